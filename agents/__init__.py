@@ -1,0 +1,1 @@
+"""Agents: the baselines, search, trained networks and users' own bots."""

@@ -1,0 +1,67 @@
+"""What every agent offers."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from cardzoo.envs.core.chance import Purpose, key_from
+from cardzoo.envs.core.errors import CardzooError
+from cardzoo.envs.core.records import Array
+from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.core.table import NOBODY
+from cardzoo.envs.games import Games
+
+
+class Agent(ABC):
+    """A player of any game that it is shown. `cardzoo.make_agent` makes one.
+
+    Attributes:
+        name: The agent's name, with its version if it has one.
+    """
+
+    def __init__(self, name: str, seed: int | None = None) -> None:
+        self.name = name
+        self._rng = np.random.default_rng(key_from(seed, Purpose.AGENT))
+
+    def act(self, env: Any) -> int:
+        """An action for the player to move in an AEC or Gymnasium env, wrapped or not."""
+        games = games_of(env)
+        if not games.legal_actions(0):
+            raise CardzooError("there is no player to move: the episode is over, or needs a reset")
+        return int(self.act_batch(env)[0])
+
+    def act_batch(self, batch: Any) -> Array:
+        """An action for each game of a batch."""
+        games = games_of(batch)
+        self.check(games.spec)
+        noise = self._rng.bit_generator.random_raw(len(games.rows)) >> np.uint64(1)
+        return self.choose(games, games.rows, noise.view(np.int64))
+
+    def check(self, spec: Spec) -> None:  # noqa: B027
+        """Refuses a game or table that the agent cannot play."""
+
+    @abstractmethod
+    def choose(self, games: Games, rows: Array, noise: Array) -> Array:
+        """An int64 action for each of those games. All chance in a decision comes from its `noise`."""
+
+    def play_on(self, games: Games, rows: Array, owner: int) -> int:
+        """Plays each game for as long as one of the owner's seats is to move, and counts the moves."""
+        moves = 0
+        while True:
+            to_play = games.tables["to_play"][rows]
+            rows = rows[(to_play != NOBODY) & (games.tables["owners"][rows, to_play] == owner)]
+            if not len(rows):
+                return moves
+            games.step(rows, self.choose(games, rows, games.bots_noise(rows)))
+            moves += len(rows)
+
+    def __repr__(self) -> str:
+        return f"<Agent {self.name}>"
+
+
+def games_of(env: Any) -> Games:
+    games = getattr(getattr(env, "unwrapped", env), "_games", None)
+    if not isinstance(games, Games):
+        raise TypeError(f"expected a cardzoo env or batch, not {type(env).__name__}")
+    return games

@@ -1,0 +1,1 @@
+"""The compiled `greedy` and `heuristic` of each game, in a module named after the game."""

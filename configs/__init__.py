@@ -1,0 +1,1 @@
+"""A tuned TOML file for each game and algorithm, as `<game>/<algorithm>.toml`."""

@@ -1,0 +1,81 @@
+"""Many games at once, with every seat in the caller's hands."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cardzoo.envs import common
+from cardzoo.envs.core import kernels
+from cardzoo.envs.core.records import Array
+from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.games import Games
+
+
+class Batch(common.GameEnv):
+    """Games that step together and restart as they finish. `cardzoo.make_batch` makes one.
+
+    Each step replaces the arrays below with new ones.
+
+    Attributes:
+        seats: The seat to move in each game.
+        observations: That seat's observation.
+        action_masks: That seat's legal actions.
+        final_totals: Each seat's points in the games that the last step finished, and 0 in the others.
+    """
+
+    def __init__(self, spec: Spec, num_envs: int, seed: int | None = None, threads: int = 1) -> None:
+        self._games = Games(spec, num_envs, seed, threads)
+        self.num_envs, self.players = len(self._games.rows), spec.players
+        self.num_actions = spec.game.rules.NUM_ACTIONS
+        self.reset()
+
+    def reset(self, seed: int | None = None) -> None:
+        """Starts the next episode in every slot, or the first ones of `seed`."""
+        if seed is not None:
+            self._games.reseed(seed)
+        self._games.start_next(self._games.rows)
+        self._look()
+
+    def step(self, actions: ArrayLike) -> tuple[Array, Array]:
+        """Plays one action in each game. An illegal one raises an error, and no game changes.
+
+        Returns:
+            The rewards, of shape `(num_envs, players)`, and which games finished and were restarted.
+        """
+        games, game = self._games, self._games.spec.game
+        checked = games.checked_actions(actions)
+        if illegal := games.illegal_moves(games.rows, checked):
+            raise games.illegal_action_error(*illegal[0])
+        rewards = np.zeros((self.num_envs, self.players), np.float32)
+        totals = np.zeros((self.num_envs, self.players), np.int32)
+        done, seats = np.zeros(self.num_envs, np.bool_), np.empty(self.num_envs, np.int64)
+        observed, masks = games.empty_observations(self.num_envs)
+        loop = kernels.step_and_restart(game.rules, game.observations)
+        games.run(
+            loop,
+            (games.key,),
+            games.rows,
+            checked,
+            games.episodes,
+            rewards,
+            done,
+            totals,
+            seats,
+            observed,
+            masks,
+        )
+        self.seats, self.observations, self.action_masks, self.final_totals = seats, observed, masks, totals
+        return rewards, done
+
+    def state(self) -> Array:
+        """Everything, hidden cards too, for a critic. Each row starts with the mover's observation."""
+        return self._games.state(self._games.rows)
+
+    def action_features(self) -> Array:
+        """A row for each legal action, in the order of `np.nonzero(batch.action_masks)`."""
+        return self._games.action_features(self._games.rows)
+
+    def _look(self) -> None:
+        games = self._games
+        self.seats = games.tables["to_play"].copy()
+        self.observations, self.action_masks = games.observe(games.rows, self.seats)
+        self.final_totals = np.zeros((self.num_envs, self.players), np.int32)

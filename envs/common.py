@@ -1,0 +1,81 @@
+"""What the PettingZoo, Gymnasium, vector and batch adapters have in common."""
+
+import json
+import warnings
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from cardzoo.envs.core.errors import match_name
+from cardzoo.envs.core.features import Layout
+from cardzoo.envs.games import Games
+
+RENDER_MODES = ["ansi"]
+
+
+class GameEnv:
+    """The members that do not depend on the adapter."""
+
+    _games: Games
+
+    @property
+    def rule_options(self) -> dict[str, Any]:
+        """Every rule option, as keywords for a maker."""
+        return self._games.spec.options_dict()
+
+    @property
+    def forfeit_penalty(self) -> float:
+        """What an illegal action costs each seat of the offender's side."""
+        return self._games.spec.forfeit_penalty
+
+    @property
+    def observation_layout(self) -> Layout:
+        """The named fields of an observation."""
+        return self._games.spec.game.observation_layout
+
+    @property
+    def state_layout(self) -> Layout:
+        """The named fields of `state()`."""
+        return self._games.spec.game.state_layout
+
+    @property
+    def action_feature_layout(self) -> Layout:
+        """The named fields of a row of `action_features()`."""
+        return self._games.spec.game.action_feature_layout
+
+    def action_name(self, action: int) -> str:
+        """The action in words."""
+        return self._games.action_name(action)
+
+
+def box(layout: Layout) -> spaces.Box:
+    return spaces.Box(*layout.bounds(), dtype=np.float32)
+
+
+def raises_on_illegal(illegal: str) -> bool:
+    return match_name("illegal", illegal, ("forfeit", "raise")) == "raise"
+
+
+def forfeit_or_raise(games: Games, moves: list[tuple[int, int]], raises: bool) -> None:
+    """Deals with the illegal moves of one step."""
+    if raises:
+        raise games.illegal_action_error(*moves[0])
+    # The text is constant, so that Python shows it once however often an unmasked learner errs.
+    warnings.warn(
+        "An illegal action forfeited the episode. Use the action mask, or illegal='raise' to find it.",
+        stacklevel=3,
+    )
+    for row, _ in moves:
+        games.forfeit(row)
+
+
+def checked_render_mode(render_mode: str | None) -> str | None:
+    return None if render_mode is None else match_name("render_mode", render_mode, RENDER_MODES)
+
+
+def render(games: Games, row: int, seat: int, render_mode: str | None) -> str | None:
+    if render_mode is None:
+        warnings.warn("render() needs an env that was made with a render_mode.", stacklevel=3)
+        return None
+    return "\n".join(f"{key}: {json.dumps(value)}" for key, value in games.position(row, seat).items())

@@ -1,0 +1,21 @@
+"""Where compiled code is kept between runs."""
+
+import os
+import shutil
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_root() -> Path:
+    if numba_folder := os.environ.get("NUMBA_CACHE_DIR"):
+        return Path(numba_folder) / "cardzoo"
+    return platformdirs.user_cache_path("cardzoo") / "compiled"
+
+
+def clear_cache() -> Path:
+    """Deletes all compiled code, and returns the folder that held it."""
+    root = cache_root()
+    if root.exists():
+        shutil.rmtree(root)
+    return root

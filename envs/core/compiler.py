@@ -1,0 +1,129 @@
+"""The ways to compile: `compiled` for rules and helpers, `kernel` for the loops that Python calls."""
+
+import functools
+import hashlib
+import inspect
+import sys
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numba
+from filelock import FileLock
+from numba import types
+from numba.extending import register_jitable
+
+from cardzoo.envs.core.cache import cache_root
+
+P = ParamSpec("P")
+F = TypeVar("F", bound=Callable[..., Any])
+
+JIT_ENABLED: bool = not numba.config.DISABLE_JIT
+
+# Compiled code allocates nothing (see `records.scratch`), so it can do without reference counts.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def compiled(function: F) -> F:
+    """Lets compiled code call `function`. Called from Python, it stays a plain function."""
+    if not JIT_ENABLED:
+        return function
+    dispatcher = numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    resolve = dispatcher.get_call_template
+    # Numba would compile it again for every constant, integer width and array shape that it is called with.
+    dispatcher.get_call_template = lambda args, keywords: resolve(tuple(map(_widen, args)), keywords)
+    vars(function).update(dispatcher=dispatcher, _numba_type_=types.Dispatcher(dispatcher))
+    return function
+
+
+def inlined(function: F) -> F:
+    """Copies `function` into its callers. Having no symbol, it alone may take any game's record."""
+    register_jitable(inline="always", **_OPTIONS)(function)
+    return function
+
+
+def kernel(factory: Callable[P, F]) -> Callable[P, F]:
+    """Compiles the loop that `factory` builds around a game's modules or functions, once for each game.
+
+    The loop is compiled at its first call and cached on disk. It releases the GIL.
+    """
+
+    @functools.cache
+    def build(*parts: Any) -> F:
+        loop = factory(*parts)  # type: ignore[call-arg]
+        if not JIT_ENABLED:
+            return loop
+        # The name decides the symbol and the cache file, which two games must never share.
+        names = [f"{getattr(part, '__module__', '')}.{part.__name__}" for part in parts]
+        loop.__qualname__ = f"{factory.__name__}_{_digest(name.encode() for name in names)}"
+        return cast(F, _cached(loop, _cache_folder([compiled, factory, *parts])))
+
+    return cast(Callable[P, F], functools.wraps(factory)(build))
+
+
+def without_dispatch(loop: F, *example_arguments: object) -> F:
+    """A kernel for arguments of just these types. It saves Numba's type check, half the cost of a call."""
+    if not JIT_ENABLED:
+        return loop
+    return cast(F, cast(Any, loop).compile(tuple(map(numba.typeof, example_arguments))))
+
+
+def _widen(argument: Any) -> Any:
+    argument = types.unliteral(argument)
+    if isinstance(argument, types.Integer):
+        return types.int64
+    if isinstance(argument, types.Float):
+        return types.float64
+    if isinstance(argument, types.NestedArray):
+        return types.Array(argument.dtype, argument.ndim, "A")
+    return argument
+
+
+def _cached(loop: Callable[..., Any], folder: Path | None) -> Any:
+    if folder is None:
+        return numba.njit(nogil=True, **_OPTIONS)(loop)
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(loop)
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    compile_or_load = dispatcher.compile
+
+    def compile_alone(signature: Any) -> Any:
+        # Processes that fill one cache at once corrupt it.
+        with FileLock(folder / f"{loop.__qualname__}.lock"):
+            if not any(folder.glob(f"*/*{loop.__qualname__}*.nbi")):
+                _announce_compiling()
+            return compile_or_load(signature)
+
+    dispatcher.compile = compile_alone
+    return dispatcher
+
+
+def _cache_folder(parts: list[Any]) -> Path | None:
+    """A writable folder named after the sources, since Numba's own cache misses edits in other files."""
+    folders = sorted({Path(inspect.getfile(part)).resolve().parent for part in parts})
+    settings = f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode()
+    folder = cache_root() / _digest([settings, *map(_sources, folders)])
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return folder
+
+
+@functools.cache
+def _sources(folder: Path) -> bytes:
+    return _digest(path.read_bytes() for path in sorted(folder.glob("*.py"))).encode()
+
+
+def _digest(chunks: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"\0".join(chunks)).hexdigest()[:16]
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    if sys.stderr and sys.stderr.isatty():
+        print("cardzoo: compiling for this first run; later runs start at once.", file=sys.stderr)

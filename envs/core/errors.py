@@ -1,0 +1,29 @@
+"""The errors that bad input raises, and the matching of names as people type them."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+
+class CardzooError(ValueError):
+    """Bad input. The message names the cause, and the command line prints it without a traceback."""
+
+
+class IllegalActionError(CardzooError):
+    """An action that the mask forbids."""
+
+
+def plain(name: str) -> str:
+    """A name in lower case, with `-`, `_` and spaces alike."""
+    return re.sub(r"[-_\s]+", "_", name.strip().lower())
+
+
+def match_name(kind: str, name: object, valid: Iterable[str]) -> str:
+    """The valid name that `name` spells, or an error that gives the nearest ones."""
+    names = {plain(each): each for each in valid}
+    typed = plain(str(name))
+    if typed in names:
+        return names[typed]
+    nearest = [repr(names[each]) for each in difflib.get_close_matches(typed[:100], names)]
+    hint = f" Did you mean {' or '.join(nearest)}?" if nearest else ""
+    raise CardzooError(f"unknown {kind} {name!r:.100}.{hint} Choose from: {', '.join(names.values())}")

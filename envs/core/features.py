@@ -1,0 +1,67 @@
+"""Flat float32 arrays with named fields: observations, hidden state and action features."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cardzoo.envs.core.errors import CardzooError
+from cardzoo.envs.core.records import Array, Record, Slot
+
+
+@dataclass(frozen=True)
+class _Feature(Slot):
+    description: str
+    low: float
+    high: float
+
+
+def feature(description: str, *shape: int, low: float = 0.0, high: float = 1.0) -> Any:
+    """Declares a field of a record of features. The description is the docs' text."""
+    return _Feature(np.float32, shape, description, low, high)
+
+
+@dataclass(frozen=True)
+class Field:
+    """One named part of a flat array: `array[..., start:stop]`, with values from `low` to `high`."""
+
+    name: str
+    start: int
+    stop: int
+    shape: tuple[int, ...]
+    low: float
+    high: float
+    description: str
+
+
+class Layout:
+    """The named fields of a flat array, in order."""
+
+    def __init__(self, *records: type[Record]) -> None:
+        fields = []
+        self.size = 0
+        for record in records:
+            for name, slot in vars(record).items():
+                if isinstance(slot, _Feature):
+                    start, self.size = self.size, self.size + int(np.prod(slot.shape))
+                    fields.append(
+                        Field(name, start, self.size, slot.shape, slot.low, slot.high, slot.description)
+                    )
+        self.fields = tuple(fields)
+
+    def decode(self, flat: ArrayLike) -> dict[str, Array]:
+        """Splits an array, or a batch of them, into its fields."""
+        array = np.asarray(flat)
+        if array.shape[-1:] != (self.size,):
+            raise CardzooError(f"expected rows of {self.size} numbers, not an array of shape {array.shape}")
+        return {
+            field.name: array[..., field.start : field.stop].reshape(array.shape[:-1] + field.shape)
+            for field in self.fields
+        }
+
+    def bounds(self) -> tuple[Array, Array]:
+        """The lowest and the highest value of each number."""
+        sizes = [field.stop - field.start for field in self.fields]
+        low, high = np.array([(field.low, field.high) for field in self.fields], np.float32).T
+        return np.repeat(low, sizes), np.repeat(high, sizes)

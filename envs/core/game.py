@@ -1,0 +1,148 @@
+"""What a game must offer. docs/adding-a-game.md walks through it."""
+
+import functools
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
+from typing import Annotated, Any, Protocol
+
+import numpy as np
+from msgspec import Meta
+
+from cardzoo.envs.core.features import Layout, feature
+from cardzoo.envs.core.ids import env_id
+from cardzoo.envs.core.records import Array, Record
+from cardzoo.envs.core.table import MAX_PLAYERS
+
+Match = Annotated[bool, Meta(description="play a whole match as one episode, not a single deal")]
+
+
+class Rules(Protocol):
+    """A game's rules. `State` is a record whose first field is `table`."""
+
+    @property
+    def Options(self) -> type[Any]:  # noqa: N802
+        """A frozen dataclass of the rule options, with at least `players` and `match`."""
+
+    @property
+    def State(self) -> type[Record]: ...  # noqa: N802
+
+    NUM_ACTIONS: int
+    GAIN: int  # 1 if points are gains, -1 if they are penalties
+    REWARD_SCALE: int  # the margin that pays a reward of 1
+    MAX_MARGIN: int  # no deal is won by more points
+
+    def configure(self, state: Any, options: Any, /) -> None:
+        """Plain Python: writes the game's own options into a blank state."""
+
+    def max_deals(self, options: Any, /) -> int:
+        """Plain Python: the most deals that a match can have."""
+
+    def action_name(self, action: int, /) -> str:
+        """Plain Python: the action in words."""
+
+    def deal(self, state: Any, /) -> None:
+        """Starts a deal, whatever `state` held. `to_play` is already the seat after the dealer."""
+
+    def list_legal(self, state: Any, /) -> None:
+        """Calls `allow` for each legal action of the player to move."""
+
+    def apply(self, state: Any, action: int, /) -> None:
+        """Plays a legal action and all that follows automatically, then sets `to_play` or ends the deal."""
+
+    def running_points(self, state: Any, seat: int, /) -> float:
+        """A public estimate of the seat's points in this deal, for the dense reward."""
+
+    def match_is_over(self, state: Any, /) -> bool:
+        """Asked after each deal of a match, when `totals` and `deals_done` include it."""
+
+    def resample(self, state: Any, seat: int, /) -> None:
+        """Deals again what the seat has not seen. The result must not depend on where those cards were."""
+
+
+class Observations(Protocol):
+    """What networks get. Both functions fill a zeroed record, relative to the seat."""
+
+    @property
+    def Observation(self) -> type[Record]: ...  # noqa: N802
+
+    @property
+    def Hidden(self) -> type[Record]: ...  # noqa: N802
+
+    def observe(self, state: Any, seat: int, out: Any, /) -> None: ...
+
+    def reveal(self, state: Any, seat: int, out: Any, /) -> None:
+        """All that the seat's observation leaves out."""
+
+
+class Features(Protocol):
+    @property
+    def ActionFeatures(self) -> type[Record]: ...  # noqa: N802
+
+    def describe_actions(self, state: Any, rows: Array, /) -> None:
+        """Fills the zeroed `rows[i]` for each `table.legal[i]`, from what the mover has seen."""
+
+
+class Positions(Protocol):
+    """Plain Python, between a state and the game's own keys of a position."""
+
+    @property
+    def Position(self) -> type[Any]:  # noqa: N802
+        """A dataclass of the keys, derived from `positions.CommonKeys`."""
+
+    def write_position(self, state: Any, seat: int | None, /) -> dict[str, Any]:
+        """The game's keys as the seat sees them, or with all cards shown."""
+
+    def read_position(self, state: Any, position: Any, rng: np.random.Generator, /) -> None:
+        """Fills a blank state whose `table` is set, or raises an error that names the key and the cause."""
+
+
+class _Mover(Record):
+    to_play: Array = feature("the seat to play, one-hot; the other fields are relative to it", MAX_PLAYERS)
+
+
+@dataclass(frozen=True)
+class Game:
+    """A game, as the modules that define it. One module may serve as several of them.
+
+    `heuristics` is a module with the compiled `greedy` and `heuristic`; the built-in games keep theirs
+    in `cardzoo.agents`.
+    """
+
+    name: str
+    rules: Rules
+    observations: Observations
+    features: Features
+    positions: Positions
+    heuristics: ModuleType | None = None
+    version: int = 0
+
+    @property
+    def env_id(self) -> str:
+        return env_id(self.name, self.version)
+
+    @functools.cached_property
+    def observation_layout(self) -> Layout:
+        return Layout(self.observations.Observation)
+
+    @functools.cached_property
+    def state_layout(self) -> Layout:
+        return Layout(self.observations.Observation, self.observations.Hidden, _Mover)
+
+    @functools.cached_property
+    def action_feature_layout(self) -> Layout:
+        return Layout(self.features.ActionFeatures)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Modules do not pickle, but their names do.
+        modules: list[Any] = [self.rules, self.observations, self.features, self.positions, self.heuristics]
+        return _import_game, (self.name, self.version, *(module and module.__name__ for module in modules))
+
+    def __deepcopy__(self, memo: object) -> "Game":
+        return self
+
+
+@functools.cache
+def _import_game(name: str, version: int, *module_names: str | None) -> Game:
+    modules: list[Any] = [module and import_module(module) for module in module_names]
+    return Game(name, *modules, version=version)  # type: ignore[misc]

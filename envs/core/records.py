@@ -1,0 +1,94 @@
+"""Fixed-size records: one annotated class gives NumPy a dtype and mypy a type, field by field."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, typeof_impl
+from numpy.typing import DTypeLike, NDArray
+
+from cardzoo.envs.core.compiler import JIT_ENABLED
+
+Array = NDArray[Any]
+R = TypeVar("R", bound="Record")
+
+
+@dataclass(frozen=True)
+class Slot:
+    dtype: DTypeLike
+    shape: tuple[int, ...]
+
+
+def field(dtype: DTypeLike = np.int64, *shape: int) -> Any:
+    """Declares a number, an array of that shape, or a record inside the record."""
+    return Slot(dtype, shape)
+
+
+class _RecordType(type):
+    """Lets compiled code name a record's class, as in `scratch(Plan)`."""
+
+
+class Record(metaclass=_RecordType):
+    """Base of all records. They have no instances of their own: a record is an item of a NumPy array."""
+
+    dtype: ClassVar[np.dtype[Any]]
+
+    def __init_subclass__(cls) -> None:
+        slots = {name: slot for name, slot in vars(cls).items() if isinstance(slot, Slot)}
+        if taken := [name for name in slots if hasattr(np.record, name)]:
+            raise TypeError(f"{cls.__name__} has fields that NumPy's own attributes would hide: {taken}")
+        fields = [(name, slot.dtype, slot.shape) for name, slot in slots.items()]
+        # np.record gives plain Python the attribute access that compiled code has.
+        cls.dtype = np.dtype((np.record, np.dtype(fields, align=True)))
+
+
+if TYPE_CHECKING or not JIT_ENABLED:
+
+    def scratch(cls: type[R]) -> R:
+        """A zeroed record on the stack. It lives until the calling function returns, so never return it."""
+        return cast(R, np.zeros(1, cls.dtype)[0])
+
+    def as_record(cls: type[R], row: Array) -> R:
+        """A contiguous float32 row, seen as a record of features."""
+        return cast(R, row.view(cls.dtype)[0])
+
+    def copy_record(target: R, source: R) -> None:
+        for name in source.dtype.names or ():
+            cast(Any, target)[name] = cast(Any, source)[name]
+
+else:
+    # The same operations in LLVM's terms. Numba has no stack memory, and copies a record byte by byte.
+
+    @typeof_impl.register(_RecordType)
+    def _type_of_class(cls, context):
+        return types.TypeRef(numba.from_dtype(cls.dtype))
+
+    @intrinsic
+    def scratch(typing_context, cls):
+        def emit(context, builder, signature, arguments):
+            size = cls.instance_type.size
+            memory = cgutils.alloca_once(builder, ir.ArrayType(ir.IntType(64), (size + 7) // 8))
+            cgutils.memset(builder, memory, cgutils.intp_t(size), 0)
+            return builder.bitcast(memory, context.get_value_type(cls.instance_type))
+
+        return cls.instance_type(cls), emit
+
+    @intrinsic
+    def as_record(typing_context, cls, row):
+        def emit(context, builder, signature, arguments):
+            data = context.make_array(row)(context, builder, arguments[1]).data
+            return builder.bitcast(data, context.get_value_type(cls.instance_type))
+
+        return (cls.instance_type(cls, row), emit) if row.layout == "C" else None
+
+    @intrinsic
+    def copy_record(typing_context, target, source):
+        def emit(context, builder, signature, arguments):
+            cgutils.raw_memcpy(builder, *arguments, cgutils.intp_t(source.size), 1)
+            return context.get_dummy_value()
+
+        return (types.none(target, source), emit) if target == source else None

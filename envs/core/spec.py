@@ -1,0 +1,71 @@
+"""A game with its options: all that decides what is played."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cardzoo.envs.core.errors import match_name
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.records import Array
+from cardzoo.envs.core.settings import checked
+from cardzoo.envs.core.table import REWARDS
+
+
+@dataclass(frozen=True)
+class Spec:
+    game: Game
+    options: Any
+    reward: str = "score"
+
+    @classmethod
+    def of(cls, game: Game, options: Mapping[str, object], reward: str = "score") -> "Spec":
+        """Checks a user's options."""
+        return cls(
+            game, checked(game.rules.Options, options, "option"), match_name("reward", reward, REWARDS)
+        )
+
+    @property
+    def players(self) -> int:
+        return int(self.options.players)
+
+    @property
+    def teams(self) -> bool:
+        """Whether the even seats play against the odd ones."""
+        return bool(getattr(self.options, "teams", False))
+
+    @property
+    def forfeit_penalty(self) -> float:
+        """Twice the best return, so that it also outweighs what a dense reward has paid so far."""
+        if self.reward == "win":
+            return 2.0
+        rules = self.game.rules
+        deals = rules.max_deals(self.options) if self.options.match else 1
+        return 2 * deals * rules.MAX_MARGIN / rules.REWARD_SCALE
+
+    def options_dict(self) -> dict[str, Any]:
+        """Every rule option, ready for JSON or TOML and for a maker's keywords."""
+        return {name: value for name, value in dataclasses.asdict(self.options).items() if value is not None}
+
+    def blank_states(self, count: int) -> Array:
+        """States that hold the options and no cards."""
+        return np.repeat(self._blank, count)
+
+    @functools.cached_property
+    def _blank(self) -> Array:
+        states = np.zeros(1, self.game.rules.State.dtype)
+        table = states[0].table
+        table.players, table.teams, table.match = self.players, self.teams, self.options.match
+        table.reward = REWARDS.index(self.reward)
+        self.game.rules.configure(states[0], self.options)
+        return states
+
+    def __deepcopy__(self, memo: object) -> "Spec":
+        return self
+
+    def __str__(self) -> str:
+        options = ", ".join(f"{name}={value}" for name, value in self.options_dict().items())
+        return f"{self.game.env_id} ({options})"

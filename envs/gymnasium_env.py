@@ -1,0 +1,67 @@
+"""Any game as a Gymnasium env: one seat against bots."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+
+from cardzoo.envs import common
+from cardzoo.envs.core.records import Array
+from cardzoo.envs.one_seat import OneSeat
+
+_FRESH, _STEPPED = np.array([True]), np.array([False])
+
+
+class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
+    """One seat of a card game against bots. `gymnasium.make("cardzoo/Six-v0")` makes one."""
+
+    metadata = {"render_modes": common.RENDER_MODES, "render_fps": 2}  # noqa: RUF012
+
+    def __init__(self, engine: OneSeat, render_mode: str | None = None) -> None:
+        self._engine, self._games = engine, engine.games
+        self._started = False
+        self.render_mode = common.checked_render_mode(render_mode)
+        self.observation_space = common.box(self.observation_layout)
+        self.action_space = spaces.Discrete(self._games.spec.game.rules.NUM_ACTIONS)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """As in the AEC env. In a resumed position the learner takes the seat that is to play."""
+        resumed = self._games.reset_alone(seed, options)
+        super().reset(seed=None if seed is None else int(seed))
+        self._engine.sit_down(self._games.rows, at_move=resumed)
+        self._started = True
+        report = self._engine.report(_FRESH)
+        return report.observations[0], report.info(0)
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        self._seat()
+        forfeited = self._engine.step(np.array([self._games.checked_action(action)], np.int64))
+        report = self._engine.report(_STEPPED, forfeited)
+        return report.observations[0], report.rewards.item(), report.done.item(), False, report.info(0)
+
+    def action_masks(self) -> Array:
+        """The legal actions, as MaskablePPO asks for them."""
+        self._seat()
+        mask: Array = self._games.observe(self._games.rows, self._engine.seats)[1][0]
+        return mask
+
+    def position(self) -> dict[str, Any]:
+        """Everything, hidden cards too."""
+        self._seat()
+        return self._games.position(0)
+
+    def view(self) -> dict[str, Any]:
+        """The position as the learner sees it."""
+        return self._games.position(0, self._seat())
+
+    def render(self) -> Any:
+        return common.render(self._games, 0, self._seat(), self.render_mode)
+
+    def _seat(self) -> int:
+        if not self._started:
+            raise ResetNeeded("Call env.reset() first.")
+        return int(self._engine.seats[0])

@@ -1,0 +1,12 @@
+"""Six: swap cards into a grid of six until it is worth as little as possible. See docs/games/six.md."""
+
+from functools import partial
+
+from cardzoo.envs.aec import CardEnv
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.six import features, observation, position, rules
+
+__all__ = ["env"]
+
+GAME = Game("six", rules, observation, features, position)
+env = partial(CardEnv, GAME)

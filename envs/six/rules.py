@@ -1,0 +1,351 @@
+"""The rules of Six and of six-card Golf. Points are penalties."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta
+
+from cardzoo.envs.core.cards import JOKER, NO_CARD, PACK, RANKS, rank_of
+from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.core.errors import CardzooError
+from cardzoo.envs.core.game import Match
+from cardzoo.envs.core.records import Array, Record, field, scratch
+from cardzoo.envs.core.table import MAX_PLAYERS, Table, allow, end_deal, seat_after, shuffle
+
+DEFAULT_TARGET = 100
+
+
+@dataclass(frozen=True)
+class Options:
+    players: Annotated[int, Meta(ge=2, le=5, description="the number of seats")] = 2
+    match: Match = False
+    target: Annotated[
+        Annotated[int, Meta(ge=1, le=10_000)] | None,
+        Meta(description="a match ends when a total reaches it; a golf match takes none"),
+    ] = None
+    variant: Annotated[Literal["six", "golf"], Meta(description="Six, or six-card Golf")] = "six"
+
+    def __post_init__(self) -> None:
+        if self.variant == "golf" and self.match and self.target is not None:
+            raise CardzooError("target: a golf match is always 9 deals, and takes no target")
+        object.__setattr__(self, "target", None if self.variant == "golf" else self.target or DEFAULT_TARGET)
+
+
+SLOTS = 6
+COLUMNS = 3
+DRAW, TAKE, THROW = 6, 7, 8
+NUM_ACTIONS = 9
+
+GAIN = -1
+REWARD_SCALE = 10
+MAX_MARGIN = 70
+
+JOKERS = 2
+KINDS = RANKS + 1  # the ranks and the joker
+OPENING_CARDS = 2
+TURNS_A_PLAYER = 50
+MAX_DEALS = 100
+GOLF_DEALS = 9
+
+# By variant (Six, then Golf) and rank (ace to king, then joker).
+RANK_POINTS = np.array(
+    [[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, -1, -2], [1, -2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, 0, 0]]
+)
+RANK_COPIES = np.array([[4] * RANKS + [JOKERS], [4] * RANKS + [0]])
+AVERAGE_POINTS = (RANK_POINTS * RANK_COPIES).sum(axis=1) / RANK_COPIES.sum(axis=1)
+
+FACE_DOWN = -1
+
+
+class State(Record):
+    table: Table = field(Table.dtype)
+    golf: int = field()  # 0 or 1, the row of the tables above
+    target: int = field()
+
+    turns: int = field()
+    held: int = field()
+    held_from_stock: bool = field(np.bool_)
+    must_turn_up: bool = field(np.bool_)  # in Golf, after throwing a drawn card away
+    stock_size: int = field()
+    discards_size: int = field()
+    grids: Array = field(np.int8, MAX_PLAYERS, SLOTS)
+    stock: Array = field(np.int8, PACK + JOKERS)
+    discards: Array = field(np.int8, PACK + JOKERS)
+
+    # What everybody knows.
+    shown: Array = field(np.int8, MAX_PLAYERS, SLOTS)  # the rank in each slot, or FACE_DOWN
+    face_down: Array = field(np.int8, MAX_PLAYERS)  # how many
+    unseen: Array = field(np.int8, KINDS)  # by rank: face down, in the stock, or just drawn from it
+    recycled: Array = field(np.int8, PACK + 1)  # by card: shuffled back into the stock, and not seen since
+    recycled_ranks: Array = field(np.int8, KINDS)
+
+
+def configure(state: State, options: Options) -> None:
+    state.golf = options.variant == "golf"
+    state.target = options.target or 0
+
+
+def max_deals(options: Options) -> int:
+    return GOLF_DEALS if options.variant == "golf" else MAX_DEALS
+
+
+def action_name(action: int) -> str:
+    if action < SLOTS:
+        return f"turn up or swap slot {action}"
+    return ("draw from the stock", "take the discard", "throw the drawn card away")[action - SLOTS]
+
+
+@compiled
+def pack_size(state: State) -> int:
+    return PACK if state.golf else PACK + JOKERS
+
+
+@compiled
+def deal(state: State) -> None:
+    state.stock_size = pack_size(state)
+    for card in range(state.stock_size):
+        state.stock[card] = min(card, JOKER)
+    shuffle(state.table, state.stock, 0, state.stock_size)
+    for seat in range(state.table.players):
+        state.face_down[seat] = SLOTS
+        for slot in range(SLOTS):
+            state.grids[seat, slot] = top_of_stock(state)
+            state.shown[seat, slot] = FACE_DOWN
+    for rank in range(KINDS):
+        state.unseen[rank] = RANK_COPIES[state.golf, rank]
+        state.recycled_ranks[rank] = 0
+    for card in range(PACK + 1):
+        state.recycled[card] = 0
+    state.turns = state.discards_size = 0
+    state.held = NO_CARD
+    state.held_from_stock = state.must_turn_up = False
+    if state.golf:
+        discard(state, show(state, top_of_stock(state)))
+
+
+@compiled
+def list_legal(state: State) -> None:
+    table = state.table
+    if state.held != NO_CARD:
+        for slot in range(SLOTS):
+            allow(table, slot)
+        if state.held_from_stock:
+            allow(table, THROW)
+    elif is_turning_up(state):
+        for slot in range(SLOTS):
+            if state.shown[table.to_play, slot] == FACE_DOWN:
+                allow(table, slot)
+    else:
+        allow(table, DRAW)
+        if state.discards_size > 0 and (state.golf or not is_last_round(state)):
+            allow(table, TAKE)
+
+
+@compiled
+def apply(state: State, action: int) -> None:
+    table = state.table
+    seat = table.to_play
+    if action == DRAW:
+        if state.stock_size == 0:
+            recycle_discards(state)
+        state.held, state.held_from_stock = top_of_stock(state), True
+    elif action == TAKE:
+        state.discards_size -= 1
+        state.held = int(state.discards[state.discards_size])
+    elif action == THROW:
+        discard(state, release_held(state))
+        state.must_turn_up = state.golf == 1
+        if not state.must_turn_up:
+            end_turn(state)
+    elif state.held != NO_CARD:
+        swap(state, seat, action)
+        end_turn(state)
+    else:
+        turn_up(state, seat, action)
+        if state.must_turn_up:
+            state.must_turn_up = False
+            end_turn(state)
+        elif not is_turning_up(state):
+            table.to_play = seat_after(table, seat, 1)
+
+
+@compiled
+def is_turning_up(state: State) -> bool:
+    return bool(state.must_turn_up or state.face_down[state.table.to_play] > SLOTS - OPENING_CARDS)
+
+
+@compiled
+def is_last_round(state: State) -> bool:
+    closed = False
+    for seat in range(state.table.players):
+        closed |= state.face_down[seat] == 0
+    return closed
+
+
+@compiled
+def top_of_stock(state: State) -> int:
+    state.stock_size -= 1
+    return int(state.stock[state.stock_size])
+
+
+@compiled
+def discard(state: State, card: int) -> None:
+    state.discards[state.discards_size] = card
+    state.discards_size += 1
+
+
+@compiled
+def show(state: State, card: int) -> int:
+    """Notes that everybody now sees a card that was hidden."""
+    rank = rank_of(card)
+    state.unseen[rank] -= 1
+    if state.recycled[card] > 0:
+        state.recycled[card] -= 1
+        state.recycled_ranks[rank] -= 1
+    return card
+
+
+@compiled
+def turn_up(state: State, seat: int, slot: int) -> None:
+    state.shown[seat, slot] = rank_of(show(state, state.grids[seat, slot]))
+    state.face_down[seat] -= 1
+
+
+@compiled
+def release_held(state: State) -> int:
+    card = show(state, state.held) if state.held_from_stock else state.held
+    state.held, state.held_from_stock = NO_CARD, False
+    return card
+
+
+@compiled
+def swap(state: State, seat: int, slot: int) -> None:
+    card = release_held(state)
+    if state.shown[seat, slot] == FACE_DOWN:
+        turn_up(state, seat, slot)
+    discard(state, state.grids[seat, slot])
+    state.grids[seat, slot] = card
+    state.shown[seat, slot] = rank_of(card)
+
+
+@compiled
+def recycle_discards(state: State) -> None:
+    state.stock_size = state.discards_size - 1
+    for place in range(state.stock_size):
+        card = state.stock[place] = state.discards[place]
+        state.unseen[rank_of(card)] += 1
+        state.recycled[card] += 1
+        state.recycled_ranks[rank_of(card)] += 1
+    shuffle(state.table, state.stock, 0, state.stock_size)
+    state.discards[0] = state.discards[state.stock_size]
+    state.discards_size = 1
+
+
+@compiled
+def end_turn(state: State) -> None:
+    table = state.table
+    state.turns += 1
+    table.to_play = seat_after(table, table.to_play, 1)
+    back_at_the_closer = state.face_down[table.to_play] == 0
+    if back_at_the_closer or state.turns >= TURNS_A_PLAYER * table.players:
+        for seat in range(table.players):
+            for slot in range(SLOTS):
+                if state.shown[seat, slot] == FACE_DOWN:
+                    turn_up(state, seat, slot)
+            table.points[seat] = round(running_points(state, seat))
+        end_deal(table, not back_at_the_closer)
+
+
+@compiled
+def rank_points(state: State, rank: int) -> float:
+    """A face-down card counts as the pack's average."""
+    return float(AVERAGE_POINTS[state.golf] if rank == FACE_DOWN else RANK_POINTS[state.golf, rank])
+
+
+@compiled
+def column_points(state: State, rank: int, other_rank: int) -> float:
+    if rank == other_rank and rank != FACE_DOWN:
+        return 0.0
+    return rank_points(state, rank) + rank_points(state, other_rank)
+
+
+@compiled
+def partner_slot(slot: int) -> int:
+    """The other slot of the column."""
+    return slot + COLUMNS if slot < COLUMNS else slot - COLUMNS
+
+
+@compiled
+def running_points(state: State, seat: int) -> float:
+    points = 0.0
+    for column in range(COLUMNS):
+        points += column_points(state, state.shown[seat, column], state.shown[seat, column + COLUMNS])
+    return points
+
+
+@compiled
+def match_is_over(state: State) -> bool:
+    table = state.table
+    if state.golf:
+        return table.deals_done >= GOLF_DEALS
+    reached = False
+    for seat in range(table.players):
+        reached |= table.totals[seat] >= state.target
+    return reached or table.deals_done >= MAX_DEALS
+
+
+@compiled
+def sees_held(state: State, seat: int) -> bool:
+    return state.held != NO_CARD and (seat == state.table.to_play or not state.held_from_stock)
+
+
+class _Hidden(Record):
+    copies: Array = field(np.int8, PACK + 1)
+    cards: Array = field(np.int8, PACK + JOKERS)
+
+
+@compiled
+def resample(state: State, seat: int) -> None:
+    table = state.table
+    hidden = scratch(_Hidden)
+    hides_held = state.held != NO_CARD and not sees_held(state, seat)
+    if hides_held:
+        state.stock[state.stock_size] = state.held
+        state.stock_size += 1
+    for place in range(state.stock_size):
+        hidden.copies[state.stock[place]] += 1
+    for owner in range(table.players):
+        for slot in range(SLOTS):
+            hidden.copies[state.grids[owner, slot]] += state.shown[owner, slot] == FACE_DOWN
+
+    count = list_hidden(state, hidden, seat)
+    for place in range(state.stock_size):
+        state.stock[place] = hidden.cards[place]
+    shuffle(table, state.stock, 0, state.stock_size)
+    for owner in range(table.players):
+        for slot in range(SLOTS):
+            if state.shown[owner, slot] == FACE_DOWN:
+                count -= 1
+                state.grids[owner, slot] = hidden.cards[count]
+    if hides_held:
+        state.held = top_of_stock(state)
+
+
+@compiled
+def list_hidden(state: State, hidden: _Hidden, seat: int) -> int:
+    """Lists the recycled cards, which belong in the stock, and then the others in random order."""
+    count = 0
+    for card in range(PACK + 1):
+        in_hand = state.held_from_stock and sees_held(state, seat) and card == state.held
+        for _ in range(min(state.recycled[card] - int(in_hand), hidden.copies[card])):
+            hidden.cards[count] = card
+            hidden.copies[card] -= 1
+            count += 1
+    recycled = count
+    for card in range(PACK + 1):
+        for _ in range(hidden.copies[card]):
+            hidden.cards[count] = card
+            count += 1
+    shuffle(state.table, hidden.cards, recycled, count)
+    return count

@@ -1,0 +1,48 @@
+"""Reinforcement-learning environments, bots and benchmarks for four card games."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+# A checkout keeps envs/, agents/ and configs/ at its top. Where git made no symlinks to them, look there.
+if not (Path(__file__).parent / "envs").is_dir():
+    __path__.append(str(Path(__file__).parents[2]))
+
+from cardzoo import envs
+from cardzoo.envs.core.errors import CardzooError, IllegalActionError
+from cardzoo.registry import GAMES, register_game
+
+if TYPE_CHECKING:
+    from cardzoo.makers import make_agent, make_batch, make_env, make_sb3_env
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "GAMES",
+    "CardzooError",
+    "IllegalActionError",
+    "envs",
+    "make_agent",
+    "make_batch",
+    "make_env",
+    "make_sb3_env",
+    "register_game",
+]
+
+# Imported on first use, so that `import cardzoo` and `cardzoo --help` need no Numba.
+_LAZY = {
+    "make_agent": "cardzoo.makers",
+    "make_batch": "cardzoo.makers",
+    "make_env": "cardzoo.makers",
+    "make_sb3_env": "cardzoo.makers",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,107 @@
+"""Turns names into games and agents, and makes every kind of env from them."""
+
+from typing import TYPE_CHECKING, Any
+
+from cardzoo.agents.names import AgentLike, make_agent
+from cardzoo.envs.aec import CardEnv
+from cardzoo.envs.batch import Batch
+from cardzoo.envs.core.extras import needs_extra
+from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.gymnasium_env import OneSeatEnv
+from cardzoo.envs.one_seat import OneSeat
+from cardzoo.envs.vector import OneSeatVectorEnv
+from cardzoo.registry import find_game
+
+if TYPE_CHECKING:
+    from cardzoo.envs.sb3 import OneSeatVecEnv
+
+__all__ = ["make_agent", "make_batch", "make_env", "make_gymnasium_env", "make_sb3_env", "make_vector_env"]
+
+
+def make_env(game: str, **options: Any) -> CardEnv:
+    """A PettingZoo AEC env.
+
+    Args:
+        game: One of `cardzoo.GAMES`.
+        **options: The game's rule options, `reward` ("score", "dense" or "win"), `illegal` ("forfeit" or
+            "raise") and `render_mode`.
+    """
+    return CardEnv(find_game(game), **options)
+
+
+def make_batch(
+    game: str,
+    num_envs: int = 1024,
+    seed: int | None = None,
+    *,
+    reward: str = "score",
+    threads: int = 1,
+    **options: Any,
+) -> Batch:
+    """Many games that step together, with every seat in the caller's hands.
+
+    Args:
+        game: One of `cardzoo.GAMES`.
+        num_envs: The number of games.
+        seed: Decides all deals.
+        reward: "score", "dense" or "win".
+        threads: Splits each step over threads, with the same results.
+        **options: The game's rule options.
+    """
+    return Batch(Spec.of(find_game(game), options, reward), num_envs, seed, threads)
+
+
+def make_sb3_env(
+    game: str, num_envs: int = 256, seed: int | None = None, *, render_mode: str | None = None, **options: Any
+) -> "OneSeatVecEnv":
+    """A Stable-Baselines3 VecEnv for one seat against bots.
+
+    Args:
+        game: One of `cardzoo.GAMES`.
+        num_envs: The number of games.
+        seed: Decides all deals and the bots' play.
+        render_mode: As for `make_env`.
+        **options: The game's rule options, `opponent`, `partner`, `reward`, `illegal` and `threads`.
+    """
+    with needs_extra("train"):
+        from cardzoo.envs.sb3 import OneSeatVecEnv
+    return OneSeatVecEnv(make_one_seat(game, num_envs, seed, **options), render_mode)
+
+
+def make_gymnasium_env(game: str, *, render_mode: str | None = None, **options: Any) -> OneSeatEnv:
+    """What `gymnasium.make` calls."""
+    return OneSeatEnv(make_one_seat(game, 1, None, **options), render_mode)
+
+
+def make_vector_env(
+    game: str,
+    num_envs: int = 1,
+    *,
+    autoreset_mode: Any = "NextStep",
+    render_mode: str | None = None,
+    **options: Any,
+) -> OneSeatVectorEnv:
+    """What `gymnasium.make_vec` calls."""
+    return OneSeatVectorEnv(make_one_seat(game, num_envs, None, **options), autoreset_mode, render_mode)
+
+
+def make_one_seat(
+    game: str,
+    num_envs: int,
+    seed: int | None,
+    /,
+    *,
+    opponent: AgentLike = "heuristic-v0",
+    partner: AgentLike | None = None,
+    reward: str = "score",
+    illegal: str = "forfeit",
+    threads: int = 1,
+    **options: Any,
+) -> OneSeat:
+    spec = Spec.of(find_game(game), options, reward)
+    ally = None if partner is None else make_agent(partner)
+    return OneSeat(spec, num_envs, seed, threads, illegal, make_agent(opponent), ally)
+
+
+# Gymnasium reads the render modes off the entry point.
+vars(make_gymnasium_env)["metadata"] = OneSeatEnv.metadata
