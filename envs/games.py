@@ -154,7 +154,7 @@ class Games:
         return common | self.spec.game.positions.write_position(state, seat)
 
     def reset_alone(self, seed: int | None, options: object) -> bool:
-        """The `reset` of an env with one game, and whether it resumed a position. An error changes nothing."""
+        """Resets an env's one game, and says whether it resumed a position. An error changes nothing."""
         options = options if isinstance(options, dict) else {}
         if options.get("position") is None and options.get("episode") is None:
             if seed is not None:
@@ -173,7 +173,7 @@ class Games:
         return options.get("position") is not None
 
     def load(self, row: int, position: object, keep_random_state: bool = True) -> None:
-        """Replaces a started game with a position. That game's streams stand in for a missing random state."""
+        """Replaces a started game with a position. Its streams stand in for a missing random state."""
         game = self.spec.game
         states = self.spec.blank_states(1)
         table = states[0].table

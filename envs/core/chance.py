@@ -3,15 +3,19 @@
 import operator
 import secrets
 from enum import IntEnum
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
 import numpy as np
 
-from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.core.compiler import JIT_ENABLED, compiled
 from cardzoo.envs.core.errors import CardzooError
 
 MAX_KEY = 2**63 - 1
 _STEP = 0x1E3779B97F4A7C15
+
+# Compiled, signed overflow is undefined; uncompiled, NumPy's integers warn when they wrap.
+_unsigned: Any = np.uint64 if JIT_ENABLED else int
+_signed: Any = np.int64 if JIT_ENABLED else int
 
 
 class Purpose(IntEnum):
@@ -36,23 +40,28 @@ def key_from(seed: SupportsIndex | None, purpose: Purpose) -> int:
 
 
 @compiled
+def _wrapped(number: int, factor: int, offset: int) -> int:
+    """`number * factor + offset`, cut to 63 bits."""
+    result: int = _signed((_unsigned(number) * _unsigned(factor) + _unsigned(offset)) & _unsigned(MAX_KEY))
+    return result
+
+
+@compiled
 def scramble(number: int) -> int:
-    # Masking each product makes Python's unbounded integers agree with the machine's.
-    mixed = int(number)
-    mixed = ((mixed ^ mixed >> 30) * 0x3F58476D1CE4E5B9) & MAX_KEY
-    mixed = ((mixed ^ mixed >> 27) * 0x14D049BB133111EB) & MAX_KEY
+    mixed = _wrapped(number ^ number >> 30, 0x3F58476D1CE4E5B9, 0)
+    mixed = _wrapped(mixed ^ mixed >> 27, 0x14D049BB133111EB, 0)
     return mixed ^ mixed >> 31
 
 
 @compiled
 def advanced(stream: int) -> int:
-    return (int(stream) + _STEP) & MAX_KEY
+    return _wrapped(1, _STEP, stream)
 
 
 @compiled
 def mix(key: int, number: int) -> int:
     """The key of stream `number` under `key`. Unlike a sum, no two pairs lead to related streams."""
-    return scramble((scramble(key) + (int(number) + 1) * _STEP) & MAX_KEY)
+    return scramble(_wrapped(number + 1, _STEP, scramble(key)))
 
 
 @compiled
