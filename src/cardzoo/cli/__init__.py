@@ -1,0 +1,27 @@
+"""The `cardzoo` command. Each command imports what is slow inside its body, so that `--help` is quick."""
+
+from typing import Any
+
+import click
+
+from cardzoo import CardzooError, __version__
+from cardzoo.cli.clear_cache import clear_cache
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly when a reader such as `head` has had enough
+        except (CardzooError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(__version__, prog_name="cardzoo")
+def main() -> None:
+    """Train, benchmark and play bots for four card games."""
+
+
+main.add_command(clear_cache)

@@ -1,0 +1,11 @@
+"""`cardzoo clear-cache`."""
+
+import click
+
+
+@click.command("clear-cache")
+def clear_cache() -> None:
+    """Delete the compiled code. Each game compiles again on its next use."""
+    from cardzoo.envs.core import cache
+
+    click.echo(f"Cleared {cache.clear_cache()}")
