@@ -1,0 +1,9 @@
+import os
+
+# Compiled, an index past an array would silently overwrite the next field. Set before Numba is imported.
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+
+from hypothesis import settings
+
+settings.register_profile("cardzoo", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("cardzoo")
