@@ -9,7 +9,6 @@ from cardzoo.envs.core.chance import Purpose, key_from
 from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
-from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.games import Games
 
 
@@ -18,7 +17,11 @@ class Agent(ABC):
 
     Attributes:
         name: The agent's name, with its version if it has one.
+        block_deals: The most deals that a tournament should give it at once. A slow agent takes few, so
+            that workers share the load and Ctrl-C loses little.
     """
+
+    block_deals = 500
 
     def __init__(self, name: str, seed: int | None = None) -> None:
         self.name = name
@@ -48,13 +51,10 @@ class Agent(ABC):
     def play_on(self, games: Games, rows: Array, owner: int) -> int:
         """Plays each game for as long as one of the owner's seats is to move, and counts the moves."""
         moves = 0
-        while True:
-            to_play = games.tables["to_play"][rows]
-            rows = rows[(to_play != NOBODY) & (games.tables["owners"][rows, to_play] == owner)]
-            if not len(rows):
-                return moves
+        while len(rows := games.owners_turn(rows, owner)):
             games.step(rows, self.choose(games, rows, games.bots_noise(rows)))
             moves += len(rows)
+        return moves
 
     def __repr__(self) -> str:
         return f"<Agent {self.name}>"

@@ -100,6 +100,13 @@ class Games:
         kernels.bots_noise(self.spec.game.rules)(self.states, rows, noise)
         return noise
 
+    def owners_turn(self, rows: Array, owner: int) -> Array:
+        """Those of the rows in which one of the owner's seats is to move."""
+        tables = self.tables
+        to_play = tables["to_play"][rows]
+        chosen: Array = rows[(to_play != NOBODY) & (tables["owners"][rows, to_play] == owner)]
+        return chosen
+
     def legal_actions(self, row: int) -> list[int]:
         table = self.tables[row]
         return list(table["legal"][: table["num_legal"]].tolist())

@@ -29,9 +29,8 @@ class Count(click.ParamType):
                 return int(number)
         except InvalidOperation:
             pass
-        self.fail(
-            f"must be a whole number from {self._low:,} to {self._high:,}, not {value!r:.60}", param, ctx
-        )
+        wanted = f"a whole number from {self._low:,} to {self._high:,}"
+        raise click.BadParameter(f"must be {wanted}, not {value!r:.60}", ctx, param)
 
 
 game_argument = click.argument("game")

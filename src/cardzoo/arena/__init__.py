@@ -1,0 +1,1 @@
+"""Tournaments, their statistics and reports, and records of episodes."""

@@ -1,0 +1,120 @@
+"""Plays blocks of deals. A block is a picklable task that needs nothing from the process that made it."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numba.core import event
+
+from cardzoo.agents.base import Agent
+from cardzoo.arena.seating import Lineup
+from cardzoo.envs.core.records import Array
+from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.core.table import NOBODY
+from cardzoo.envs.games import Games
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some episodes of `env_seed`, each to be played in every lineup."""
+
+    spec: Spec
+    agents: tuple[Agent, ...]
+    lineups: tuple[Lineup, ...]
+    env_seed: int
+    episodes: range
+    keep_actions: bool = False
+
+    def split(self, size: int) -> Iterator["Block"]:
+        for start in range(0, len(self.episodes), size):
+            part = self.episodes[start : start + size]
+            yield Block(self.spec, self.agents, self.lineups, self.env_seed, part, self.keep_actions)
+
+
+@dataclass(frozen=True)
+class Played:
+    totals: Array  # by episode, lineup and seat
+    deals: Array  # by episode and lineup: more than one in a match
+    cut_short: Array  # likewise: how many of them were blocked or capped
+    actions: list[Array]  # if kept: one array for each episode and lineup, in that order
+    decisions: Array  # by agent
+    seconds: Array  # by agent
+
+    @classmethod
+    def joined(cls, parts: Sequence["Played"]) -> "Played":
+        return cls(
+            np.concatenate([part.totals for part in parts]),
+            np.concatenate([part.deals for part in parts]),
+            np.concatenate([part.cut_short for part in parts]),
+            [actions for part in parts for actions in part.actions],
+            np.sum([part.decisions for part in parts], axis=0),
+            np.sum([part.seconds for part in parts], axis=0),
+        )
+
+
+def play_block(block: Block) -> Played:
+    count, players = len(block.episodes), block.spec.players
+    shape = (count, len(block.lineups))
+    played = Played(
+        np.zeros((*shape, players), np.int32),
+        np.zeros(shape, np.int16),
+        np.zeros(shape, np.int16),
+        [],
+        np.zeros(len(block.agents), np.int64),
+        np.zeros(len(block.agents)),
+    )
+    games = Games(block.spec, count, block.env_seed)
+    logs = []
+    # One lineup at a time, so that no batch shows an agent the same deal from two seats.
+    for index, lineup in enumerate(block.lineups):
+        games.start(games.rows, np.array(block.episodes, np.int64))
+        games.tables["owners"][:, :players] = lineup
+        log = _ActionLog(count) if block.keep_actions else None
+        _play_out(games, {owner: block.agents[owner] for owner in lineup}, log, played)
+        played.totals[:, index] = games.tables["totals"][:, :players]
+        played.deals[:, index] = games.tables["deals_done"]
+        played.cut_short[:, index] = games.tables["deals_cut_short"]
+        if log is not None:
+            logs.append(log.by_game())
+    played.actions.extend(actions for episode in zip(*logs, strict=True) for actions in episode)
+    return played
+
+
+def _play_out(games: Games, agents: dict[int, Agent], log: "_ActionLog | None", played: Played) -> None:
+    rows, to_play = games.rows, games.tables["to_play"]
+    compiling = event.TimingListener()
+
+    def clock() -> float:
+        return time.perf_counter() - (compiling.duration if compiling.done else 0.0)
+
+    with event.install_listener("numba:compiler_lock", compiling):
+        while len(rows := rows[to_play[rows] != NOBODY]):
+            for owner, agent in agents.items():
+                start = clock()
+                moves = log.play_on(agent, games, rows, owner) if log else agent.play_on(games, rows, owner)
+                played.seconds[owner] += clock() - start
+                played.decisions[owner] += moves
+
+
+class _ActionLog:
+    def __init__(self, games: int) -> None:
+        self._games = games
+        self._rows: list[Array] = []
+        self._actions: list[Array] = []
+
+    def play_on(self, agent: Agent, games: Games, rows: Array, owner: int) -> int:
+        """Makes the same moves as `agent.play_on`, and notes them."""
+        moves = 0
+        while len(rows := games.owners_turn(rows, owner)):
+            actions = agent.choose(games, rows, games.bots_noise(rows))
+            games.step(rows, actions)
+            self._rows.append(rows)
+            self._actions.append(actions.astype(np.int16))
+            moves += len(rows)
+        return moves
+
+    def by_game(self) -> list[Array]:
+        rows, actions = np.concatenate(self._rows), np.concatenate(self._actions)
+        ends = np.bincount(rows, minlength=self._games).cumsum()
+        return np.split(actions[np.argsort(rows, kind="stable")], ends[:-1])

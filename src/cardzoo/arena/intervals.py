@@ -1,0 +1,66 @@
+"""95% intervals that stay honest on few deals, skewed margins and clean sweeps.
+
+Each function takes an array by deal and rotation, and treats one deal's rotations as one sample.
+"""
+
+import math
+
+import numpy as np
+from scipy import optimize, special
+
+from cardzoo.envs.core.records import Array
+
+Interval = tuple[float, float]
+
+TAIL = 0.025
+_Z = float(special.ndtri(1 - TAIL))
+
+
+def margin_interval(margins: Array, usual: float, most: float) -> Interval:
+    """For the mean margin, in a game where a margin of `usual` is nothing special and `most` the largest."""
+    samples = margins.mean(axis=1)
+    count, mean = len(samples), float(samples.mean())
+    if count < 2:
+        return -most, most
+    error = float(samples.std(ddof=1)) / math.sqrt(count)
+    t = _student(count)
+    # Student's interval falls short on the side of a long tail: add Johnson's term for skew there.
+    third_moment = float(np.mean((samples - mean) ** 3))
+    skew = third_moment / (error * count) ** 2 * (2 * _Z**2 + 1) / 6 if error > 0 else 0.0
+    # The rule of three: what did not happen in n deals may still happen in about 3 of n.
+    unseen = (1 - (2 * TAIL) ** (1 / count)) * max(usual, math.sqrt(np.mean(margins**2)))
+    below, above = (max(t * error + max(lean, 0.0), unseen) for lean in (-skew, skew))
+    return max(mean - below, -most), min(mean + above, most)
+
+
+def share_interval(shares: Array) -> Interval:
+    """For a win rate: the mid-p binomial interval at Korn and Graubard's effective sample size."""
+    samples = shares.mean(axis=1)
+    count, mean = len(samples), float(samples.mean())
+    if count < 2:
+        return 0.0, 1.0
+    spread = mean * (1 - mean)
+    # Deals that all came out alike do not prove that every deal would.
+    squares = max(float(samples.var()) * count, 2 * spread)
+    trials = spread * count * (count - 1) / squares * (_Z / _student(count)) ** 2 if spread > 0 else count
+    # No result may promise more than winning, or losing, every deal would.
+    sweep = float(TAIL ** (1 / count))
+    low, high = _lowest_rate(mean, trials), 1 - _lowest_rate(1 - mean, trials)
+    return min(low, sweep, mean), max(high, 1 - sweep, mean)
+
+
+def _lowest_rate(seen: float, trials: float) -> float:
+    """The rate at which a result like this one or better has the chance TAIL, a tie counting half."""
+    if seen == 0:
+        return 0.0
+    wins, losses = seen * trials, (1 - seen) * trials
+
+    def excess(rate: float) -> float:
+        more = special.betainc(wins + 1, losses, rate) if losses > 0 else 0.0
+        return float(special.betainc(wins, losses + 1, rate) + more) / 2 - TAIL
+
+    return float(optimize.brentq(excess, 0.0, 1.0))
+
+
+def _student(count: int) -> float:
+    return float(special.stdtrit(count - 1, 1 - TAIL))
