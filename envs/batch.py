@@ -1,5 +1,7 @@
 """Many games at once, with every seat in the caller's hands."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -73,6 +75,10 @@ class Batch(common.GameEnv):
     def action_features(self) -> Array:
         """A row for each legal action, in the order of `np.nonzero(batch.action_masks)`."""
         return self._games.action_features(self._games.rows)
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        self._games.restore(saved)
+        self._look()
 
     def _look(self) -> None:
         games = self._games

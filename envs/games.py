@@ -200,6 +200,21 @@ class Games:
         self.key = key_from(seed, Purpose.RESAMPLE)
         kernels.resample(self.spec.game.rules)(self.states, row, seat, self.key)
 
+    def saved(self) -> dict[str, Any]:
+        """The games in progress as JSON-ready data. Unlike a state's bytes, positions outlast a release."""
+        return {
+            "episodes": self.episodes.tolist(),
+            "positions": [self.position(row) for row in range(len(self.rows))],
+            "rewards": self.tables["rewards"].tolist(),
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        """Continues from `saved`, in games that were made with the same seed."""
+        self.start(self.rows, np.array(saved["episodes"], np.int64))
+        for row, position in enumerate(saved["positions"]):
+            self.load(row, position)
+        self.tables["rewards"] = saved["rewards"]
+
     def __deepcopy__(self, memo: object) -> "Games":
         twin = object.__new__(Games)
         vars(twin).update(vars(self), states=self.states.copy(), episodes=self.episodes.copy())

@@ -1,4 +1,4 @@
-"""Highest Card, a whole game in one file outside the package: three tricks, and the highest club takes each."""
+"""Highest Card, a whole game in one file outside the package: three tricks, each won by the higher club."""
 
 import sys
 from dataclasses import dataclass

@@ -1,0 +1,89 @@
+"""Trained networks, played through NumPy."""
+
+from pathlib import Path
+
+import numpy as np
+
+from cardzoo.agents.base import Agent
+from cardzoo.agents.weights import Weights
+from cardzoo.envs.core.chance import MAX_KEY
+from cardzoo.envs.core.errors import CardzooError
+from cardzoo.envs.core.records import Array
+from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.games import Games
+
+
+class NetworkAgent(Agent):
+    """Plays the action that its network scores highest, or with `sample` draws one by the scores."""
+
+    def __init__(self, name: str, weights: Weights, sample: bool = False, seed: int | None = None) -> None:
+        super().__init__(name, seed)
+        self.weights, self._sample = weights, sample
+
+    @classmethod
+    def load(cls, path: str | Path, sample: bool = False, seed: int | None = None) -> "NetworkAgent":
+        return cls(f"sample:{path}" if sample else str(path), Weights.read(path), sample, seed)
+
+    def check(self, spec: Spec) -> None:
+        self.weights.check_table(self.name, spec)
+
+    def choose(self, games: Games, rows: Array, noise: Array) -> Array:
+        tables = games.tables
+        counts = tables["num_legal"][rows]
+        places = np.zeros(len(rows), np.int64)
+        if len(open_ := np.flatnonzero(counts > 1)):
+            scores = self.scores(games, rows[open_])
+            places[open_] = draw(scores, noise[open_] / MAX_KEY) if self._sample else scores.argmax(axis=1)
+        actions: Array = tables["legal"][rows, places].astype(np.int64)
+        return actions
+
+    def probabilities(self, games: Games, row: int) -> dict[int, float]:
+        """The policy's probability of each legal action."""
+        scores = self.scores(games, np.array([row], np.int64))[0].astype(np.float64)
+        odds = np.exp(scores - scores.max())
+        return dict(zip(games.legal_actions(row), (odds / odds.sum()).tolist(), strict=True))
+
+    def scores(self, games: Games, rows: Array) -> Array:
+        """The logits of each game's legal actions, in ascending order of actions and padded with -inf."""
+        observations, masks = games.observe(rows, games.tables["to_play"][rows])
+        counts = games.tables["num_legal"][rows]
+        try:
+            situation = observations
+            for weight, bias in self.weights.layers("trunk"):
+                situation = self._activate(situation @ weight.T + bias)
+            if self.weights.layers("scorer"):
+                return padded(self._score_features(situation, games.action_features(rows), counts), counts)
+            ((weight, bias),) = self.weights.layers("actions")
+            return padded((situation @ weight.T + bias)[masks.view(np.bool_)], counts)
+        except (ValueError, KeyError, IndexError):
+            raise CardzooError(f"{self.name} is damaged: its layers do not fit {games.spec}") from None
+
+    def _score_features(self, situation: Array, features: Array, counts: Array) -> Array:
+        ((weight, bias),) = self.weights.layers("context")
+        (first, first_bias), *others = self.weights.layers("scorer")
+        hidden: Array = features @ first.T
+        hidden += np.repeat(situation @ weight.T + (bias + first_bias), counts, axis=0)
+        for weight, bias in others:
+            hidden = self._activate(hidden) @ weight.T + bias
+        return hidden[:, 0]
+
+    def _activate(self, values: Array) -> Array:
+        relu = self.weights.header.activation == "relu"
+        activated: Array = np.maximum(values, 0, out=values) if relu else np.tanh(values, out=values)
+        return activated
+
+
+def padded(scores: Array, counts: Array) -> Array:
+    """Scores that are listed game by game, as a row for each game."""
+    present = np.arange(counts.max()) < counts[:, None]
+    table = np.full(present.shape, -np.inf, np.float32)
+    table[present] = scores
+    return table
+
+
+def draw(logits: Array, uniform: Array) -> Array:
+    """A column of each row, drawn by the softmax of its logits."""
+    cumulative = np.exp(logits - logits.max(axis=1, keepdims=True)).cumsum(axis=1, dtype=np.float64)
+    threshold = np.minimum(uniform, 1 - 1e-12) * cumulative[:, -1]
+    columns: Array = (cumulative <= threshold[:, None]).sum(axis=1)
+    return columns

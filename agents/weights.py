@@ -1,0 +1,81 @@
+"""The weights file: safetensors, with a JSON header that says what the network is and where it plays."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from cardzoo.envs.core.errors import CardzooError
+from cardzoo.envs.core.records import Array
+from cardzoo.envs.core.spec import Spec
+
+FORMAT = 1
+BEST = "best.safetensors"
+
+_TABLE_OPTIONS = ("players", "teams")
+
+
+@dataclass(frozen=True)
+class Header:
+    env_id: str
+    options: dict[str, Any]
+    activation: Literal["relu", "tanh"]
+    format: int = FORMAT
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A policy's layers, as `<part>.<number>.weight` and `.bias`. docs/formats.md describes the parts."""
+
+    header: Header
+    tensors: dict[str, Array]
+
+    @classmethod
+    def read(cls, path: str | Path) -> "Weights":
+        """From a file, or from a run folder's best weights."""
+        file = Path(path) / BEST if Path(path).is_dir() else Path(path)
+        if not file.is_file():
+            raise CardzooError(f"{path} holds no weights: there is no file {file}")
+        try:
+            with safe_open(file, "numpy") as opened:
+                metadata = opened.metadata() or {}
+                tensors = {name: opened.get_tensor(name) for name in opened.keys()}  # noqa: SIM118
+            header = msgspec.json.decode(metadata.get("cardzoo", ""))
+            if isinstance(header, dict) and header.get("format") != FORMAT:
+                raise CardzooError(f"{file} has format {header.get('format')}; this cardzoo reads {FORMAT}")
+            weights = cls(msgspec.convert(header, Header), tensors)
+        except (SafetensorError, TypeError) as error:
+            raise CardzooError(f"{file} is truncated, damaged or not a checkpoint ({error})") from None
+        except msgspec.DecodeError:
+            raise CardzooError(f"{file} is not a checkpoint of cardzoo's") from None
+        if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+            raise CardzooError(f"{file} is damaged: it holds numbers that are not finite")
+        return weights
+
+    def to_bytes(self) -> bytes:
+        return save(self.tensors, {"cardzoo": msgspec.json.encode(self.header).decode()})
+
+    def layers(self, part: str) -> list[tuple[Array, Array]]:
+        """The weights and biases of one part, in order."""
+        layers: list[tuple[Array, Array]] = []
+        while (name := f"{part}.{len(layers)}") + ".weight" in self.tensors:
+            layers.append((self.tensors[f"{name}.weight"], self.tensors[f"{name}.bias"]))
+        return layers
+
+    def check_game(self, name: str, spec: Spec) -> None:
+        if self.header.env_id != spec.game.env_id:
+            raise CardzooError(f"{name} was trained for {self.header.env_id}, not for {spec.game.env_id}")
+
+    def check_table(self, name: str, spec: Spec) -> None:
+        self.check_game(name, spec)
+        trained, asked = _table(self.header.options), _table(spec.options_dict())
+        if trained != asked:
+            raise CardzooError(f"{name} was trained for the table {trained}, not for {asked}")
+
+
+def _table(options: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={options[name]}" for name in _TABLE_OPTIONS if name in options)
