@@ -1,0 +1,12 @@
+"""La Malilla: take tricks with valuable cards in them. See docs/games/la_malilla.md."""
+
+from functools import partial
+
+from cardzoo.envs.aec import CardEnv
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.la_malilla import features, observation, position, rules
+
+__all__ = ["env"]
+
+GAME = Game("la_malilla", rules, observation, features, position)
+env = partial(CardEnv, GAME)
