@@ -86,6 +86,14 @@ class OneSeatVecEnv(common.GameEnv, VecEnv):
 
     def _restart(self, rows: Array) -> Array:
         self._engine.restart(rows)
+        return self._look()
+
+    def _restore(self, saved: dict[str, Any]) -> Array:
+        self._games.restore(saved)
+        self._engine.sit_down(self._games.rows, at_move=False)
+        return self._look()
+
+    def _look(self) -> Array:
         report = self._engine.report(fresh=np.ones(self.num_envs, np.bool_))
         self._masks = report.masks
         return report.observations

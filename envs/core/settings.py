@@ -83,6 +83,8 @@ def checked_value(name: str, value: object, hint: Any) -> Any:
             given = given.strip().replace("_", "")
         elif isinstance(given, str) and isinstance(expected, inspect.BoolType):
             given = plain(given)
+        elif isinstance(given, str) and isinstance(expected, inspect.VarTupleType):
+            given = given.strip("[]() ").replace(",", " ").split()
         return msgspec.convert(given, hint, strict=False)
     except (msgspec.ValidationError, TypeError, RecursionError) as error:
         if wanted := _describe(expected):

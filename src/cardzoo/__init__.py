@@ -14,6 +14,7 @@ from cardzoo.registry import GAMES, register_game
 
 if TYPE_CHECKING:
     from cardzoo.makers import make_agent, make_batch, make_env, make_sb3_env
+    from cardzoo.training.api import train
 
 __version__ = "0.1.0"
 
@@ -27,6 +28,7 @@ __all__ = [
     "make_env",
     "make_sb3_env",
     "register_game",
+    "train",
 ]
 
 # Imported on first use, so that `import cardzoo` and `cardzoo --help` need no Numba.
@@ -35,6 +37,7 @@ _LAZY = {
     "make_batch": "cardzoo.makers",
     "make_env": "cardzoo.makers",
     "make_sb3_env": "cardzoo.makers",
+    "train": "cardzoo.training.api",
 }
 
 

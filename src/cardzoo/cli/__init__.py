@@ -6,6 +6,7 @@ import click
 
 from cardzoo import CardzooError, __version__
 from cardzoo.cli.clear_cache import clear_cache
+from cardzoo.cli.train import train
 
 
 class _Commands(click.Group):
@@ -25,3 +26,4 @@ def main() -> None:
 
 
 main.add_command(clear_cache)
+main.add_command(train)

@@ -1,0 +1,70 @@
+"""`cardzoo train`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cardzoo.cli.options import MAX_SEED, Count, game_argument, key_values, rule_options
+
+if TYPE_CHECKING:
+    from cardzoo.training.api import Run
+
+
+@click.command()
+@game_argument
+@click.option("--algo", help="maskable-ppo, selfplay or best-response.  [default: maskable-ppo]")
+@click.option("--minutes", type=float, help="The whole run's budget of time.  [default: the config's]")
+@click.option("--steps", type=Count(1, 10**15), help="The whole run's budget of decisions.")
+@click.option("--seed", type=Count(0, MAX_SEED), help="Decides all chance.  [default: 0]")
+@click.option("--out", type=Path, help="The run folder.  [default: a new one in runs/]")
+@click.option("--resume", is_flag=True, help="Continue the run in --out.")
+@click.option("--config", type=Path, help="A TOML file that overrides the game's tuned one.")
+@click.option("--opponent", metavar="AGENT", help="The agent that it learns and is measured against.")
+@click.option("--init", type=Path, help="A run folder or weights file to start from.")
+@click.option("--transfer", is_flag=True, default=None, help="Let --init come from another table.")
+@click.option("--reward", help="score, dense or win.  [default: the config's]")
+@click.option("--device", help="Any torch device.  [default: cpu]")
+@click.option("--threads", type=Count(1, 256), help="The threads of torch and NumPy.  [default: 1]")
+@click.option("--set", "others", multiple=True, metavar="KEY=VALUE", help="Any other setting of the config.")
+@rule_options
+def train(game: str, rules: dict[str, Any], others: list[str], **flags: Any) -> None:
+    """Train an agent for GAME, and benchmark it against the baselines."""
+    from cardzoo.training import api
+
+    given = {name: value for name, value in flags.items() if value is not None and value is not False}
+    try:
+        run = api.train(game, **key_values("--set", others, rules | given))
+    except KeyboardInterrupt:
+        click.echo("Stopped. To go on from the last checkpoint, add --resume and the run's --out.", err=True)
+        return
+    _report(run)
+
+
+def _report(run: "Run") -> None:
+    from cardzoo.agents.baselines import BASELINES, Baseline
+    from cardzoo.agents.names import make_agent
+    from cardzoo.arena.duel import duel
+    from cardzoo.envs.core.spec import Spec
+    from cardzoo.registry import find_game
+
+    config, agent = run.config, run.agent()
+    game, deals = find_game(config["game"]), 2 * config["selection_deals"]
+    spec = Spec.of(game, config["rules"])
+    opponents = {each.name: each for each in (*map(Baseline, BASELINES), make_agent(config["opponent"]))}
+    click.echo(f"Trained on {run.steps:,} decisions in {run.seconds:.0f} s.", err=True)
+    click.echo(f"{run.path} on {deals:,} new deals, with 95% intervals:")
+    for name, opponent in opponents.items():
+        score = duel(spec, agent, opponent, deals, config["seed"])
+        (low, high), (fewest, most) = score.points_ci, score.win_rate_ci
+        click.echo(
+            f"  against {name:<13} {score.points:+7.2f} points [{low:+.2f}, {high:+.2f}]"
+            f"  {score.win_rate:6.1%} wins [{fewest:.1%}, {most:.1%}]  {score.cut_short:.1%} blocked or capped"
+        )
+    defaults = Spec.of(game, {}).options_dict()
+    rules = [
+        f"--rule={name}={value}" for name, value in config["rules"].items() if defaults.get(name) != value
+    ]
+    command = ["cardzoo", "evaluate", game.name, str(run.path), "heuristic", "--deals", "10000", *rules]
+    click.echo(f"To evaluate it further:\n  {shlex.join(command)}")

@@ -1,0 +1,95 @@
+"""`cardzoo.train`."""
+
+import dataclasses
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cardzoo.agents.base import Agent
+from cardzoo.agents.names import AgentLike, make_agent
+from cardzoo.agents.network import NetworkAgent
+from cardzoo.envs.core.errors import CardzooError
+from cardzoo.envs.core.extras import needs_extra
+from cardzoo.registry import find_game
+from cardzoo.training.settings import make_plan
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. It is also a path, and so the name of an agent.
+
+    Attributes:
+        path: The run folder.
+        config: The resolved config.
+        steps: The decisions that it learned from.
+        seconds: The time that it trained for.
+        metrics: The rows of its `metrics.csv`.
+    """
+
+    path: Path
+    config: dict[str, Any]
+    steps: int
+    seconds: float
+    metrics: list[dict[str, float]]
+
+    def agent(self, sample: bool = False, seed: int | None = None) -> Agent:
+        """The best weights as an agent."""
+        return NetworkAgent.load(self.path, sample, seed)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def train(
+    game: str,
+    *,
+    algo: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    config: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    opponent: AgentLike | None = None,
+    init: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Run:
+    """Trains an agent, as `cardzoo train` does. Ctrl-C saves the run and raises `KeyboardInterrupt`.
+
+    Args:
+        game: One of `cardzoo.GAMES`.
+        algo: "maskable-ppo" (the default), "selfplay" or "best-response".
+        out: The run folder; by default a new one under `runs/`.
+        config: A TOML file that overrides the game's tuned one.
+        resume: Continues the run in `out`.
+        opponent: An agent, a function or an agent's name.
+        init: A run folder or weights file to start from.
+        progress: Shows progress on standard error.
+        **settings: Rule options, and settings such as `minutes`, `steps` and `seed`, which override the config.
+    """
+    with needs_extra("train"):
+        from cardzoo.training.folder import CONFIG, RunFolder
+
+    rival = None if opponent is None else make_agent(opponent)
+    given = {key: value for key, value in settings.items() if value is not None}
+    if rival is not None:
+        given["opponent"] = rival.name
+    if init is not None:
+        given["init"] = os.fspath(init)
+    stored = Path(out or "") / CONFIG if resume else None
+    if stored is not None and (out is None or not stored.is_file()):
+        raise CardzooError(f"there is no run to resume in {out}" if out else "--resume needs the run's --out")
+    plan = make_plan(find_game(game), algo, config and Path(config), given, stored)
+    rival = rival or make_agent(plan.settings.opponent)
+    rival.check(plan.spec)
+    folder = RunFolder(
+        Path(out or f"runs/{plan.spec.game.name}-{plan.algo}-{time.strftime('%Y%m%d-%H%M%S')}")
+    )
+    if not resume:
+        folder.check_free()
+
+    with needs_extra("train"):
+        from cardzoo.training.run import carry_out
+    loop = carry_out(plan, folder, rival, resume, progress)
+    history = [dataclasses.asdict(row) for row in loop.history]
+    return Run(folder.path, plan.as_config(), loop.steps, loop.seconds, history)

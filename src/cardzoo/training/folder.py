@@ -1,0 +1,111 @@
+"""A run folder, in which every file is replaced whole or not at all."""
+
+import hashlib
+import io
+import json
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomli_w
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from cardzoo.agents.weights import BEST
+from cardzoo.envs.core.errors import CardzooError
+from cardzoo.envs.core.records import Array
+from cardzoo.training.settings import Plan
+
+CHECKPOINT_FORMAT = 1
+
+CONFIG, VERSIONS, LATEST = "config.toml", "versions.json", "latest.safetensors"
+CHECKPOINT, METRICS, CURVE = "resume.safetensors", "metrics.csv", "curve.png"
+EVENTS = "tensorboard/events.out.tfevents.cardzoo"
+_LIBRARIES = ("cardzoo", "numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def check_free(self) -> None:
+        for name in (CONFIG, VERSIONS, BEST, LATEST, CHECKPOINT, METRICS, CURVE):
+            if os.path.lexists(self.path / name):
+                raise CardzooError(
+                    f"{self.path} already holds a run ({name}). Continue it with --resume, or choose another --out"
+                )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system releases the lock however the process ends."""
+        lock = FileLock(self.path / ".lock")
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise CardzooError(f"another run is writing to {self.path}") from None
+        except OSError as error:
+            raise CardzooError(f"cannot write to {self.path}: {error.strerror}") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def write(self, name: str, contents: bytes) -> None:
+        target = self.path / name
+        partial = self.path / ".partial"
+        try:
+            target.parent.mkdir(exist_ok=True)
+            with partial.open("wb") as file:
+                file.write(contents)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        except OSError as error:
+            partial.unlink(missing_ok=True)
+            raise CardzooError(
+                f"cannot write {target}: {error.strerror}. What was saved before is intact, and --resume continues it"
+            ) from None
+
+    def write_plan(self, plan: Plan) -> None:
+        self.write(CONFIG, tomli_w.dumps(plan.as_config()).encode())
+        versions = {"python": platform.python_version()} | {
+            name: metadata.version(name) for name in _LIBRARIES
+        }
+        self.write(VERSIONS, json.dumps(versions, indent=2).encode())
+
+    def write_checkpoint(self, arrays: dict[str, Array], data: dict[str, Any]) -> None:
+        text = json.dumps({"format": CHECKPOINT_FORMAT} | data).encode()
+        arrays = arrays | {"json": np.frombuffer(text, np.uint8)}
+        self.write(CHECKPOINT, save(arrays | {"sha256": _digest(arrays)}))
+
+    def read_checkpoint(self) -> tuple[dict[str, Array], dict[str, Any]] | None:
+        """None if the run was stopped before it had saved anything."""
+        file = self.path / CHECKPOINT
+        if not file.exists():
+            if (self.path / LATEST).exists():
+                raise CardzooError(f"cannot resume without {file}; --init starts a new run from its weights")
+            return None
+        try:
+            arrays = load(file.read_bytes())
+        except SafetensorError as error:
+            raise CardzooError(f"{file} is truncated or damaged ({error})") from None
+        if not np.array_equal(arrays.pop("sha256", ()), _digest(arrays)):
+            raise CardzooError(f"{file} is damaged, or is not a run's checkpoint: its checksum is wrong")
+        data = json.load(io.BytesIO(arrays.pop("json").tobytes()))
+        if data["format"] != CHECKPOINT_FORMAT:
+            raise CardzooError(f"{file} has format {data['format']}; this cardzoo reads {CHECKPOINT_FORMAT}")
+        return arrays, data
+
+
+def _digest(arrays: dict[str, Array]) -> Array:
+    digest = hashlib.sha256()
+    for name in sorted(arrays):
+        digest.update(name.encode() + arrays[name].tobytes())
+    return np.frombuffer(digest.digest(), np.uint8)

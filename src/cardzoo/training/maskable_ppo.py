@@ -1,0 +1,101 @@
+"""sb3-contrib's MaskablePPO, in one seat against bots."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+
+from cardzoo.agents.base import Agent
+from cardzoo.agents.weights import Header, Weights
+from cardzoo.envs.core.chance import Purpose, key_from
+from cardzoo.envs.core.records import Array
+from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.one_seat import OneSeat
+from cardzoo.envs.sb3 import OneSeatVecEnv
+from cardzoo.training import learner
+from cardzoo.training.settings import Settings
+
+
+class MaskablePpo:
+    def __init__(self, spec: Spec, settings: Settings, opponent: Agent) -> None:
+        self.spec, self.settings = spec, settings
+        key = key_from(settings.seed, Purpose.TRAINING)
+        self.engine = OneSeat(spec, settings.num_envs, key, 1, "raise", opponent, None)
+        self.env = OneSeatVecEnv(self.engine)
+        self.rollout_size = settings.num_envs * settings.rollout_steps
+        # Stable-Baselines3 draws from the global generators. Its own `seed` would reseed the deals too.
+        torch.manual_seed(key)
+        np.random.seed(key % 2**32)
+        self.model = MaskablePPO(
+            "MlpPolicy",
+            self.env,
+            n_steps=settings.rollout_steps,
+            batch_size=math.ceil(self.rollout_size / settings.minibatches),
+            n_epochs=settings.epochs,
+            gamma=settings.gamma,
+            gae_lambda=settings.gae_lambda,
+            clip_range=settings.clip_range,
+            vf_coef=settings.value_weight,
+            max_grad_norm=settings.max_grad_norm,
+            policy_kwargs={"net_arch": list(settings.trunk), "activation_fn": torch.nn.ReLU},
+            device=settings.device,
+        )
+        self.model.set_logger(Logger(None, []))
+
+    def learn(self, progress: float) -> learner.Update:
+        model = self.model
+        model.lr_schedule = lambda _: self.settings.learning_rate_at(progress)
+        model.ent_coef = self.settings.entropy_at(progress)
+        try:
+            model.learn(self.rollout_size, reset_num_timesteps=False, log_interval=10**18)
+        except ValueError as error:
+            # Torch's check of the logits meets a diverged network before any loss is reported.
+            if "to satisfy the constraint" not in str(error):
+                raise
+            return learner.Update(self.rollout_size, math.nan, math.nan, math.nan)
+        logged = model.logger.name_to_value
+        losses = (float(logged[f"train/{name}_loss"]) for name in ("policy_gradient", "value", "entropy"))
+        policy_loss, value_loss, entropy_loss = losses
+        return learner.Update(self.rollout_size, policy_loss, value_loss, -entropy_loss)
+
+    def weights(self) -> Weights:
+        header = Header(self.spec.game.env_id, self.spec.options_dict(), "relu")
+        return Weights(header, learner.to_arrays(self._parameters()))
+
+    def set_weights(self, weights: Weights) -> None:
+        learner.load_arrays(self._parameters(), weights.tensors)
+
+    def state(self) -> tuple[dict[str, Array], dict[str, Any]]:
+        numpy_state: Any = np.random.get_state()
+        arrays = learner.optimizer_arrays(self.model.policy.optimizer)
+        arrays |= {"torch_rng": torch.get_rng_state().numpy(), "numpy_rng": numpy_state[1]}
+        games = self.engine.games.saved() if self.model.num_timesteps else None
+        return arrays, {"numpy_rng_place": numpy_state[2], "games": games}
+
+    def restore(self, arrays: dict[str, Array], data: dict[str, Any]) -> None:
+        learner.restore_optimizer(self.model.policy.optimizer, arrays)
+        torch.set_rng_state(torch.tensor(arrays["torch_rng"]))
+        np.random.set_state(("MT19937", arrays["numpy_rng"], data["numpy_rng_place"], 0, 0.0))
+        if data["games"] is not None:
+            # With a last observation, Stable-Baselines3 goes on where it was instead of resetting the env.
+            self.model._last_obs = self.env._restore(data["games"])
+            self.model._last_episode_starts = np.zeros(self.settings.num_envs, np.bool_)
+            self.model.num_timesteps = self.rollout_size
+
+    def _parameters(self) -> dict[str, torch.Tensor]:
+        """The policy's parameters under the names of our weights file."""
+        policy = self.model.policy
+        parts = {
+            "trunk": list(policy.mlp_extractor.policy_net[::2]),
+            "actions": [policy.action_net],
+            "critic": [*policy.mlp_extractor.value_net[::2], policy.value_net],
+        }
+        return {
+            f"{part}.{number}.{name}": parameter
+            for part, layers in parts.items()
+            for number, layer in enumerate(layers)
+            for name, parameter in layer.named_parameters()
+        }

@@ -1,0 +1,63 @@
+"""A run's measurements as a CSV file, TensorBoard events and a learning curve."""
+
+import csv
+import io
+from dataclasses import asdict, dataclass, fields
+
+from matplotlib.figure import Figure
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The strength on the selection deals at one point of a run, and the losses of the update before it."""
+
+    steps: int
+    seconds: float
+    points: float
+    points_low: float
+    points_high: float
+    win_rate: float
+    cut_short: float
+    policy_loss: float
+    value_loss: float
+    entropy: float
+
+
+def as_csv(history: list[Measurement]) -> bytes:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, [field.name for field in fields(Measurement)])
+    writer.writeheader()
+    writer.writerows({name: round(value, 5) for name, value in asdict(row).items()} for row in history)
+    return text.getvalue().encode()
+
+
+def as_events(history: list[Measurement], started: float) -> bytes:
+    # TensorBoard's own writers append from a thread, where a full disk would end in a traceback.
+    file = io.BytesIO()
+    writer = RecordWriter(file)
+    writer.write(Event(wall_time=started, file_version="brain.Event:2").SerializeToString())
+    for row in history:
+        event = Event(wall_time=started + row.seconds, step=row.steps)
+        for name, value in asdict(row).items():
+            event.summary.value.add(tag=name, simple_value=value)
+        writer.write(event.SerializeToString())
+    return file.getvalue()
+
+
+def as_curve(history: list[Measurement], title: str, opponent: str) -> bytes:
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    steps = [row.steps / 1e6 for row in history]
+    axes.axhline(0, color="grey", linewidth=0.8)
+    axes.fill_between(
+        steps, [row.points_low for row in history], [row.points_high for row in history], alpha=0.25
+    )
+    axes.plot(steps, [row.points for row in history], marker=".")
+    axes.set_title(title)
+    axes.set_xlabel("decisions learned from (millions)")
+    axes.set_ylabel(f"margin over {opponent} (points, 95% interval)", parse_math=False)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=110)
+    return picture.getvalue()

@@ -1,0 +1,78 @@
+"""Sets a planned run up, and carries it out."""
+
+import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from cardzoo.agents.base import Agent
+from cardzoo.agents.sb3 import global_generators_kept
+from cardzoo.agents.weights import Weights
+from cardzoo.envs.core.errors import CardzooError
+from cardzoo.training.folder import RunFolder
+from cardzoo.training.learner import Learner
+from cardzoo.training.loop import Loop
+from cardzoo.training.maskable_ppo import MaskablePpo
+from cardzoo.training.progress import progress_display
+from cardzoo.training.selfplay import SelfPlay
+from cardzoo.training.settings import BestResponseSettings, Plan, SelfPlaySettings
+
+
+def carry_out(plan: Plan, folder: RunFolder, opponent: Agent, resume: bool, progress: bool) -> Loop:
+    """Whatever can be refused is refused before a file of the run is written."""
+    _check_device(plan.settings.device)
+    with global_generators_kept(), _threads(plan.settings.threads):
+        learner = make_learner(plan, opponent)
+        with folder.locked():
+            loop = Loop(plan, folder, learner, opponent)
+            if not resume:
+                folder.check_free()
+            if not (resume and loop.restore()) and plan.settings.init is not None:
+                learner.set_weights(_first_weights(plan, plan.settings.init))
+            folder.write_plan(plan)
+            with progress_display(progress) as show:
+                loop.run(show)
+    return loop
+
+
+def make_learner(plan: Plan, opponent: Agent) -> Learner:
+    settings = plan.settings
+    if isinstance(settings, SelfPlaySettings):
+        return SelfPlay(plan.spec, settings, opponent)
+    if isinstance(settings, BestResponseSettings):
+        return SelfPlay(
+            plan.spec, SelfPlaySettings(**dataclasses.asdict(settings), opponent_share=1), opponent
+        )
+    return MaskablePpo(plan.spec, settings, opponent)
+
+
+def _first_weights(plan: Plan, path: str) -> Weights:
+    weights = Weights.read(path)
+    weights.check_game(path, plan.spec)
+    if not plan.settings.transfer:
+        try:
+            weights.check_table(path, plan.spec)
+        except CardzooError as error:
+            raise CardzooError(f"{error}. To start from it all the same, add --transfer") from None
+    return weights
+
+
+def _check_device(device: str) -> None:
+    try:
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:  # each backend fails in its own way
+        raise CardzooError(f"cannot use the device {device!r}: {str(error).splitlines()[0]:.200}") from None
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[None]:
+    """Left alone, torch and NumPy take every core, and small batches get slower."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        with threadpool_limits(count, user_api="blas"):
+            yield
+    finally:
+        torch.set_num_threads(before)
