@@ -1,12 +1,16 @@
 """Six's baselines."""
 
+import numpy as np
+
 from cardzoo.envs.core.cards import NO_CARD, rank_of
 from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.core.records import scratch
 from cardzoo.envs.core.table import is_legal
 from cardzoo.envs.six import rules
 from cardzoo.envs.six.features import best_slot
 from cardzoo.envs.six.observation import swap_gain
-from cardzoo.envs.six.rules import DRAW, TAKE, THROW, State
+from cardzoo.envs.six.outlook import Outlook, best_swap_margin, draw_margin, look_ahead, swap_margin, throw_margin
+from cardzoo.envs.six.rules import DRAW, FACE_DOWN, SLOTS, TAKE, THROW, State
 
 
 @compiled
@@ -28,4 +32,33 @@ def greedy(state: State, noise: int) -> int:
 
 @compiled
 def heuristic(state: State, noise: int) -> int:
-    return greedy(state, noise)
+    """Makes the move with the best expected margin, as `outlook` estimates it."""
+    if rules.is_turning_up(state):
+        return slot_to_turn_up(state)
+    if state.table.num_legal == 1:
+        return DRAW
+    outlook = scratch(Outlook)
+    look_ahead(state, outlook)
+    if state.held == NO_CARD:
+        offered = rank_of(state.discards[state.discards_size - 1])
+        return TAKE if best_swap_margin(state, outlook, offered) > draw_margin(state, outlook) else DRAW
+    rank = rank_of(state.held)
+    best, most = THROW, throw_margin(state, outlook, rank) if state.held_from_stock else -np.inf
+    for slot in range(SLOTS):
+        margin = swap_margin(state, outlook, slot, rank)
+        if margin > most:
+            best, most = slot, margin
+    return best
+
+
+@compiled
+def slot_to_turn_up(state: State) -> int:
+    """A column that shows nothing yet gains a rank to pair; failing that, the lowest card's column."""
+    table = state.table
+    best, lowest = 0, np.inf
+    for index in range(table.num_legal):
+        partner = state.shown[table.to_play, rules.partner_slot(table.legal[index])]
+        points = -np.inf if partner == FACE_DOWN else rules.rank_points(state, partner)
+        if points < lowest:
+            best, lowest = int(table.legal[index]), points
+    return best

@@ -121,7 +121,7 @@ def deal(state: State) -> None:
     state.held = NO_CARD
     state.held_from_stock = state.must_turn_up = False
     if state.golf:
-        discard(state, show(state, top_of_stock(state)))
+        discard(state, show(state, top_of_stock(state), True))
 
 
 @compiled
@@ -172,7 +172,9 @@ def apply(state: State, action: int) -> None:
 
 @compiled
 def is_turning_up(state: State) -> bool:
-    return bool(state.must_turn_up or state.face_down[state.table.to_play] > SLOTS - OPENING_CARDS)
+    # A written position may skip a seat's opening. Once the deal is closed, it is too late for that.
+    opening = state.face_down[state.table.to_play] > SLOTS - OPENING_CARDS and not is_last_round(state)
+    return bool(state.must_turn_up or opening)
 
 
 @compiled
@@ -196,11 +198,12 @@ def discard(state: State, card: int) -> None:
 
 
 @compiled
-def show(state: State, card: int) -> int:
+def show(state: State, card: int, from_stock: bool) -> int:
     """Notes that everybody now sees a card that was hidden."""
     rank = rank_of(card)
     state.unseen[rank] -= 1
-    if state.recycled[card] > 0:
+    other_joker = card == JOKER and not from_stock and state.unseen[rank] >= state.recycled[card]
+    if state.recycled[card] > 0 and not other_joker:
         state.recycled[card] -= 1
         state.recycled_ranks[rank] -= 1
     return card
@@ -208,13 +211,13 @@ def show(state: State, card: int) -> int:
 
 @compiled
 def turn_up(state: State, seat: int, slot: int) -> None:
-    state.shown[seat, slot] = rank_of(show(state, state.grids[seat, slot]))
+    state.shown[seat, slot] = rank_of(show(state, state.grids[seat, slot], False))
     state.face_down[seat] -= 1
 
 
 @compiled
 def release_held(state: State) -> int:
-    card = show(state, state.held) if state.held_from_stock else state.held
+    card = show(state, state.held, True) if state.held_from_stock else state.held
     state.held, state.held_from_stock = NO_CARD, False
     return card
 
