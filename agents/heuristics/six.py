@@ -9,8 +9,8 @@ from cardzoo.envs.core.table import is_legal
 from cardzoo.envs.six import rules
 from cardzoo.envs.six.features import best_slot
 from cardzoo.envs.six.observation import swap_gain
-from cardzoo.envs.six.outlook import Outlook, best_swap_margin, draw_margin, look_ahead, swap_margin, throw_margin
-from cardzoo.envs.six.rules import DRAW, FACE_DOWN, SLOTS, TAKE, THROW, State
+from cardzoo.envs.six.outlook import Outlook, best_swap, draw_margin, look_ahead, throw_margin
+from cardzoo.envs.six.rules import DRAW, FACE_DOWN, TAKE, THROW, State
 
 
 @compiled
@@ -40,15 +40,11 @@ def heuristic(state: State, noise: int) -> int:
     outlook = scratch(Outlook)
     look_ahead(state, outlook)
     if state.held == NO_CARD:
-        offered = rank_of(state.discards[state.discards_size - 1])
-        return TAKE if best_swap_margin(state, outlook, offered) > draw_margin(state, outlook) else DRAW
+        _, margin = best_swap(state, outlook, rank_of(state.discards[state.discards_size - 1]))
+        return TAKE if margin > draw_margin(state, outlook) else DRAW
     rank = rank_of(state.held)
-    best, most = THROW, throw_margin(state, outlook, rank) if state.held_from_stock else -np.inf
-    for slot in range(SLOTS):
-        margin = swap_margin(state, outlook, slot, rank)
-        if margin > most:
-            best, most = slot, margin
-    return best
+    slot, margin = best_swap(state, outlook, rank)
+    return THROW if state.held_from_stock and throw_margin(state, outlook, rank) >= margin else slot
 
 
 @compiled

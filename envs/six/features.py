@@ -3,11 +3,25 @@
 from cardzoo.envs.core.cards import NO_CARD, rank_of
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import feature
-from cardzoo.envs.core.records import Array, Record, as_record
+from cardzoo.envs.core.records import Array, Record, as_record, scratch
 from cardzoo.envs.core.table import seat_after
 from cardzoo.envs.six import rules
 from cardzoo.envs.six.observation import swap_gain
-from cardzoo.envs.six.rules import DRAW, FACE_DOWN, SLOTS, TAKE, THROW, State
+from cardzoo.envs.six.outlook import (
+    MAX_TICKS,
+    Future,
+    Outlook,
+    best_swap,
+    column_outlook,
+    draw_margin,
+    future_after,
+    look_ahead,
+    swap_margin,
+    throw_margin,
+)
+from cardzoo.envs.six.rules import COLUMNS, DRAW, FACE_DOWN, SLOTS, TAKE, THROW, State
+
+LIMIT = 4.0
 
 
 class ActionFeatures(Record):
@@ -30,32 +44,57 @@ class ActionFeatures(Record):
     gift: float = feature("what the next player could save with the discarded card / 10", low=-2.5, high=2.5)
     closes: float = feature("closes the deal")
     closing_lead: float = feature("if so, the running points ahead of the others / 20", low=-4.0, high=4.0)
+    outlook_gain: float = feature("the change in the expected final margin / 10", low=-LIMIT, high=LIMIT)
+    column_outlook: float = feature("the column's expected final points / 10", low=-LIMIT, high=LIMIT)
+    own_outlook: float = feature("the mover's expected final points / 20", low=-LIMIT, high=LIMIT)
+    others_outlook: float = feature("the others' expected final points / 20", low=-LIMIT, high=LIMIT)
+    gift_outlook: float = feature("the margin that the discard is expected to cost / 5", high=LIMIT)
+    turns_left: float = feature("the mover's expected further turns / 12")
+    face_down_left: float = feature("the mover's face-down cards afterwards / 6")
+    fewest_face_down: float = feature("the fewest face-down cards of another seat / 6")
+    others_skill: float = feature("how well the others seem to play, by their face-up cards")
+    hidden_points: float = feature("a face-down card's expected points / 10", low=-0.21, high=1.01)
+    pair_chance: float = feature("the chance that the stock's next card pairs one of the column afterwards")
 
 
 @compiled
 def describe_actions(state: State, rows: Array) -> None:
-    seat = state.table.to_play
+    outlook = scratch(Outlook)
+    look_ahead(state, outlook)
     for index in range(state.table.num_legal):
         action, out = state.table.legal[index], as_record(ActionFeatures, rows[index])
+        describe_table(state, outlook, out)
         if action == DRAW:
             out.draws = 1
+            describe_future(outlook, outlook.waiting, draw_margin(state, outlook), out)
         elif action == TAKE:
             out.takes = 1
             rank = rank_of(state.discards[state.discards_size - 1])
-            describe_swap(state, best_slot(state, seat, rank), rank, out)
+            describe_swap(state, outlook, best_swap(state, outlook, rank)[0], rank, out)
         elif action == THROW:
             out.throws = 1
-            describe_discard(state, rank_of(state.held), out)
+            describe_throw(state, outlook, rank_of(state.held), out)
         elif state.held != NO_CARD:
             out.swaps = 1
-            describe_swap(state, action, rank_of(state.held), out)
+            describe_swap(state, outlook, action, rank_of(state.held), out)
         else:
             out.turns_up = 1
-            describe_swap(state, action, FACE_DOWN, out)
+            describe_swap(state, outlook, action, FACE_DOWN, out)
 
 
 @compiled
-def describe_swap(state: State, slot: int, rank: int, out: ActionFeatures) -> None:
+def describe_table(state: State, outlook: Outlook, out: ActionFeatures) -> None:
+    table = state.table
+    fewest = SLOTS
+    for place in range(1, table.players):
+        fewest = min(fewest, int(state.face_down[seat_after(table, table.to_play, place)]))
+    out.fewest_face_down, out.face_down_left = fewest / SLOTS, state.face_down[table.to_play] / SLOTS
+    out.others_skill = outlook.skill
+    out.hidden_points = (rules.AVERAGE_POINTS[state.golf] + outlook.hidden_extra) / 10
+
+
+@compiled
+def describe_swap(state: State, outlook: Outlook, slot: int, rank: int, out: ActionFeatures) -> None:
     seat = state.table.to_play
     old, partner = state.shown[seat, slot], state.shown[seat, rules.partner_slot(slot)]
     gain = swap_gain(state, seat, slot, rank)
@@ -65,18 +104,60 @@ def describe_swap(state: State, slot: int, rank: int, out: ActionFeatures) -> No
     out.old_face_down, out.partner_face_down = old == FACE_DOWN, partner == FACE_DOWN
     out.makes_pair = partner != FACE_DOWN and rank == partner
     out.breaks_pair = partner != FACE_DOWN and old == partner
-    describe_discard(state, old, out)
-    if old == FACE_DOWN and state.face_down[seat] == 1 and not rules.is_last_round(state):
+    if rank != partner:
+        out.pair_chance = chance(outlook, rank) + chance(outlook, partner)
+    future = future_after(state, outlook, slot)
+    describe_future(outlook, future, swap_margin(state, outlook, slot, rank), out)
+    column = column_outlook(state, outlook, future.ticks, rank, partner)
+    out.column_outlook = limited(column / 10)
+    out.own_outlook = limited((future.own - future.columns[slot % COLUMNS] + column) / 20)
+    describe_discard(state, outlook, future, old, out)
+    if old == FACE_DOWN:
+        describe_turning_up(state, gain, out)
+
+
+@compiled
+def describe_throw(state: State, outlook: Outlook, rank: int, out: ActionFeatures) -> None:
+    future = outlook.hurrying if state.golf else outlook.waiting
+    describe_future(outlook, future, throw_margin(state, outlook, rank), out)
+    describe_discard(state, outlook, future, rank, out)
+    if state.golf:
+        describe_turning_up(state, 0.0, out)
+
+
+@compiled
+def describe_future(outlook: Outlook, future: Future, margin: float, out: ActionFeatures) -> None:
+    out.outlook_gain = limited((margin - outlook.waiting.others + outlook.waiting.own) / 10)
+    out.own_outlook, out.others_outlook = limited(future.own / 20), limited(future.others / 20)
+    out.turns_left = future.ticks / MAX_TICKS
+
+
+@compiled
+def describe_discard(state: State, outlook: Outlook, future: Future, rank: int, out: ActionFeatures) -> None:
+    out.old_points, out.old_unseen = rules.rank_points(state, rank) / 10, unseen(state, rank)
+    out.gift_outlook = limited(future.gift_weight * outlook.gifts[rank] / 5)
+    if rank != FACE_DOWN:
+        following = seat_after(state.table, state.table.to_play, 1)
+        out.gift = swap_gain(state, following, best_slot(state, following, rank), rank) / 10
+
+
+@compiled
+def describe_turning_up(state: State, gain: float, out: ActionFeatures) -> None:
+    seat = state.table.to_play
+    out.face_down_left = (state.face_down[seat] - 1) / SLOTS
+    if state.face_down[seat] == 1 and not rules.is_last_round(state):
         out.closes = 1
         out.closing_lead = (lead(state, seat) + gain) / 20
 
 
 @compiled
-def describe_discard(state: State, rank: int, out: ActionFeatures) -> None:
-    out.old_points, out.old_unseen = rules.rank_points(state, rank) / 10, unseen(state, rank)
-    if rank != FACE_DOWN:
-        following = seat_after(state.table, state.table.to_play, 1)
-        out.gift = swap_gain(state, following, best_slot(state, following, rank), rank) / 10
+def limited(number: float) -> float:
+    return min(max(number, -LIMIT), LIMIT)
+
+
+@compiled
+def chance(outlook: Outlook, rank: int) -> float:
+    return 0.0 if rank == FACE_DOWN else float(outlook.chances[rank])
 
 
 @compiled

@@ -7,23 +7,21 @@ import numpy as np
 
 from cardzoo.envs.core.cards import rank_of
 from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array, Record, field
+from cardzoo.envs.core.records import Array, Record, field, scratch
 from cardzoo.envs.core.table import seat_after
 from cardzoo.envs.six import rules
 from cardzoo.envs.six.rules import COLUMNS, FACE_DOWN, KINDS, SLOTS, State
 
-# Fitted by play against random, greedy, a card counter and earlier fits.
-SWAP_RATE = 0.6  # the cards a turn that one column can choose from
+# Fitted by play against `random`, a card counter and an earlier fit.
+SWAP_RATE = 0.27  # the cards a turn that one column can choose from
 PAIR_RATE = 1.4  # the same for a card that makes a pair, which no other column wants
-PAIR_TURNS = 0.6  # the share of the turns left in which a surplus of a rank tells
-TURNS_A_CARD = 1.5  # how long a player takes over each face-down card
-LAST_TURNS = 0.5  # the turns that come on top of those
-LAST_DRAW = 1.0  # what the others' turn after closing is worth, in turns
-HEAD_START = 0.5  # the others move first, so they have this many turns more
-GIFT_WEIGHT = 1.0
-FAIR_POINTS = 3.0  # a face-up card of a player who knows the game averages no more
-DOUBT = 0.1  # the skill lost for each point above that, and each round played
-DAWDLING = 1.0  # how much longer a player without skill takes
+PAIR_TURNS = 1.3  # the cards a turn among which a surplus of a rank tells
+TURNS_A_CARD = 2.1  # how long a player takes over each face-down card
+LAST_TURNS = 0.8  # the turns that come on top of those
+LAST_DRAW = 1.9  # what the others' turn after closing is worth, in ordinary turns
+FAIR_POINTS = 1.5  # a face-up card of a player who knows the game averages no more
+DOUBT = 0.05  # the skill lost for each point above that, and each round played
+DAWDLING = 0.5  # how much longer a player without skill takes
 
 TICKS_A_TURN = 4
 MAX_TICKS = 12 * TICKS_A_TURN
@@ -70,6 +68,11 @@ class Outlook(Record):
     hurrying: Future = field(Future.dtype)
 
 
+class _Unseen(Record):
+    recycled: Array = field(np.int64, KINDS)
+    unknown: Array = field(np.int64, KINDS)
+
+
 @compiled
 def look_ahead(state: State, out: Outlook) -> None:
     """Fills a zeroed outlook for the mover."""
@@ -84,22 +87,21 @@ def look_ahead(state: State, out: Outlook) -> None:
 @compiled
 def count_cards(state: State, out: Outlook) -> None:
     held = rank_of(state.held) if state.held_from_stock else FACE_DOWN
-    to_draw = lying = lying_points = 0
+    cards = scratch(_Unseen)
+    recycled = unknown = unknown_points = 0
     for rank in range(KINDS):
-        recycled = int(state.recycled_ranks[rank])
-        lying_copies = int(state.unseen[rank]) - recycled
-        out.chances[rank] = recycled
-        to_draw += recycled
-        copies = max(lying_copies - int(rank == held and recycled == 0), 0)
-        out.surplus[rank] = copies
-        lying += copies
-        lying_points += copies * rules.RANK_POINTS[state.golf, rank]
-    if lying > 0:
-        out.hidden_extra = lying_points / lying - rules.AVERAGE_POINTS[state.golf]
+        cards.recycled[rank] = max(int(state.recycled_ranks[rank]) - int(rank == held), 0)
+        cards.unknown[rank] = state.unseen[rank] - int(rank == held) - cards.recycled[rank]
+        recycled += cards.recycled[rank]
+        unknown += cards.unknown[rank]
+        unknown_points += cards.unknown[rank] * rules.RANK_POINTS[state.golf, rank]
+    if unknown > 0:
+        out.hidden_extra = unknown_points / unknown - rules.AVERAGE_POINTS[state.golf]
     # Once the discards have been shuffled back, the stock holds nothing else.
-    share = 1 / max(to_draw if to_draw > 0 else lying, 1)
+    stock = cards.recycled if recycled > 0 else cards.unknown
+    share = 1 / max(recycled if recycled > 0 else unknown, 1)
     for rank in range(KINDS):
-        out.chances[rank] = share * (out.chances[rank] if to_draw > 0 else out.surplus[rank])
+        out.chances[rank] = share * stock[rank]
         out.surplus[rank] = out.chances[rank] - PAIR_CHANCE
 
 
@@ -124,17 +126,19 @@ def foresee(state: State, outlook: Outlook, face_down: int, out: Future) -> None
     last_round = rules.is_last_round(state)
     ending = last_round or face_down == 0
     turns = 0.0 if ending else turns_left(state, outlook, face_down)
-    their_ticks = ticks_of((LAST_DRAW if ending else turns + HEAD_START) * outlook.skill)
+    their_ticks = ticks_of((LAST_DRAW if ending else turns) * outlook.skill)
     out.ticks = ticks_of(turns)
     for column in range(COLUMNS):
         out.columns[column] = column_of(state, outlook, out.ticks, table.to_play, column)
         out.own += out.columns[column]
     for place in range(1, table.players):
         for column in range(COLUMNS):
-            out.others += column_of(state, outlook, their_ticks, seat_after(table, table.to_play, place), column)
+            out.others += column_of(
+                state, outlook, their_ticks, seat_after(table, table.to_play, place), column
+            )
     out.others /= table.players - 1
     next_may_take = state.face_down[seat_after(table, table.to_play, 1)] > 0 and (state.golf or not ending)
-    out.gift_weight = GIFT_WEIGHT * outlook.skill / (table.players - 1) if next_may_take else 0.0
+    out.gift_weight = outlook.skill / (table.players - 1) if next_may_take else 0.0
 
 
 @compiled
@@ -159,13 +163,15 @@ def column_outlook(state: State, outlook: Outlook, ticks: int, rank: int, other_
     points = COLUMN_OUTLOOKS[state.golf, ticks, rank, other_rank]
     surplus = outlook.surplus[rank] + outlook.surplus[other_rank]
     face_down = int(rank == FACE_DOWN) + int(other_rank == FACE_DOWN)
-    pairing = max(points, 0.0) * surplus * ticks * (PAIR_TURNS / TICKS_A_TURN)
+    pairing = max(points, 0.0) * min(surplus * ticks * (PAIR_TURNS / TICKS_A_TURN), 1.0)
     return float(points - pairing + face_down * outlook.hidden_extra)
 
 
 @compiled
 def column_of(state: State, outlook: Outlook, ticks: int, seat: int, column: int) -> float:
-    return column_outlook(state, outlook, ticks, state.shown[seat, column], state.shown[seat, column + COLUMNS])
+    return column_outlook(
+        state, outlook, ticks, state.shown[seat, column], state.shown[seat, column + COLUMNS]
+    )
 
 
 @compiled
@@ -188,11 +194,16 @@ def weigh_gifts(state: State, out: Outlook) -> None:
 
 
 @compiled
+def future_after(state: State, outlook: Outlook, slot: int) -> Future:
+    return outlook.hurrying if state.shown[state.table.to_play, slot] == FACE_DOWN else outlook.waiting
+
+
+@compiled
 def swap_margin(state: State, outlook: Outlook, slot: int, rank: int) -> float:
     """The mover's expected margin after putting that rank in the slot."""
     seat = state.table.to_play
     old, partner = state.shown[seat, slot], state.shown[seat, rules.partner_slot(slot)]
-    future = outlook.hurrying if old == FACE_DOWN else outlook.waiting
+    future = future_after(state, outlook, slot)
     column = column_outlook(state, outlook, future.ticks, rank, partner)
     own = future.own - future.columns[slot % COLUMNS] + column
     return float(future.others - own - future.gift_weight * outlook.gifts[old])
@@ -206,11 +217,14 @@ def throw_margin(state: State, outlook: Outlook, rank: int) -> float:
 
 
 @compiled
-def best_swap_margin(state: State, outlook: Outlook, rank: int) -> float:
-    best = -np.inf
+def best_swap(state: State, outlook: Outlook, rank: int) -> tuple[int, float]:
+    """The best slot for that rank, and its margin."""
+    best, most = 0, -np.inf
     for slot in range(SLOTS):
-        best = max(best, swap_margin(state, outlook, slot, rank))
-    return best
+        margin = swap_margin(state, outlook, slot, rank)
+        if margin > most:
+            best, most = slot, margin
+    return best, most
 
 
 @compiled
@@ -218,6 +232,6 @@ def draw_margin(state: State, outlook: Outlook) -> float:
     """The same after drawing from the stock and making the best of the card."""
     margin = 0.0
     for rank in range(KINDS):
-        best = max(throw_margin(state, outlook, rank), best_swap_margin(state, outlook, rank))
+        best = max(throw_margin(state, outlook, rank), best_swap(state, outlook, rank)[1])
         margin += outlook.chances[rank] * best
     return margin
