@@ -1,0 +1,12 @@
+"""Krambambuli: rob rows, and build new ones until the hand is empty. See docs/games/krambambuli.md."""
+
+from functools import partial
+
+from cardzoo.envs.aec import CardEnv
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.krambambuli import features, observation, position, rules
+
+__all__ = ["env"]
+
+GAME = Game("krambambuli", rules, observation, features, position)
+env = partial(CardEnv, GAME)

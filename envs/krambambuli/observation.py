@@ -1,0 +1,168 @@
+"""What a seat knows in Krambambuli. Where a field has two parts, the observer's comes first."""
+
+from cardzoo.envs.core.bits import has_bit, lowest_bit
+from cardzoo.envs.core.cards import NO_CARD, PACK, RANKS, SUITS
+from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.core.features import feature
+from cardzoo.envs.core.records import Array, Record
+from cardzoo.envs.krambambuli.rows import (
+    COPIES,
+    FULL_ROW,
+    LEFT,
+    LONGEST_ROW,
+    POINTS,
+    RIGHT,
+    SUIT,
+    end_card,
+    is_rank_row,
+)
+from cardzoo.envs.krambambuli.rules import HAND_SIZE, MAX_MARGIN, points_of
+from cardzoo.envs.krambambuli.state import CARDS, PHASES, PLAYERS, State, copies_in_hand
+
+FULL_HAND = HAND_SIZE + 1
+FULL_STOCK = CARDS - PLAYERS * HAND_SIZE
+
+
+class Observation(Record):
+    hand: Array = feature("copies of each card in the hand / 2", PACK)
+    unseen: Array = feature("copies of each card in the stock or the other hand / 2", PACK)
+    ends: Array = feature(
+        "by owner and card: the length / 8 of the longest row that ends in it", PLAYERS, PACK
+    )
+    within_reach: Array = feature("the cards that own rows can give up, at once or after others", PACK)
+    laying_sheds: Array = feature(
+        "by hand card: the cards / 6 that leave the hand by laying it and then building with its suit", PACK
+    )
+    hand_suits: Array = feature("hand cards of each suit / 6", SUITS)
+    unseen_suits: Array = feature("unseen cards of each suit / 26", SUITS)
+    spare: Array = feature("by owner and suit: the cards that suit rows can give up / 6", PLAYERS, SUITS)
+    longest: Array = feature("by owner and suit: the length of the longest suit row / 8", PLAYERS, SUITS)
+    rank_rows: Array = feature("by owner and rank: the length of the longest rank row / 4", PLAYERS, RANKS)
+    moving_suits: Array = feature("the suits of the held card or of the unfinished row", SUITS)
+    moving_ranks: Array = feature("their ranks", RANKS)
+    new_row_length: float = feature("cards in the unfinished row / 8")
+    new_row_from: Array = feature("whether it has a card from the hand, and one from the table", 2)
+    new_row_fits: float = feature("different hand cards that fit it / 6")
+    phase: Array = feature("the step, one-hot: lay, place, build or end, lay another", PHASES)
+    to_play: float = feature("the observer is to play")
+    hand_sizes: Array = feature("cards in each hand / 12", PLAYERS)
+    hand_points: float = feature("the points in the hand / 110")
+    stock: float = feature("cards in the stock / 82")
+    romme: float = feature('melds is "romme"')
+    match: float = feature("the episode is a match")
+    totals: Array = feature("in a match, each total / the target", PLAYERS, high=2.0)
+    target: float = feature("in a match, the target / 1,000")
+
+
+class Hidden(Record):
+    their_hand: Array = feature("copies of each card in the other hand / 2", PACK)
+    their_suits: Array = feature("its cards of each suit / 6", SUITS)
+    their_points: float = feature("its points / 110")
+    next_suits: Array = feature("the suits of the stock's top four cards, one-hot", 4, SUITS)
+    stock_cards: Array = feature("the stock from the top: (card + 1) / 52", CARDS)
+    row_cards: Array = feature("the rows' cards, oldest row first and from the left: (card + 1) / 52", CARDS)
+    row_start_cards: Array = feature(
+        "1 where a row of the observer's starts in that list, -1 for the opponent's", CARDS, low=-1.0
+    )
+    unfinished_cards: Array = feature("the unfinished row from the left: (card + 1) / 52", LONGEST_ROW)
+
+
+@compiled
+def share(count: int, whole: int) -> float:
+    """`count / whole`, kept from 0 to 1."""
+    return min(max(int(count), 0), whole) * (1 / whole)
+
+
+@compiled
+def observe(state: State, seat: int, out: Observation) -> None:
+    table = state.table
+    for suit in range(SUITS):
+        unseen = COPIES * RANKS - int(state.suit_sizes[seat, suit])
+        for card in range(RANKS * suit, RANKS * (suit + 1)):
+            out.unseen[card] = (COPIES - state.shown[card]) * 0.5
+            unseen -= int(state.shown[card])
+        out.unseen_suits[suit] = share(unseen, COPIES * RANKS)
+        out.hand_suits[suit] = share(state.suit_sizes[seat, suit], 6)
+    observe_rows(state, seat, out)
+    observe_hand(state, seat, out)
+
+    if state.held != NO_CARD:
+        out.moving_suits[SUIT[state.held]] = out.moving_ranks[state.held % RANKS] = 1
+    for place in range(state.new_row.length):
+        card = state.new_row.cards[place]
+        out.moving_suits[SUIT[card]] = out.moving_ranks[card % RANKS] = 1
+    out.new_row_length = share(state.new_row.length, 8)
+    out.new_row_from[0], out.new_row_from[1] = state.used_hand, state.used_table
+    out.phase[state.phase] = 1
+    out.to_play = table.to_play == seat
+    out.stock = share(state.stock_size, FULL_STOCK)
+    out.romme = state.romme
+    for place in range(PLAYERS):
+        out.hand_sizes[place] = share(state.hand_sizes[seat ^ place], FULL_HAND)
+        if table.match:
+            out.totals[place] = min(max(table.totals[seat ^ place] / state.target, 0.0), 2.0)
+    if table.match:
+        out.match, out.target = 1, share(state.target, 1000)
+
+
+@compiled
+def observe_rows(state: State, seat: int, out: Observation) -> None:
+    for index in range(state.row_count):
+        row = state.rows[index]
+        place, length, spare = seat ^ int(row.owner), share(row.length, 8), int(row.length) - FULL_ROW
+        left, right = end_card(row, LEFT), end_card(row, RIGHT)
+        out.ends[place, left] = max(out.ends[place, left], length)
+        out.ends[place, right] = max(out.ends[place, right], length)
+        if is_rank_row(row):
+            out.rank_rows[place, left % RANKS] = max(out.rank_rows[place, left % RANKS], row.length * 0.25)
+        else:
+            suit = SUIT[left]
+            out.longest[place, suit] = max(out.longest[place, suit], length)
+            out.spare[place, suit] = min(out.spare[place, suit] + share(spare, 6), 1.0)
+        for depth in range(spare if place == 0 else 0):
+            out.within_reach[row.cards[depth]] = out.within_reach[row.cards[row.length - 1 - depth]] = 1
+
+
+@compiled
+def observe_hand(state: State, seat: int, out: Observation) -> None:
+    """Reads the rows from `out`."""
+    cards, points, fitting = state.hands[seat], 0, 0
+    while cards:
+        card = lowest_bit(cards)
+        cards &= cards - 1
+        suit, copies = SUIT[card], copies_in_hand(state, seat, card)
+        out.hand[card] = copies * 0.5
+        out.unseen[card] -= copies * 0.5
+        points += copies * POINTS[card]
+        fitting += int(state.new_row.length > 0 and has_bit(state.new_row.fits, card))
+        # The laid card is spare itself if it lands on a full row, and a robbed row brings its own.
+        own, theirs = round(out.longest[0, suit] * 8), round(out.longest[1, suit] * 8)
+        spare = round(out.spare[0, suit] * 6) + max(int(own >= FULL_ROW), theirs + 1 - FULL_ROW)
+        size = int(state.suit_sizes[seat, suit])
+        builds = (spare > 0 or state.romme) and size - 1 + spare >= FULL_ROW
+        out.laying_sheds[card] = share(size if builds else 1, 6)
+    out.hand_points, out.new_row_fits = share(points, MAX_MARGIN), share(fitting, 6)
+
+
+@compiled
+def reveal(state: State, seat: int, out: Hidden) -> None:
+    other = 1 - seat
+    for card in range(PACK):
+        out.their_hand[card] = copies_in_hand(state, other, card) * 0.5
+    for suit in range(SUITS):
+        out.their_suits[suit] = share(state.suit_sizes[other, suit], 6)
+    out.their_points = share(points_of(state.hands[other]) + points_of(state.doubles[other]), MAX_MARGIN)
+    for depth in range(state.stock_size):
+        card = int(state.stock[state.stock_size - 1 - depth])
+        out.stock_cards[depth] = (card + 1) / PACK
+        if depth < len(out.next_suits):
+            out.next_suits[depth, SUIT[card]] = 1
+    start = 0
+    for index in range(state.row_count):
+        row = state.rows[index]
+        out.row_start_cards[start] = 1 if row.owner == seat else -1
+        for place in range(row.length):
+            out.row_cards[start + place] = (row.cards[place] + 1) / PACK
+        start += int(row.length)
+    for place in range(state.new_row.length):
+        out.unfinished_cards[place] = (state.new_row.cards[place] + 1) / PACK

@@ -1,0 +1,88 @@
+"""Deals the cards that a seat has not seen, in agreement with what the mover has begun."""
+
+import numpy as np
+
+from cardzoo.envs.core.bits import has_bit
+from cardzoo.envs.core.cards import PACK
+from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.core.records import Array, Record, field, scratch
+from cardzoo.envs.core.table import shuffle
+from cardzoo.envs.krambambuli.building import HAND, can_complete, is_ready, may_take
+from cardzoo.envs.krambambuli.rows import COPIES, LEFT, RIGHT
+from cardzoo.envs.krambambuli.state import (
+    CARDS,
+    LAYING_ANOTHER,
+    State,
+    add_to_hand,
+    clear_hand,
+    copies_in_hand,
+    fitting_cards,
+    remove_from_hand,
+)
+
+
+class _Pool(Record):
+    cards: Array = field(np.int8, CARDS)
+
+
+@compiled
+def resample(state: State, seat: int) -> None:
+    other = 1 - seat
+    pool, size = scratch(_Pool).cards, 0
+    for card in range(PACK):
+        for _ in range(COPIES - state.shown[card] - copies_in_hand(state, seat, card)):
+            pool[size] = card
+            size += 1
+    shuffle(state.table, pool, 0, size)
+    hand_size = int(state.hand_sizes[other])
+    clear_hand(state, other)
+    if other == state.table.to_play:
+        bring_needed_forward(state, pool, size, hand_size)
+    for place in range(hand_size):
+        add_to_hand(state, other, pool[place])
+    for place in range(hand_size, size):
+        state.stock[place - hand_size] = pool[place]
+
+
+@compiled
+def bring_needed_forward(state: State, pool: Array, size: int, count: int) -> None:
+    """Makes sure that the mover can go on with the pool's first `count` cards. Two always suffice."""
+    if count == 0 or can_go_on(state):
+        return
+    seat = state.table.to_play
+    useful = fitting_cards(state) if state.phase == LAYING_ANOTHER else state.new_row.fits
+    for last in range(size):
+        if not has_bit(useful, pool[last]):
+            continue
+        add_to_hand(state, seat, pool[last])
+        first, found = last, can_go_on(state)
+        while not found and count > 1 and first > 0:
+            first -= 1
+            if has_bit(useful, pool[first]):
+                add_to_hand(state, seat, pool[first])
+                found = can_go_on(state)
+                remove_from_hand(state, seat, pool[first])
+        remove_from_hand(state, seat, pool[last])
+        if found:
+            if last >= count:
+                pool[0], pool[first] = pool[first], pool[0]
+                if first != last:
+                    pool[1], pool[last] = pool[last], pool[1]
+            return
+
+
+@compiled
+def can_go_on(state: State) -> bool:
+    """Whether the mover's hand allows what they have begun: another card to lay, or a new row."""
+    hand = state.hands[state.table.to_play]
+    if state.phase == LAYING_ANOTHER:
+        return bool(hand & fitting_cards(state))
+    if state.new_row.length == 0 or is_ready(state):
+        return True
+    for card in range(PACK):
+        if has_bit(hand & state.new_row.fits, card) and can_complete(state, card, HAND):
+            return True
+    for index in range(state.row_count):
+        if may_take(state, index, LEFT) or may_take(state, index, RIGHT):
+            return True
+    return False
