@@ -1,0 +1,82 @@
+"""Compiling and caching. Each test starts its own Pythons."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numba
+import pytest
+from support import GAMES, play, started
+
+TESTS = Path(__file__).parent
+
+PLAY = """
+import sys, zlib
+import cardzoo, toy_game
+cardzoo.register_game(toy_game.GAME)
+for game in sys.argv[1:]:
+    batch, agent, checksum = cardzoo.make_batch(game, 2, seed=0), cardzoo.make_agent("random", seed=0), 0
+    for _ in range(120):
+        rewards, _ = batch.step(agent.act_batch(batch))
+        checksum = zlib.crc32(batch.action_masks.tobytes() + rewards.tobytes(), checksum)
+    print(game, checksum)
+"""
+
+
+def start(code, *arguments, **variables):
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    command = [sys.executable, "-c", code, *arguments]
+    return subprocess.Popen(command, cwd=TESTS, env=environment, stdout=subprocess.PIPE, text=True)
+
+
+def output(process):
+    text, _ = process.communicate()
+    assert process.returncode == 0
+    return text
+
+
+def test_importing_loads_neither_torch_nor_numba():
+    code = "import sys, cardzoo, cardzoo.cli; print(sorted({'torch', 'numba'} & set(sys.modules)))"
+    assert output(start(code)) == "[]\n"
+
+
+def test_the_same_code_runs_uncompiled():
+    assert output(start(PLAY, *GAMES, NUMBA_DISABLE_JIT=1)) == output(start(PLAY, *GAMES))
+
+
+def test_games_cached_by_different_processes_keep_their_own_code(tmp_path):
+    games = ["six", "highest_card"]
+    apart = "".join(output(start(PLAY, game, NUMBA_CACHE_DIR=tmp_path)) for game in games)
+    cached = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nb?")}
+    assert output(start(PLAY, *games, NUMBA_CACHE_DIR=tmp_path)) == apart
+    assert cached and cached == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nb?")}
+
+
+def test_processes_may_fill_an_empty_cache_at_once(tmp_path):
+    processes = [start(PLAY, "highest_card", NUMBA_CACHE_DIR=tmp_path) for _ in range(8)]
+    outputs = {*map(output, processes), output(start(PLAY, "highest_card", NUMBA_CACHE_DIR=tmp_path))}
+    assert len(outputs) == 1
+
+
+def test_it_runs_without_a_writable_cache(tmp_path):
+    (tmp_path / "file").touch()
+    assert output(start(PLAY, "highest_card", NUMBA_CACHE_DIR=tmp_path / "file")).startswith("highest_card ")
+    assert not list(TESTS.parent.glob("envs/**/*.nbi"))
+
+
+@pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
+def test_no_function_takes_two_games_records_without_a_module():
+    """It looks at what this process has compiled; what came from the cache was checked when it was compiled."""
+    for game in GAMES:
+        list(play(started(game)))
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("cardzoo.")]
+    functions = {value for module in modules for value in vars(module).values() if "dispatcher" in dir(value)}
+    assert len(functions) > 50
+    for function in functions:
+        records = {
+            tuple(argument for argument in signature if isinstance(argument, numba.types.Record))
+            for signature in function.dispatcher.signatures
+            if not any(isinstance(argument, numba.types.Module) for argument in signature)
+        }
+        assert len(records) <= 1, function
