@@ -90,6 +90,16 @@ class ActionFeatures(Record):
     points_caught: float = feature("`stands` times the points that should fall after it / 10", high=3.0)
     trump_spent: float = feature("for a trump: (1 - `wins`)")
 
+    partner_named: float = feature("the suit is the favorito, and the partner named it")
+    opponent_named: float = feature("the suit is the favorito, and an opponent named it")
+    trump_masters: float = feature("for trumps: `suit_masters`", high=4.0)
+    trump_cover: float = feature("for trumps: the mover's points in other suits / 20", high=3.0)
+    trump_prospects: float = feature("for a trump: `prospects_left`", high=7.0)
+    prospects_exposed: float = feature("`prospects_left` times `opponent_ruffs_next`", high=7.0)
+    points_exposed: float = feature("`points` times `opponent_ruffs_next`")
+    points_to_catch: float = feature("for a master: `suit_unseen_points`", high=3.0)
+    points_to_ruff: float = feature("`shortens` times `suit_unseen_points`", high=3.0)
+
 
 @compiled
 def describe_actions(state: State, rows: Array) -> None:
@@ -145,7 +155,8 @@ def is_partner(state: State, place: int) -> bool:
 
 @compiled
 def describe_suit(state: State, odds: Odds, suit: int, out: ActionFeatures) -> None:
-    own, unseen = state.hands[state.table.to_play] & suit, odds.unseen & suit
+    seat = state.table.to_play
+    own, unseen = state.hands[seat] & suit, odds.unseen & suit
     is_trump = suit == state.trumps
     out.is_trump, out.is_favorito = is_trump, suit == state.doubled
     out.suit_length, out.suit_points = count_bits(own) * (1 / 6), points_in(state, own) * 0.1
@@ -168,6 +179,11 @@ def describe_suit(state: State, odds: Odds, suit: int, out: ActionFeatures) -> N
     out.opponent_ruffs, out.opponent_ruffs_next = 1 - safe_now, max(1 - safe_next, 0.0)
     out.trump_control = is_trump * (out.own_trumps - out.opposing_trumps)
     out.wasted_trump = is_trump * no_trumps
+    out.trump_masters = is_trump * out.suit_masters
+    out.trump_cover = points_in(state, state.hands[seat] & ~suit) * 0.05 if is_trump else 0.0
+    named_by_us = same_side(state.table, seat, state.table.dealer)
+    out.partner_named = out.is_favorito * (named_by_us and seat != state.table.dealer)
+    out.opponent_named = out.is_favorito * (not named_by_us)
     out.suit_prospects = prospects(state, own, unseen, out)
 
 
@@ -209,6 +225,11 @@ def describe_card(state: State, odds: Odds, card: int, out: ActionFeatures) -> N
     left = prospects(state, rest, odds.unseen, out)
     out.prospects_lost, out.prospects_left = out.suit_prospects - left, (1 - out.is_master) * left
     out.shortens = (1 - out.is_trump) * (out.own_trumps > 0) / (count_bits(rest) + 1)
+    out.trump_prospects = out.is_trump * out.prospects_left
+    out.prospects_exposed = out.prospects_left * out.opponent_ruffs_next
+    out.points_exposed = out.points * out.opponent_ruffs_next
+    out.points_to_catch = out.is_master * out.suit_unseen_points
+    out.points_to_ruff = out.shortens * out.suit_unseen_points
 
 
 @compiled

@@ -35,7 +35,7 @@ class Observation(Record):
         low=-1.0,
     )
     stakes: Array = feature(
-        "for each legal action: the grip times (1 + the card's points) / 4, or the points held in the suit / 4",
+        "for each legal card, `grip` times (1 + its points) / 4; for a favorito, the points held in it / 4",
         NUM_ACTIONS,
         low=-2.75,
         high=3.75,
