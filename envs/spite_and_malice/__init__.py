@@ -1,0 +1,12 @@
+"""Spite and Malice: play off your main pile before the others do. See docs/games/spite_and_malice.md."""
+
+from functools import partial
+
+from cardzoo.envs.aec import CardEnv
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.spite_and_malice import features, observation, position, rules
+
+__all__ = ["env"]
+
+GAME = Game("spite_and_malice", rules, observation, features, position)
+env = partial(CardEnv, GAME)

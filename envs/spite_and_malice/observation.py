@@ -1,0 +1,216 @@
+"""What a seat knows in Spite and Malice. Seats are listed from the observer on, in the order of play."""
+
+import numpy as np
+
+from cardzoo.envs.core.bits import count_bits
+from cardzoo.envs.core.cards import JOKER_RANK, RANKS, rank_of
+from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.core.features import feature
+from cardzoo.envs.core.records import Array, Record
+from cardzoo.envs.core.table import seat_after
+from cardzoo.envs.spite_and_malice import odds, rules
+from cardzoo.envs.spite_and_malice.plan import run_to_main
+from cardzoo.envs.spite_and_malice.state import (
+    CARDS,
+    CENTRE_PILES,
+    FACES,
+    HAND,
+    KINDS,
+    LARGEST_MAIN,
+    NO_RANK,
+    SEATS,
+    SIDE_PILES,
+    State,
+)
+from cardzoo.envs.spite_and_malice.tally import count_of, lowest_rank, one, rank_set
+
+SIDE_DEPTH = 3
+
+
+def _fit(card: int, top: int) -> float:
+    if JOKER_RANK in (card, top):
+        return -1.0
+    if top == NO_RANK:
+        return 0.5
+    if card <= top:
+        return {0: 0.8, 1: 1.0}.get(top - card, 0.5 - (top - card) / 20)
+    return -0.3 - (card - top) / 20
+
+
+# FITS[card, top]: how well a discard keeps a side pile in falling order. NO_RANK picks the last column.
+FITS = np.array([[_fit(card, top) for top in (*range(KINDS), NO_RANK)] for card in range(KINDS)], np.float32)
+# By card: (rank + 1) / 14.
+RANK_CODES = np.array([(rank_of(card) + 1) / KINDS for card in range(FACES)], np.float32)
+
+
+class Observation(Record):
+    hand: Array = feature("own hand cards of each rank / 2: ace to king, joker", KINDS, high=2.5)
+    wanted: Array = feature("centre piles that take each rank / 2; free places take an ace", RANKS, high=2.0)
+    main_ranks: Array = feature("each seat's main card, one-hot", SEATS, RANKS)
+    main_sizes: Array = feature("each seat's main pile / 26", SEATS)
+    main_playable: Array = feature("whether the centre takes each seat's main card", SEATS)
+    run_lengths: Array = feature("the length of the shortest run up to each seat's main card / 12", SEATS)
+    run_missing: Array = feature(
+        "its ranks that are on no side top, nor in the observer's own hand / 12", SEATS
+    )
+    own_run: Array = feature("the ranks of the observer's run", RANKS)
+    next_run: Array = feature("the ranks of the next player's run", RANKS)
+    side_on_run: Array = feature("which own side tops are in the observer's run", SIDE_PILES)
+    discard_fits: Array = feature(
+        "for each rank in hand and own side pile, how well a discard keeps the pile in falling order",
+        KINDS,
+        SIDE_PILES,
+        low=-1.0,
+    )
+    side_tops: Array = feature("the ranks on top of own and the next player's side piles", 2, KINDS)
+    side_ranks: Array = feature(
+        "each side pile's top three cards: (rank + 1) / 14", SEATS, SIDE_PILES, SIDE_DEPTH
+    )
+    side_sizes: Array = feature("each side pile's cards / 12", SEATS, SIDE_PILES, high=9.0)
+    side_counts: Array = feature("each seat's side cards of each rank / 4", SEATS, KINDS, high=2.0)
+    unseen: Array = feature("cards of each rank that the observer does not see / 8", KINDS)
+    next_draw: Array = feature("the chance of each rank on top of the stock, by counting cards", KINDS)
+    next_hand: Array = feature("the cards of each rank to expect in the next player's hand", KINDS, high=5.0)
+    hand_sizes: Array = feature("each seat's hand cards / 5", SEATS)
+    stock: float = feature("cards in the stock / 54", high=2.0)
+    stock_never_seen: float = feature("those of them that were never in a centre pile / 54", high=2.0)
+    centre_jokers: float = feature("jokers in the centre / 4")
+    mover: Array = feature("the seat to play, one-hot", SEATS)
+    has_played: float = feature("the mover has played a card in this turn")
+    passes: float = feature("passes in succession without a card played / the players")
+    actions: float = feature("actions in this deal / 5,000")
+    three_players: float = feature("there are three players")
+    must_play: float = feature("every play is compulsory")
+    match: float = feature("the episode is a match")
+    totals: Array = feature("each seat's total over the lowest / 52, at most 2", SEATS, high=2.0)
+    deals_left: float = feature("in a match, the deals after this one / 10, at most 1")
+
+
+class Hidden(Record):
+    other_hands: Array = feature("the others' hand cards of each rank / 2", SEATS - 1, KINDS, high=2.5)
+    next_main_ranks: Array = feature("the card under each seat's main card, one-hot", SEATS, RANKS)
+    coming: Array = feature("cards of each rank among the stock's top five / 2", KINDS, high=2.5)
+    main_cards: Array = feature("each main pile from the top: (card + 1) / 53", SEATS, LARGEST_MAIN)
+    hand_cards: Array = feature("each hand: (card + 1) / 53", SEATS, HAND)
+    centre_cards: Array = feature("each centre pile from its ace: (card + 1) / 53", CENTRE_PILES, RANKS - 1)
+    side_cards: Array = feature("the side piles one after another, each from the top: (card + 1) / 53", CARDS)
+    stock_cards: Array = feature("the stock from the top: (card + 1) / 53", CARDS)
+
+
+@compiled
+def observe(state: State, seat: int, out: Observation) -> None:
+    table, hand = state.table, state.hand_ranks[seat]
+    for place in range(table.players):
+        observe_seat(state, seat_after(table, seat, place), place, out)
+    ranks = rank_set(hand)
+    while ranks:
+        rank = lowest_rank(ranks)
+        ranks &= ranks - 1
+        for pile in range(SIDE_PILES):
+            out.discard_fits[rank, pile] = FITS[rank, state.side_tops[seat, pile]]
+    for rank in range(KINDS):
+        out.hand[rank] = count_of(hand, rank) * 0.5
+        out.unseen[rank] = (state.memory.unseen[rank] - count_of(hand, rank)) * 0.125
+    for rank in range(RANKS):
+        out.wanted[rank] = count_of(state.wanted, rank) * 0.5
+    odds.add_draws(state, seat, 1, out.next_draw)
+    odds.add_hand(state, seat, seat_after(table, seat, 1), out.next_hand)
+    jokers_elsewhere = int(state.memory.unseen[JOKER_RANK])
+    for owner in range(table.players):
+        jokers_elsewhere += int(state.side_ranks[owner, JOKER_RANK])
+    out.centre_jokers = 1 - jokers_elsewhere * 0.25
+    for rank in range(KINDS):
+        # An edited history can make the counts too high.
+        out.next_draw[rank], out.next_hand[rank] = min(out.next_draw[rank], 1), min(out.next_hand[rank], HAND)
+
+    out.stock = state.stock_size * (2 / CARDS)
+    out.stock_never_seen = state.memory.in_stock[0] * (2 / CARDS)
+    out.has_played, out.passes = state.has_played, state.passes / table.players
+    out.actions = min(table.actions * (1 / rules.MAX_ACTIONS), 1.0)
+    out.three_players, out.must_play = table.players == SEATS, state.must_play
+    if table.match:
+        observe_match(state, seat, out)
+
+
+@compiled
+def observe_seat(state: State, owner: int, place: int, out: Observation) -> None:
+    tops = 0
+    for pile in range(SIDE_PILES):
+        size = int(state.side_sizes[owner, pile])
+        out.side_sizes[place, pile] = size * (1 / 12)
+        for depth in range(min(size, SIDE_DEPTH)):
+            out.side_ranks[place, pile, depth] = RANK_CODES[state.side_piles[owner, pile, size - 1 - depth]]
+        if size > 0:
+            tops |= one(state.side_tops[owner, pile])
+            if place < len(out.side_tops):
+                out.side_tops[place, state.side_tops[owner, pile]] = 1
+    for rank in range(KINDS):
+        out.side_counts[place, rank] = state.side_ranks[owner, rank] * 0.25
+    out.hand_sizes[place] = state.hand_sizes[owner] * (1 / HAND)
+    out.mover[place] = owner == state.table.to_play
+    if state.main_sizes[owner] > 0:
+        observe_main_pile(state, owner, place, tops, out)
+
+
+@compiled
+def observe_main_pile(state: State, owner: int, place: int, side_tops: int, out: Observation) -> None:
+    run = run_to_main(state, owner, state.wanted)
+    at_hand = side_tops | rank_set(state.hand_ranks[owner]) if place == 0 else side_tops
+    out.main_ranks[place, state.main_tops[owner]] = 1
+    out.main_sizes[place] = state.main_sizes[owner] / LARGEST_MAIN
+    out.main_playable[place] = run == 0
+    out.run_lengths[place] = count_bits(run) * (1 / (RANKS - 1))
+    out.run_missing[place] = count_bits(run & ~at_hand) * (1 / (RANKS - 1))
+    if place == 0:
+        for rank in range(RANKS):
+            out.own_run[rank] = count_of(run, rank)
+        for pile in range(SIDE_PILES):
+            top = state.side_tops[owner, pile]
+            out.side_on_run[pile] = top != NO_RANK and count_of(run, top) > 0
+    elif place == 1:
+        for rank in range(RANKS):
+            out.next_run[rank] = count_of(run, rank)
+
+
+@compiled
+def observe_match(state: State, seat: int, out: Observation) -> None:
+    table = state.table
+    lowest = table.totals[0]
+    for owner in range(table.players):
+        lowest = min(lowest, table.totals[owner])
+    for place in range(table.players):
+        out.totals[place] = min((table.totals[seat_after(table, seat, place)] - lowest) / 52, 2.0)
+    out.match = 1
+    out.deals_left = min(max(state.deals - table.deals_done - 1, 0) / 10, 1.0)
+
+
+@compiled
+def reveal(state: State, seat: int, out: Hidden) -> None:
+    listed = 0
+    for place in range(state.table.players):
+        owner = seat_after(state.table, seat, place)
+        size = state.main_sizes[owner]
+        if size > 1:
+            out.next_main_ranks[place, rank_of(state.main_piles[owner, size - 2])] = 1
+        list_from_top(state.main_piles[owner], size, out.main_cards[place], 0)
+        for slot in range(state.hand_sizes[owner]):
+            out.hand_cards[place, slot] = (state.hands[owner, slot] + 1) / FACES
+            if place > 0:
+                out.other_hands[place - 1, rank_of(state.hands[owner, slot])] += 0.5
+        for pile in range(SIDE_PILES):
+            list_from_top(
+                state.side_piles[owner, pile], state.side_sizes[owner, pile], out.side_cards, listed
+            )
+            listed += int(state.side_sizes[owner, pile])
+    for pile in range(state.centre_count):
+        for rank in range(state.centre_sizes[pile]):
+            out.centre_cards[pile, rank] = (state.centre[pile, rank] + 1) / FACES
+    for depth in range(min(state.stock_size, HAND)):
+        out.coming[rank_of(state.stock[state.stock_size - 1 - depth])] += 0.5
+    list_from_top(state.stock, state.stock_size, out.stock_cards, 0)
+
+
+@compiled
+def list_from_top(cards: Array, size: int, out: Array, start: int) -> None:
+    for depth in range(size):
+        out[start + depth] = (cards[size - 1 - depth] + 1) / FACES

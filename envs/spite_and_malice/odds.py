@@ -1,0 +1,52 @@
+"""What a seat can expect of the cards that it does not see."""
+
+from cardzoo.envs.core.bits import lowest_bit
+from cardzoo.envs.core.cards import JOKER_RANK, RANKS, rank_of
+from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.core.records import Array
+from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN
+from cardzoo.envs.spite_and_malice.state import MAIN_PILES, State
+from cardzoo.envs.spite_and_malice.tally import count_of, lowest_rank, one
+
+
+@compiled
+def add_lot(state: State, seat: int, lot: int, cards: int, expected: Array) -> None:
+    """Adds how many of each rank to expect among that many cards of a lot, none of them the seat's own."""
+    known = state.memory
+    first = own = 0
+    for older in range(lot):
+        first += int(known.held[seat, older])
+    for slot in range(first, first + known.held[seat, lot]):
+        own += one(rank_of(state.hands[seat, slot]))
+    size = int(known.lot_sizes[lot] - known.held[seat, lot])
+    jokers = max(int(known.lot_ranks[lot, JOKER_RANK]) - count_of(own, JOKER_RANK), 0)
+    outside_main_piles = size - int(known.held[MAIN_PILES, NEVER_SEEN]) * (lot == NEVER_SEEN)
+    joker_share = jokers / max(outside_main_piles, jokers, 1)
+    each = cards * (1 - joker_share) / max(size - jokers, 1)
+    for rank in range(RANKS):
+        expected[rank] += each * max(int(known.lot_ranks[lot, rank]) - count_of(own, rank), 0)
+    expected[JOKER_RANK] += cards * joker_share
+
+
+@compiled
+def add_hand(state: State, seat: int, other: int, expected: Array) -> None:
+    """Fills a zeroed array with how many of each rank the seat expects in another's hand."""
+    known = state.memory
+    lots = int(known.lots_held[other])
+    while lots:
+        add_lot(state, seat, lowest_bit(lots), known.held[other, lowest_bit(lots)], expected)
+        lots &= lots - 1
+    lacking = 0 if known.fresh[other] else int(known.lacks[other])
+    while lacking:
+        expected[lowest_rank(lacking)] = 0
+        lacking &= lacking - 1
+
+
+@compiled
+def add_draws(state: State, seat: int, draws: int, expected: Array) -> None:
+    """Adds how many of each rank the seat expects among the stock's next cards."""
+    for lot in range(state.memory.lots):
+        cards = min(draws, int(state.memory.in_stock[lot]))
+        if cards > 0:
+            add_lot(state, seat, lot, cards, expected)
+            draws -= cards

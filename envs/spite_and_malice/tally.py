@@ -1,0 +1,71 @@
+"""Up to seven cards of each rank, counted in one integer with four bits a rank.
+
+Tallies add and subtract like numbers. A rank set is a tally that holds no rank twice.
+"""
+
+import numpy as np
+
+from cardzoo.envs.core.bits import highest_bit, lowest_bit
+from cardzoo.envs.core.cards import RANKS
+from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.spite_and_malice.state import KINDS
+
+_BITS = 4
+_EVERY_RANK = sum(1 << _BITS * rank for rank in range(KINDS))
+
+# RUNS[start, goal] is the rank set that builds a pile from taking `start` to taking `goal`. After the king it
+# goes on with the ace, since the finished pile makes room for a new one.
+RUNS = np.array(
+    [
+        [
+            sum(1 << _BITS * ((start + step) % RANKS) for step in range((goal - start) % RANKS))
+            for goal in range(RANKS)
+        ]
+        for start in range(RANKS)
+    ],
+    np.int64,
+)
+
+
+@compiled
+def one(rank: int) -> int:
+    return 1 << _BITS * int(rank)
+
+
+@compiled
+def count_of(tally: int, rank: int) -> int:
+    return int(tally) >> _BITS * int(rank) & 7
+
+
+@compiled
+def rank_set(tally: int) -> int:
+    return int(tally | tally >> 1 | tally >> 2) & _EVERY_RANK
+
+
+@compiled
+def lowest_rank(tally: int) -> int:
+    return lowest_bit(tally) // _BITS
+
+
+@compiled
+def nearest_below(tally: int, goal: int) -> int:
+    """The tally's rank with the shortest run to `goal`, which may be `goal` itself."""
+    return highest_bit(tally & one(goal + 1) - 1 or tally) // _BITS
+
+
+@compiled
+def steps_between(start: int, goal: int) -> int:
+    steps = int(goal) - int(start)
+    return steps + RANKS if steps < 0 else steps
+
+
+@compiled
+def built_on(wanted: int, rank: int) -> int:
+    """What the centre takes after a card is played as that rank."""
+    return wanted - one(rank) + one(0 if rank == RANKS - 1 else rank + 1)
+
+
+@compiled
+def total(tally: int) -> int:
+    """The number of cards, up to 14. It is the digit sum, as in casting out nines."""
+    return int(tally) % ((1 << _BITS) - 1)
