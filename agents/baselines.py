@@ -20,6 +20,7 @@ from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.games import Games
 
 BASELINES = ("random", "greedy", "heuristic")
+BUILT_IN = "cardzoo.agents.heuristics"
 
 Policy = Callable[[Any, int], int]
 
@@ -30,29 +31,32 @@ class Baseline(Agent):
         self._kind = kind
 
     def check(self, spec: Spec) -> None:
-        _policy(spec.game, self._kind)
+        policy_of(spec.game, self._kind)
 
     def choose(self, games: Games, rows: Array, noise: Array) -> Array:
         actions = np.zeros(len(rows), np.int64)
         game = games.spec.game
-        games.run(_choose(game.rules, _policy(game, self._kind)), (), rows, noise, actions)
+        games.run(_choose(game.rules, policy_of(game, self._kind)), (), rows, noise, actions)
         return actions
 
     def play_on(self, games: Games, rows: Array, owner: int) -> int:
         game = games.spec.game
-        return sum(games.run(_play_on(game.rules, _policy(game, self._kind)), (owner,), rows))
+        return sum(games.run(_play_on(game.rules, policy_of(game, self._kind)), (owner,), rows))
+
+
+def has_heuristics(game: Game) -> bool:
+    return game.heuristics is not None or find_spec(f"{BUILT_IN}.{game.name}") is not None
 
 
 def heuristics_of(game: Game) -> Any:
     """The module with the game's `greedy` and `heuristic`."""
-    built_in = f"cardzoo.agents.heuristics.{game.name}"
-    if game.heuristics is None and find_spec(built_in) is None:
+    if not has_heuristics(game):
         raise CardzooError(f"{game.name} was registered without heuristics, so only `random` can play it")
-    return game.heuristics or import_module(built_in)
+    return game.heuristics or import_module(f"{BUILT_IN}.{game.name}")
 
 
 @functools.cache
-def _policy(game: Game, kind: str) -> Policy:
+def policy_of(game: Game, kind: str) -> Policy:
     policy: Policy = _random if kind == "random" else getattr(heuristics_of(game), kind)
     return policy
 

@@ -67,7 +67,8 @@ def write_position(state: State, seat: int | None) -> dict[str, Any]:
 
 def read_position(state: State, position: Position, rng: np.random.Generator) -> None:
     players = state.table.players
-    for key, grids in (("grids", position.grids), ("face_up", position.face_up)):
+    by_seat: dict[str, list[Any]] = {"grids": position.grids, "face_up": position.face_up}
+    for key, grids in by_seat.items():
         require_length(key, grids, players, "lists, one for each seat")
         for seat, grid in enumerate(grids):
             require_length(f"{key}[{seat}]", grid, SLOTS, "slots")
