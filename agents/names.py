@@ -1,14 +1,64 @@
-"""Agents by name."""
+"""Agents by name. docs/agents.md lists the names."""
+
+import os
+from pathlib import Path
 
 from cardzoo.agents.base import Agent
 from cardzoo.agents.baselines import BASELINES, Baseline
-from cardzoo.envs.core.errors import match_name, plain
+from cardzoo.agents.network import NetworkAgent
+from cardzoo.agents.user import Function, PolicyAgent, ViewAgent, find_function, wrap_function
+from cardzoo.envs.core.errors import CardzooError, match_name, plain
+from cardzoo.envs.core.extras import needs_extra
 
-AgentLike = str | Agent
+AgentLike = str | os.PathLike[str] | Function | Agent
+
+BUILT_IN = (*BASELINES,)
+OTHER_FORMS = (
+    "a run folder, sample:RUN, sb3:MODEL.zip, FILE.py:FUNCTION, MODULE:FUNCTION or policy:FILE.py:FUNCTION"
+)
 
 
 def make_agent(agent: AgentLike, seed: int | None = None) -> Agent:
-    """An agent from its name. `seed` decides the chance in `act` and `act_batch`."""
+    """An agent from its name, a run's path or a function. `seed` decides its chance outside the arena."""
     if isinstance(agent, Agent):
         return agent
-    return Baseline(match_name("agent", plain(agent).removesuffix("_v0"), BASELINES), seed)
+    if isinstance(agent, os.PathLike):
+        return NetworkAgent.load(os.fspath(agent), seed=seed)
+    if callable(agent):
+        return wrap_function(agent, seed)
+    if not isinstance(agent, str):
+        raise CardzooError(f"an agent must be a name, a path or a function, not {agent!r:.60}")
+    return _from_name(agent.strip(), seed)
+
+
+def _from_name(name: str, seed: int | None) -> Agent:
+    prefix, colon, rest = (part.strip() for part in name.partition(":"))
+    match plain(prefix).removesuffix("_v0"), bool(colon):
+        case kind, False if kind in BASELINES:
+            return Baseline(kind, seed)
+        case "sample", True:
+            return NetworkAgent.load(os.path.expanduser(rest), sample=True, seed=seed)  # noqa: PTH111
+        case "sb3", True:
+            with needs_extra("train"):
+                from cardzoo.agents.sb3 import Sb3Agent
+            return Sb3Agent(os.path.expanduser(rest), seed)  # noqa: PTH111
+        case "policy", True if not rest.isidentifier():  # else a function in a module named policy
+            return PolicyAgent(find_function(rest), name, seed)
+    suffix = Path(name).suffix.lower()
+    if suffix == ".py":
+        raise CardzooError(f"name the bot's function too, as in {name}:my_bot")
+    if suffix == ".zip":
+        raise CardzooError(
+            f"loading a Stable-Baselines3 model can run code; if you trust it, write sb3:{name}"
+        )
+    # Unlike pathlib, os.path answers False for a name that is too long to be a file's.
+    if os.path.exists(name):  # noqa: PTH110
+        return NetworkAgent.load(name, seed=seed)
+    if ":" in os.path.splitdrive(name)[1]:
+        return ViewAgent(find_function(name), name, seed)
+    if suffix or Path(name).name != name:
+        raise CardzooError(f"unknown agent {name!r:.200}: there is no such run folder or checkpoint file")
+    try:
+        return make_agent(match_name("agent", name, BUILT_IN), seed)
+    except CardzooError as error:
+        raise CardzooError(f"{error}, {OTHER_FORMS}") from None

@@ -74,7 +74,7 @@ def checked_render_mode(render_mode: str | None) -> str | None:
     return None if render_mode is None else match_name("render_mode", render_mode, RENDER_MODES)
 
 
-def render(games: Games, row: int, seat: int, render_mode: str | None) -> str | None:
+def render(games: Games, row: int, seat: int | None, render_mode: str | None) -> str | None:
     if render_mode is None:
         warnings.warn("render() needs an env that was made with a render_mode.", stacklevel=3)
         return None

@@ -33,11 +33,14 @@ def read_text(path: str | Path, max_bytes: int = MAX_FILE_BYTES) -> str:
 
 
 def read_json(path: str | Path) -> Any:
-    text = read_text(path)
+    return parse_json(read_text(path), str(path))
+
+
+def parse_json(text: str, origin: str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
-        raise CardzooError(f"{path} is not valid JSON: {error}") from None
+        raise CardzooError(f"{origin} is not valid JSON: {error}") from None
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:

@@ -50,6 +50,13 @@ class Spec:
         """Every rule option, ready for JSON or TOML and for a maker's keywords."""
         return {name: value for name, value in dataclasses.asdict(self.options).items() if value is not None}
 
+    def flags(self) -> list[str]:
+        """Every rule option, as arguments of a command."""
+        flags = []
+        for name, value in self.options_dict().items():
+            flags += ["--rule", f"{name}={str(value).lower() if isinstance(value, bool) else value}"]
+        return flags
+
     def blank_states(self, count: int) -> Array:
         """States that hold the options and no cards."""
         return np.repeat(self._blank, count)

@@ -9,10 +9,13 @@ if not (Path(__file__).parent / "envs").is_dir():
     __path__.append(str(Path(__file__).parents[2]))
 
 from cardzoo import envs
+from cardzoo.agents.failure import BotError
 from cardzoo.envs.core.errors import CardzooError, IllegalActionError
 from cardzoo.registry import GAMES, register_game
 
 if TYPE_CHECKING:
+    from cardzoo.arena.records import read_records
+    from cardzoo.arena.tournament import evaluate
     from cardzoo.makers import make_agent, make_batch, make_env, make_sb3_env
     from cardzoo.training.api import train
 
@@ -20,23 +23,28 @@ __version__ = "0.1.0"
 
 __all__ = [
     "GAMES",
+    "BotError",
     "CardzooError",
     "IllegalActionError",
     "envs",
+    "evaluate",
     "make_agent",
     "make_batch",
     "make_env",
     "make_sb3_env",
+    "read_records",
     "register_game",
     "train",
 ]
 
 # Imported on first use, so that `import cardzoo` and `cardzoo --help` need no Numba.
 _LAZY = {
+    "evaluate": "cardzoo.arena.tournament",
     "make_agent": "cardzoo.makers",
     "make_batch": "cardzoo.makers",
     "make_env": "cardzoo.makers",
     "make_sb3_env": "cardzoo.makers",
+    "read_records": "cardzoo.arena.records",
     "train": "cardzoo.training.api",
 }
 

@@ -4,8 +4,11 @@ from typing import Any
 
 import click
 
-from cardzoo import CardzooError, __version__
+from cardzoo import BotError, CardzooError, __version__
+from cardzoo.cli.advise import advise
 from cardzoo.cli.clear_cache import clear_cache
+from cardzoo.cli.evaluate import evaluate
+from cardzoo.cli.replay import replay
 from cardzoo.cli.train import train
 
 
@@ -16,6 +19,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
         except (CardzooError, OSError) as error:
+            if isinstance(error, BotError):
+                error.save_position()
             raise click.ClickException(str(error)) from None
 
 
@@ -25,5 +30,8 @@ def main() -> None:
     """Train, benchmark and play bots for four card games."""
 
 
+main.add_command(advise)
 main.add_command(clear_cache)
+main.add_command(evaluate)
+main.add_command(replay)
 main.add_command(train)

@@ -1,0 +1,263 @@
+"""Users' own functions as agents. They get copies of what their seat has seen, and nothing else."""
+
+import copy
+import functools
+import hashlib
+import inspect
+import io
+import linecache
+import sys
+import tokenize
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from cardzoo.agents.base import Agent
+from cardzoo.agents.failure import BotError
+from cardzoo.envs.core.errors import CardzooError, match_name
+from cardzoo.envs.core.records import Array
+from cardzoo.envs.core.settings import MAX_FILE_BYTES
+from cardzoo.envs.games import Games
+
+Function = Callable[..., Any]
+
+MAX_SOURCE_BYTES = 50 * MAX_FILE_BYTES
+
+
+@dataclass(frozen=True)
+class FileFunction:
+    """A function in a user's file. It carries the source, so a process that lacks the file can run it."""
+
+    path: str
+    source: bytes
+    name: str
+
+    def find(self) -> Function:
+        return _function_of(_run_source(self.path, self.source), self.name, self.path)
+
+
+class UsersAgent(Agent):
+    """A function of two arguments. One that also takes `rng` gets a generator seeded for the decision."""
+
+    arguments: str
+
+    def __init__(self, function: Function | FileFunction, name: str, seed: int | None = None) -> None:
+        super().__init__(name, seed)
+        self._origin = function
+        if isinstance(function, FileFunction):
+            self.sha256 = hashlib.sha256(function.source).hexdigest()
+        signature = signature_of(self._function)
+        self._takes_rng = "rng" in signature.parameters
+        try:
+            signature.bind(None, None, **self._keywords(np.zeros(1, np.int64)))
+        except TypeError as error:
+            raise CardzooError(
+                f"the bot {name} must take ({self.arguments}), and may take rng: {error}"
+            ) from None
+
+    @functools.cached_property
+    def _function(self) -> Function:
+        return self._origin.find() if isinstance(self._origin, FileFunction) else self._origin
+
+    def _keywords(self, noise: Array) -> dict[str, Any]:
+        if not self._takes_rng:
+            return {}
+        # A generator shows its seed, and the noise itself could be traced back to the deal.
+        digest = hashlib.sha256(noise.astype("<i8").tobytes()).digest()
+        return {"rng": np.random.default_rng(int.from_bytes(digest[:16]))}
+
+    def _call(self, games: Games, row: int, noise: Array, *arguments: object) -> Any:
+        function, keywords = self._function, self._keywords(noise)
+        try:
+            return function(*arguments, **keywords)
+        except (Exception, SystemExit) as error:
+            raise self._failure(games, row, f"raised an exception:\n{_users_traceback(error)}") from error
+
+    def _legal(self, games: Games, row: int, answer: object) -> int:
+        try:
+            action = games.checked_action(answer)
+        except (TypeError, CardzooError) as error:
+            cause = f"{error!s:.200}; the legal actions are {games.legal_actions(row)}"
+        else:
+            if action in games.legal_actions(row):
+                return action
+            cause = str(games.illegal_action_error(row, action)).replace(f" in game {row}", "")
+        raise self._failure(games, row, f"returned an illegal action: {cause}")
+
+    def _failure(self, games: Games, row: int, cause: str) -> BotError:
+        advise = [games.spec.game.name, "--agent", self.name, *games.spec.flags()]
+        return BotError(f"the bot {self.name} {cause}", games.position(row), int(games.episodes[row]), advise)
+
+    def _state(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_function"}
+
+    def __getstate__(self) -> bytes:
+        # Unlike pickle, cloudpickle takes lambdas and functions from a notebook.
+        return bytes(cloudpickle.dumps(self._state()))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "UsersAgent":
+        twin = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(self._state(), memo))
+        return twin
+
+
+class ViewAgent(UsersAgent):
+    """`function(view, legal_actions) -> action`, called for one decision at a time."""
+
+    arguments = "view, legal_actions"
+    block_deals = 20
+
+    def choose(self, games: Games, rows: Array, noise: Array) -> Array:
+        actions = np.zeros(len(rows), np.int64)
+        for index, row in enumerate(rows.tolist()):
+            if legal := games.legal_actions(row):
+                view = games.position(row, int(games.tables["to_play"][row]))
+                answer = self._call(games, row, noise[index : index + 1], view, legal)
+                actions[index] = self._legal(games, row, answer)
+        return actions
+
+
+class PolicyAgent(UsersAgent):
+    """`function(observations, action_masks) -> actions`, called for many games at once."""
+
+    arguments = "observations, action_masks"
+
+    def choose(self, games: Games, rows: Array, noise: Array) -> Array:
+        actions = np.zeros(len(rows), np.int64)
+        live = games.tables["num_legal"][rows] > 0
+        if live.any():
+            actions[live] = self._checked(games, rows[live], self._ask(games, rows[live], noise[live]))
+        return actions
+
+    def _ask(self, games: Games, rows: Array, noise: Array) -> object:
+        observations, masks = games.observe(rows, games.tables["to_play"][rows])
+        try:
+            return self._call(games, int(rows[0]), noise, observations, masks)
+        except BotError as failure:
+            culprit = self._fails_alone(games, rows, noise, type(failure.__cause__))
+            raise (culprit or failure) from (culprit or failure).__cause__
+
+    def _fails_alone(self, games: Games, rows: Array, noise: Array, kind: type) -> BotError | None:
+        """The failure in the first game that is enough to cause it, whose position is the one to save."""
+        for row, its_noise in zip(rows[:, None], noise[:, None], strict=True):
+            try:
+                self._call(games, int(row[0]), its_noise, *games.observe(row, games.tables["to_play"][row]))
+            except BotError as failure:
+                if isinstance(failure.__cause__, kind):
+                    return failure
+        return None
+
+    def _checked(self, games: Games, rows: Array, answer: object) -> Array:
+        try:
+            actions = np.asarray(answer)
+        except (ValueError, TypeError, RuntimeError):
+            actions = np.asarray(None)
+        if actions.shape != rows.shape or actions.dtype.kind not in "iu":
+            found = f"{type(answer).__name__} of shape {actions.shape} and type {actions.dtype}"
+            cause = f"must return an integer for each of the {len(rows)} games, not a {found}"
+            raise self._failure(games, int(rows[0]), cause)
+        tables = games.tables
+        listed = np.arange(tables["legal"].shape[1]) < tables["num_legal"][rows, None]
+        is_legal = ((tables["legal"][rows] == actions[:, None]) & listed).any(axis=1)
+        for index in np.flatnonzero(~is_legal):
+            self._legal(games, int(rows[index]), actions[index])
+        return actions
+
+
+def wrap_function(function: Function, seed: int | None) -> UsersAgent:
+    """A function handed in from Python. It is a batched one if its second parameter is named after masks."""
+    name = getattr(function, "__name__", type(function).__name__)
+    is_batched = any("mask" in each for each in list(signature_of(function).parameters)[1:2])
+    return (PolicyAgent if is_batched else ViewAgent)(function, name, seed)
+
+
+def find_function(address: str) -> Function | FileFunction:
+    """The function at `file.py:name` or `module:name`."""
+    place, _, name = (part.strip() for part in address.rpartition(":"))
+    if not place or not name:
+        raise CardzooError(f"name a function as FILE.py:FUNCTION or MODULE:FUNCTION, not {address!r:.100}")
+    if place.lower().endswith(".py"):
+        path = Path(place).expanduser()
+        return FileFunction(str(path.resolve()), _read_source(path), name)
+    if not all(part.isidentifier() for part in place.split(".")):
+        raise CardzooError(f"{place!r:.100} is neither a .py file nor the name of a module")
+    _look_for_imports_in(Path.cwd())
+    with _loading(place):
+        module = import_module(place)
+    return _function_of(module, name, place)
+
+
+def signature_of(function: Function) -> inspect.Signature:
+    try:
+        return inspect.signature(function)
+    except ValueError:  # compiled extensions may have none
+        return inspect.signature(lambda first, second: None)
+
+
+def _read_source(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            source = file.read(MAX_SOURCE_BYTES + 1)
+    except OSError as error:
+        raise CardzooError(f"cannot read {path}: {error.strerror}") from None
+    if len(source) > MAX_SOURCE_BYTES:
+        raise CardzooError(f"{path} is larger than the limit of {MAX_SOURCE_BYTES:,} bytes")
+    return source
+
+
+@functools.cache
+def _run_source(path: str, source: bytes) -> ModuleType:
+    """Runs a file once in each process, as an import would, under a name that hides no other module."""
+    module = ModuleType(f"cardzoo_bot_{hashlib.sha256(path.encode() + source).hexdigest()[:16]}")
+    module.__file__ = path
+    sys.modules[module.__name__] = module
+    _look_for_imports_in(Path(path).parent)
+    with _loading(path):
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(source).readline)
+        lines = io.TextIOWrapper(io.BytesIO(source), encoding).readlines()
+        linecache.cache[path] = (len(source), None, lines, path)  # for tracebacks where the file is absent
+        exec(compile(source, path, "exec"), vars(module))
+    return module
+
+
+def _look_for_imports_in(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+
+
+@contextmanager
+def _loading(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise CardzooError(f"cannot load {place}:\n{_users_traceback(error)}") from None
+
+
+def _function_of(module: ModuleType, name: str, place: str) -> Function:
+    functions = {key: value for key, value in vars(module).items() if callable(value)}
+    if not functions:
+        raise CardzooError(f"{place} has no function {name!r:.100}, nor any other")
+    if name not in functions:
+        name = match_name(f"function in {place}:", name, functions)
+    function: Function = functions[name]
+    return function
+
+
+def _users_traceback(error: BaseException) -> str:
+    """The traceback from the first line of the user's own code."""
+    report = traceback.TracebackException.from_exception(error)
+    ours = (__file__, *map(inspect.getfile, (contextmanager, import_module, tokenize)))
+    while report.stack and report.stack[0].filename.startswith((*ours, "<frozen ")):
+        del report.stack[0]
+    return "".join(report.format()).rstrip()

@@ -1,0 +1,65 @@
+"""An agent's move in a position that somebody typed in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cardzoo.agents.base import Agent
+from cardzoo.envs.core.chance import Purpose, key_from
+from cardzoo.envs.core.errors import CardzooError
+from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.games import Games
+
+# How many ways of filling in the nulls are compared, to see whether the mover would notice.
+FILLINGS = 8
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A move, with what the agent can say about each legal one.
+
+    Attributes:
+        estimates: A search's expected margin in points, by action.
+        probabilities: A network's policy, by action.
+    """
+
+    seat: int
+    action: int
+    legal_actions: list[int]
+    estimates: dict[int, float]
+    probabilities: dict[int, float]
+
+
+def advice_in(games: Games, row: int, agent: Agent) -> Advice:
+    rows = np.array([row], np.int64)
+    noise = games.bots_noise(rows)
+    return Advice(
+        seat=int(games.tables["to_play"][row]),
+        action=int(agent.choose(games, rows, noise)[0]),
+        legal_actions=games.legal_actions(row),
+        estimates=agent.estimates(games, row, int(noise[0])) if hasattr(agent, "estimates") else {},
+        probabilities=agent.probabilities(games, row) if hasattr(agent, "probabilities") else {},
+    )
+
+
+def advise(spec: Spec, position: object, agent: Agent, seed: int = 0, episode: int = 0) -> Advice:
+    """The agent gets the random numbers that it would in that episode of a tournament."""
+    agent.check(spec)
+    games = Games(spec, 1 + FILLINGS, key_from(seed, Purpose.EVALUATION))
+    games.start(games.rows, episode + games.rows)
+    try:
+        for row in games.rows.tolist():
+            games.load(row, position, keep_random_state=row == 0)
+    except CardzooError as error:
+        raise CardzooError(
+            f"{error}\nIt was read for {spec}; --players and --rule choose another table."
+        ) from None
+    if not games.legal_actions(0):
+        raise CardzooError("there is no move to advise on: to_play is null, so the episode is over")
+    seat = int(games.tables["to_play"][0])
+    view, *others = (games.position(row, seat) for row in games.rows.tolist())
+    if guessed := [key for key in view if any(other[key] != view[key] for other in others)]:
+        raise CardzooError(
+            f"seat {seat} is to play, but a card that it can see is null, in: {', '.join(guessed)}"
+        )
+    return advice_in(games, 0, agent)

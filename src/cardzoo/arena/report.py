@@ -1,0 +1,126 @@
+"""Results as tables for a terminal. Names go in as `Text`, so that none is read as markup."""
+
+import io
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from cardzoo.arena.scores import Score
+
+if TYPE_CHECKING:
+    from cardzoo.arena.results import Evaluation
+
+# For files and pipes, where nothing should be wrapped.
+NO_WRAPPING = 100_000
+
+
+def labels(names: Sequence[str]) -> list[str]:
+    """The names, numbered where one comes again, and with control characters spelled out."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in map(printable, names):
+        seen[name] += 1
+        numbered.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return numbered
+
+
+def printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def points_text(score: Score) -> str:
+    low, high = score.points_ci
+    return f"{score.points:+.2f} [{low:+.2f}, {high:+.2f}]"
+
+
+def wins_text(score: Score) -> str:
+    low, high = score.win_rate_ci
+    return f"{score.win_rate:.1%} [{100 * low:.1f}, {100 * high:.1f}]"
+
+
+def heading(evaluation: "Evaluation") -> str:
+    plan = evaluation.plan
+    unit = "matches" if plan.spec.options.match else "deals"
+    count = f"PARTIAL, {evaluation.deals:,} of {plan.deals:,}" if evaluation.partial else f"{plan.deals:,}"
+    rotations = len(plan.seating.matchups[0].places)
+    return f"{plan.spec}\n{count} {unit}, each in {rotations} rotations; seed {plan.seed}; 95% intervals"
+
+
+def tournament(evaluation: "Evaluation") -> RenderableType:
+    parts: list[RenderableType] = [Text(heading(evaluation), style="bold")]
+    if evaluation.plan.table:
+        parts += section("Results at this table", _seats(evaluation))
+    else:
+        parts += section("Margin in points, row against column", _cross_table(evaluation, points_text))
+        parts += section("Win rate, row against column", _cross_table(evaluation, wins_text))
+    ranks = (
+        [each.agent, f"{each.rating:+.0f} [{each.rating_ci[0]:+.0f}, {each.rating_ci[1]:+.0f}]"]
+        for each in evaluation.ranking
+    )
+    parts += [*section("Ranking", table(["agent", "Elo rating"], ranks)), Text()]
+    for tie in evaluation.not_told_apart:
+        parts.append(Text(f"{' and '.join(tie.agents)} cannot be told apart by {' or by '.join(tie.by)}."))
+    return Group(*parts, Text(f"Blocked or capped deals: {evaluation.cut_short:.2%}"))
+
+
+def timings(seconds_a_decision: dict[str, float]) -> str:
+    def with_unit(seconds: float) -> str:
+        return f"{1e3 * seconds:,.1f} ms" if seconds >= 1e-3 else f"{1e6 * seconds:.2f} us"
+
+    return "Time a decision: " + ", ".join(
+        f"{name} {with_unit(each)}" for name, each in seconds_a_decision.items()
+    )
+
+
+def section(title: str, content: RenderableType) -> list[RenderableType]:
+    return [Text(), Text(title, style="bold"), content]
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], names: int = 1) -> Table:
+    """The first `names` columns are set to the left, and the figures to the right."""
+    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for column, title in enumerate(header):
+        drawn.add_column(Text(title), justify="left" if column < names else "right", overflow="fold")
+    for row in rows:
+        drawn.add_row(*map(Text, row))
+    return drawn
+
+
+def show(content: RenderableType) -> None:
+    console = Console()
+    if not console.is_terminal:
+        console.width = NO_WRAPPING
+    console.print(content)
+
+
+def as_text(content: RenderableType) -> str:
+    text = io.StringIO()
+    Console(file=text, width=NO_WRAPPING, color_system=None, force_jupyter=False).print(content)
+    return text.getvalue().rstrip()
+
+
+def _cross_table(evaluation: "Evaluation", cell: Callable[[Score], str]) -> Table:
+    names = evaluation.labels
+    gap = " " if len(names) == 2 else "\n"  # more columns would not fit a terminal
+    rows = [[name, *[""] * len(names)] for name in names]
+    for matchup, result in zip(evaluation.plan.seating.matchups, evaluation.results, strict=True):
+        rows[matchup.agent][1 + matchup.opponents[0]] = cell(result).replace(" ", gap, 1)
+    return table(["", *names], rows)
+
+
+def _seats(evaluation: "Evaluation") -> Table:
+    names = evaluation.labels
+    rows = [
+        [
+            names[matchup.agent] + ("" if matchup.partner is None else f" with {names[matchup.partner]}"),
+            points_text(result),
+            wins_text(result),
+        ]
+        for matchup, result in zip(evaluation.plan.seating.matchups, evaluation.results, strict=True)
+    ]
+    return table(["agent", "margin in points", "win rate"], rows)

@@ -1,0 +1,150 @@
+"""`cardzoo.evaluate`: checks a tournament, plays it and sums it up."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, closing, nullcontext
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from cardzoo.agents.base import Agent
+from cardzoo.agents.baselines import BASELINES
+from cardzoo.agents.failure import BotError
+from cardzoo.agents.names import AgentLike, make_agent
+from cardzoo.arena.blocks import Block, Played, play_block
+from cardzoo.arena.plan import Plan
+from cardzoo.arena.results import Evaluation
+from cardzoo.arena.seating import seat_pairs, seat_table
+from cardzoo.arena.workers import LocalWorkers, Workers, in_order
+from cardzoo.envs.core.errors import CardzooError, plain
+from cardzoo.envs.core.settings import checked_value
+from cardzoo.envs.core.spec import Spec
+from cardzoo.registry import find_game
+
+Agents = AgentLike | Iterable[AgentLike] | Mapping[str, AgentLike]
+Progress = Callable[[int], object]
+
+Deals = Annotated[int, Meta(ge=1, le=10_000_000)]
+Seed = Annotated[int, Meta(ge=0)]
+
+DEFAULT_DEALS = 1000
+MAX_AGENTS = 32
+MAX_EPISODES = 50_000_000
+MAX_RECORDED_EPISODES = 2_000_000
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a tournament. `partial` holds the blocks of deals that were finished, if any."""
+
+    def __init__(self, partial: Evaluation | None) -> None:
+        super().__init__()
+        self.partial = partial
+
+
+def evaluate(
+    game: str,
+    agents: Agents,
+    deals: int = DEFAULT_DEALS,
+    seed: int = 0,
+    *,
+    table: bool = False,
+    workers: int | Executor = 1,
+    record: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Plays agents against each other on the same deals, with the seats rotated.
+
+    Args:
+        game: One of `cardzoo.GAMES`.
+        agents: Names, functions or agents, or a dict of them under the names to report. One alone plays
+            the three baselines.
+        deals: The number of deals (with `match=True`, of matches). Each is played in every rotation.
+        seed: Decides the deals and all the agents' chance.
+        table: Seats the agents together, one in each seat, instead of in pairs.
+        workers: A number of local processes, or any executor. The figures do not depend on it.
+        record: Keeps the actions, for `write_records`.
+        progress: Called with the number of deals in each block that is finished.
+        **options: The game's rule options.
+    """
+    plan = plan_tournament(game, agents, deals, seed, table=table, record=record, options=options)
+    with executor_for(workers) as executor:
+        return play_tournament(plan, executor, progress)
+
+
+def plan_tournament(
+    game: str, agents: Agents, deals: int, seed: int, *, table: bool, record: bool, options: Mapping[str, Any]
+) -> Plan:
+    """Refuses all that can be refused before a card is dealt."""
+    deals, seed = checked_value("deals", deals, Deals), checked_value("seed", seed, Seed)
+    entries = _entries(agents)
+    if not 1 <= len(entries) <= MAX_AGENTS:
+        raise CardzooError(f"a tournament takes 1 to {MAX_AGENTS} agents, not {len(entries)}")
+    spec = _spec(game, options, len(entries) if table else None)
+    if len(entries) == 1:
+        entries += _entries(BASELINES)
+    seating = seat_table(spec) if table else seat_pairs(spec, itertools.permutations(range(len(entries)), 2))
+    episodes, most = deals * len(seating.lineups), MAX_RECORDED_EPISODES if record else MAX_EPISODES
+    if episodes > most:
+        what = "record" if record else "tournament"
+        raise CardzooError(
+            f"{deals:,} deals make {episodes:,} episodes, and the limit for a {what} is {most:,}"
+        )
+    made = tuple(make_agent(agent) for _, agent in entries)
+    for agent in made:
+        agent.check(spec)
+    names = tuple(name or agent.name for (name, _), agent in zip(entries, made, strict=True))
+    addresses = tuple(_typed(agent) for _, agent in entries)
+    return Plan(spec, names, made, addresses, seating, deals, seed, table, record)
+
+
+def executor_for(workers: int | Executor) -> AbstractContextManager[Executor | None]:
+    """An executor that is handed in stays open afterwards."""
+    if isinstance(workers, Executor):
+        return nullcontext(workers)
+    count = checked_value("workers", workers, Workers)
+    return nullcontext() if count == 1 else LocalWorkers(count)
+
+
+def play_tournament(plan: Plan, executor: Executor | None, progress: Progress | None) -> Evaluation:
+    whole = Block(plan.spec, plan.agents, plan.seating.lineups, plan.env_seed, range(plan.deals), plan.record)
+    # The size depends on the agents alone, as a network's rounding may depend on the size of its batch.
+    blocks = whole.split(min(agent.block_deals for agent in plan.agents))
+    parts: list[Played] = []
+    try:
+        with closing(in_order(play_block, blocks, executor)) as finished:
+            for part in finished:
+                parts.append(part)
+                if progress is not None:
+                    progress(len(part.totals))
+    except KeyboardInterrupt:
+        raise Interrupted(Evaluation(plan, Played.joined(parts)) if parts else None) from None
+    except BotError as error:
+        error.save_position(plan.seed)
+        raise
+    return Evaluation(plan, Played.joined(parts))
+
+
+def _entries(agents: Agents) -> list[tuple[str | None, AgentLike]]:
+    """Each agent, with the name that the caller knows it by."""
+    if isinstance(agents, Mapping):
+        return [(str(name), agent) for name, agent in agents.items()]
+    if isinstance(agents, str | os.PathLike | Agent) or not isinstance(agents, Iterable):
+        return [(_typed(agents), agents)]
+    return [(_typed(agent), agent) for agent in agents]
+
+
+def _typed(agent: AgentLike) -> str | None:
+    return os.fspath(agent) if isinstance(agent, str | os.PathLike) else None
+
+
+def _spec(game: str, options: Mapping[str, Any], seats: int | None) -> Spec:
+    """`seats` is the size of a mixed table, and the number of players unless the options give one."""
+    if seats is not None and "players" not in map(plain, options):
+        options = {**options, "players": seats}
+    spec = Spec.of(find_game(game), options)
+    if seats not in (None, spec.players):
+        raise CardzooError(f"a table of {spec.players} players takes {spec.players} agents, not {seats}")
+    return spec

@@ -1,0 +1,43 @@
+"""`cardzoo advise`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cardzoo.cli.options import Count, game_argument, rule_options, seed_option
+
+
+@click.command()
+@game_argument
+@click.argument("position", type=Path)
+@click.option("--agent", default="search", metavar="AGENT", help="Whom to ask.")
+@rule_options
+@seed_option
+@click.option("--episode", type=Count(0), default=0, help="With --seed, repeats a tournament's chance.")
+def advise(game: str, position: Path, agent: str, rules: dict[str, Any], seed: int, episode: int) -> None:
+    """Show an agent's move in POSITION, a JSON file. Write null for each card that the mover cannot see."""
+    from cardzoo.agents.names import make_agent
+    from cardzoo.arena import advice, report
+    from cardzoo.envs.core.settings import read_json
+    from cardzoo.envs.core.spec import Spec
+    from cardzoo.registry import find_game
+
+    spec = Spec.of(find_game(game), rules)
+    given = advice.advise(spec, read_json(position), make_agent(agent), seed, episode)
+    name = spec.game.rules.action_name
+    click.echo(f"Seat {given.seat} should play action {given.action}: {name(given.action)}\n")
+
+    kinds = (("margin in points", given.estimates, "+.2f"), ("probability", given.probabilities, ".1%"))
+    columns = [kind for kind in kinds if kind[1]]
+    merit = given.estimates or given.probabilities
+    actions = sorted(given.legal_actions, key=lambda action: -merit.get(action, -float("inf")))
+    rows = (
+        [
+            f"{'*' if action == given.action else ' '} {action}",
+            name(action),
+            *(format(figures[action], style) if action in figures else "" for _, figures, style in columns),
+        ]
+        for action in actions
+    )
+    report.show(report.table(["action", "move", *(title for title, _, _ in columns)], rows, names=2))
