@@ -1,0 +1,212 @@
+"""Tournaments from Python: the figures, the seating, the workers and the files."""
+
+import csv
+import json
+import math
+import multiprocessing
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import cardzoo
+from cardzoo.arena.duel import duel
+from cardzoo.arena.tournament import Interrupted
+from cardzoo.envs.core.chance import Purpose
+from support import every_table, is_over
+
+
+def figures(evaluation):
+    return evaluation.to_dict() | {"seconds_a_decision": None}
+
+
+def csv_rows(evaluation, folder):
+    evaluation.write_csv(folder / "rows.csv")
+    with (folder / "rows.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def lowest(view, legal_actions):
+    return legal_actions[0]
+
+
+@every_table
+def test_figures_agree_with_the_same_episodes_played_in_an_env(game, options):
+    found = cardzoo.evaluate(game, ["greedy", "random"], deals=4, record=True, **options)
+    env = cardzoo.make_env(game, illegal="raise", **options)
+    players, teams = len(env.possible_agents), env.rule_options.get("teams", False)
+    sides, rules = 2 if teams else players, found.plan.spec.game.rules
+    margins, wins, seats = [], [], defaultdict(list)
+    for episode in found.episodes():
+        if episode.agents[:sides].count("greedy") != 1:
+            continue
+        seat, rewards = episode.agents.index("greedy"), np.zeros(players)
+        env.reset(seed=episode.seed, options={"episode": episode.episode})
+        for action in episode.actions:
+            env.step(action)
+            rewards += list(env.rewards.values())
+        assert is_over(env)
+        best = np.isclose(rewards[:sides], rewards.max())
+        margins.append(rewards[seat] * rules.REWARD_SCALE)
+        wins.append(best[seat] / best.sum())
+        seats[episode.episode].append(seat)
+    assert seats == {deal: list(range(sides)) for deal in range(4)}
+    assert found.results[0].points == pytest.approx(np.mean(margins))
+    assert found.results[0].win_rate == pytest.approx(np.mean(wins))
+
+
+@every_table
+def test_an_agent_is_level_with_itself_but_never_certainly_so(game, options):
+    found = cardzoo.evaluate(game, ["random", "random"], deals=6, **options)
+    for result in found.results:
+        assert result.points == pytest.approx(0)
+        assert result.points_ci[0] < 0 < result.points_ci[1]
+        assert result.win_rate_ci[0] < result.win_rate < result.win_rate_ci[1]
+    assert "random and random (2) cannot be told apart" in str(found)
+
+
+def test_every_ordered_pair_has_a_row_and_a_third_agent_changes_none():
+    pair = cardzoo.evaluate("six", ["Heuristic", "random-v0"], deals=40, players=3)
+    trio = cardzoo.evaluate("six", ["Heuristic", "random-v0", "greedy"], deals=40, players=3)
+    rows = {(each.agent, each.opponent): each for each in trio.results}
+    assert len(rows) == 6
+    assert pair.results == [trio.results[0], rows["random-v0", "Heuristic"]]
+    assert (pair.results[0].agent_version, pair.results[0].opponent_version) == ("heuristic-v0", "random-v0")
+    assert [each.agent for each in trio.ranking] == ["Heuristic", "greedy", "random-v0"]
+    assert not pair.not_told_apart
+
+
+def test_one_agent_plays_the_baselines():
+    found = cardzoo.evaluate("six", lowest, deals=2)
+    assert [(each.agent, each.opponent) for each in found.results[:3]] == [
+        ("lowest", "random"),
+        ("lowest", "greedy"),
+        ("lowest", "heuristic"),
+    ]
+    assert found.to_dict()["command"] is None
+
+
+def test_the_seed_decides_the_figures_and_the_blocks_do_not():
+    def run(seed, block_deals, **more):
+        agent = cardzoo.make_agent("random")
+        agent.block_deals = block_deals
+        return figures(cardzoo.evaluate("six", [agent, "greedy"], 30, seed, match=True, **more))
+
+    assert run(0, 500) == run(0, 7) == run(0, 1, record=True)
+    assert run(0, 500)["results"] != run(1, 500)["results"]
+
+
+def test_processes_and_other_executors_give_the_same_figures():
+    agents = {"lambda": lambda view, legal, rng: rng.choice(legal), "random": "random"}
+    alone = figures(cardzoo.evaluate("six", agents, deals=50))
+    assert figures(cardzoo.evaluate("six", agents, deals=50, workers=2)) == alone
+    assert not multiprocessing.active_children()
+    with ThreadPoolExecutor(2) as executor:
+        assert figures(cardzoo.evaluate("six", agents, deals=50, workers=executor)) == alone
+        assert executor.submit(abs, -1).result() == 1
+
+
+def test_a_duel_is_a_tournaments_first_row_and_each_purpose_has_its_own_deals():
+    found = cardzoo.evaluate("six", ["greedy", "random"], deals=30, seed=3, players=3)
+    scores = {each: duel(found.plan.spec, *found.plan.agents, 30, 3, each) for each in Purpose}
+    assert vars(scores[Purpose.EVALUATION]).items() <= vars(found.results[0]).items()
+    assert len({score.points for score in scores.values()}) == len(Purpose)
+
+
+def test_a_mixed_table_gives_each_agent_each_seat(tmp_path):
+    names = ["heuristic", "greedy", "random"]
+    found = cardzoo.evaluate("six", names, deals=20, table=True)
+    rows = csv_rows(found, tmp_path)
+    assert len({(row["episode"], row["agent"], row["seat"]) for row in rows}) == len(rows) == 20 * 3 * 3
+    for name, result in zip(names, found.results, strict=True):
+        margins = [float(row["margin"]) for row in rows if row["agent"] == name]
+        assert (result.agent, result.points) == (name, pytest.approx(np.mean(margins)))
+    assert sum(each.win_rate for each in found.results) == pytest.approx(1)
+    assert sum(each.points for each in found.results) == pytest.approx(0)
+
+
+def test_partners_at_a_mixed_table_share_their_result():
+    found = cardzoo.evaluate("la_malilla", ["heuristic", "greedy", "random", "greedy"], deals=10, table=True)
+    first, second, third, _ = found.results
+    assert (first.partner, first.opponent, third.partner) == ("random", "greedy,greedy", "heuristic")
+    assert first.points == third.points == -second.points != 0
+
+
+@pytest.mark.parametrize("players", [2, 4])
+def test_two_agents_ratings_are_the_odds_of_finishing_ahead_with_one_prior_draw(players, tmp_path):
+    found = cardzoo.evaluate("six", ["heuristic", "greedy"], deals=60, players=players)
+    episodes = defaultdict(lambda: defaultdict(list))
+    for row in csv_rows(found, tmp_path):
+        episodes[row["lineup"], row["episode"]][row["agent"]].append(int(row["points"]))
+    leads = [np.sign(b - a) for each in episodes.values() for a in each["heuristic"] for b in each["greedy"]]
+    ahead = sum((lead + 1) / 2 for lead in leads)
+    ratings = {each.agent: each.rating for each in found.ranking}
+    odds = (ahead + 0.5) / (len(leads) - ahead + 0.5)
+    assert ratings["heuristic"] == pytest.approx(200 * math.log10(odds)) == -ratings["greedy"]
+
+
+def test_capped_deals_are_counted():
+    def never_closes(view, legal_actions):
+        return next(action for action in (8, 6, *legal_actions) if action in legal_actions)
+
+    found = cardzoo.evaluate("six", [never_closes, never_closes, "greedy"], deals=2)
+    assert [each.cut_short for each in found.results[:2]] == [1, 0]
+    assert "Blocked or capped deals: 33.33%" in str(found)
+
+
+@pytest.mark.parametrize("deals", [1, 2, 5])
+def test_few_deals_give_valid_json_with_wide_intervals(deals, tmp_path):
+    cardzoo.evaluate("six", ["heuristic", "random"], deals=deals).write_json(tmp_path / "out.json")
+    found = json.loads((tmp_path / "out.json").read_text(), parse_constant=pytest.fail)
+    row, best = found["results"][0], found["ranking"][0]
+    assert row["win_rate_ci"][0] < 0.5
+    assert row["points_ci"][0] + 5 < row["points"] < row["points_ci"][1] - 5
+    assert best["rating_ci"][0] + 50 < best["rating"] < best["rating_ci"][1] - 50
+
+
+def test_ctrl_c_keeps_the_finished_blocks():
+    blocks = []
+
+    def stop_after_two(deals):
+        blocks.append(deals)
+        if len(blocks) == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(Interrupted) as stop:
+        cardzoo.evaluate("six", ["greedy", "random"], deals=5000, progress=stop_after_two)
+    partial = stop.value.partial
+    assert partial.results == cardzoo.evaluate("six", ["greedy", "random"], deals=sum(blocks)).results
+    assert figures(partial).items() >= {"partial": True, "deals": sum(blocks), "planned_deals": 5000}.items()
+    assert "PARTIAL" in str(partial)
+
+
+def test_names_stay_text(tmp_path):
+    names = ["=SUM(A1:A9)", "[bold]a[/red]", r"$\nonsense$", 'comma, "quote"', "\x1b[2J"]
+    found = cardzoo.evaluate("six", dict.fromkeys(names, "random"), deals=2)
+    assert all(name in str(found) for name in names[:4])
+    assert "\x1b" not in str(found)
+    assert {row["agent"] for row in csv_rows(found, tmp_path)} == {"'=SUM(A1:A9)", *names[1:4], r"\x1b[2J"}
+    found.write_plot(tmp_path / "plot.svg")
+    assert names[2] in (tmp_path / "plot.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"deals": 0}, "deals must be a whole number from 1 to 10,000,000"),
+        ({"deals": 2.5}, "deals must be a whole number"),
+        ({"deals": 10**7, "agents": ["random"] * 4}, "limit for a tournament"),
+        ({"deals": 10**7, "record": True}, "limit for a record"),
+        ({"seed": -1}, "seed must be"),
+        ({"workers": 0}, "workers must be"),
+        ({"agents": []}, "1 to 32 agents"),
+        ({"agents": ["random", 7]}, "a name, a path or a function"),
+        ({"agents": ["heurstic"]}, "Did you mean 'heuristic'"),
+        ({"playrs": 3}, "Did you mean 'players'"),
+        ({"table": True, "players": 3}, "takes 3 agents, not 2"),
+    ],
+)
+def test_bad_arguments_are_refused(arguments, message):
+    with pytest.raises(cardzoo.CardzooError, match=message):
+        cardzoo.evaluate("six", **{"agents": ["random", "greedy"]} | arguments)

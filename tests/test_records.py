@@ -1,0 +1,131 @@
+import json
+from pathlib import Path
+
+import click
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import cardzoo
+from cardzoo.cli import main
+from support import every_game, is_over
+
+FIXTURE = Path(__file__).parent / "fixtures" / "record-v1.jsonl"
+LINES = FIXTURE.read_text().splitlines()
+SECOND = json.loads(LINES[1])
+
+
+def recorded(folder, game, deals=2, **options):
+    found = cardzoo.evaluate(game, ["greedy", "random"], deals=deals, record=True, **options)
+    found.write_records(folder / "games.jsonl")
+    return found, cardzoo.read_records(folder / "games.jsonl")
+
+
+def env_at_start(episode, **more):
+    env = cardzoo.make_env(episode.spec.game.env_id, illegal="raise", **episode.spec.options_dict(), **more)
+    env.reset(seed=episode.seed, options={"episode": episode.episode})
+    return env
+
+
+def replay(*arguments, **more):
+    return CliRunner().invoke(main, ["replay", *map(str, arguments)], catch_exceptions=False, **more)
+
+
+@every_game
+@pytest.mark.parametrize("match", [False, True])
+def test_a_record_replays_to_the_same_score(game, match, tmp_path):
+    found, records = recorded(tmp_path, game, deals=1, match=match)
+    assert records == list(found.episodes())
+    assert found.results == cardzoo.evaluate(game, ["greedy", "random"], deals=1, match=match).results
+    for episode in records:
+        env = env_at_start(episode)
+        for action in episode.actions:
+            env.step(action)
+        assert is_over(env)
+        assert tuple(env.position()["totals"]) == episode.totals
+
+
+@every_game
+@pytest.mark.parametrize("reward", ["score", "dense", "win"])
+def test_arrays_hold_what_each_mover_saw_and_went_on_to_earn(game, reward, tmp_path):
+    _, records = recorded(tmp_path, game, deals=1)
+    seen, returns, movers = [], [], []
+    for episode in records:
+        env, seats, rewards = env_at_start(episode, reward=reward), [], []
+        for action in episode.actions:
+            seen.append(env.observe(env.agent_selection))
+            seats.append(env.possible_agents.index(env.agent_selection))
+            env.step(action)
+            rewards.append(list(env.rewards.values()))
+        returns += [sum(paid[seat] for paid in rewards[step:]) for step, seat in enumerate(seats)]
+        movers += [episode.agents[seat] for seat in seats]
+    arrays = records.arrays(reward)
+    assert np.array_equal(arrays.observations, [each["observation"] for each in seen])
+    assert np.array_equal(arrays.masks, [each["action_mask"] for each in seen])
+    assert arrays.actions.tolist() == [action for episode in records for action in episode.actions]
+    assert arrays.returns == pytest.approx(returns, abs=1e-5)
+    for whole, part in zip(arrays, records.arrays(reward, agent="greedy"), strict=True):
+        assert np.array_equal(whole[np.array(movers) == "greedy"], part)
+
+
+def test_the_first_format_still_opens_also_as_windows_saves_it(tmp_path):
+    records = cardzoo.read_records(FIXTURE)
+    assert [episode.agents for episode in records] == [("greedy", "random"), ("random", "greedy")]
+    (tmp_path / "saved.jsonl").write_bytes("\r\n\r\n".join(LINES).encode("utf-8-sig"))
+    assert cardzoo.read_records(tmp_path / "saved.jsonl") == records
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (LINES[1][:-9], "not valid JSON"),
+        ('{"prompt": "hello"}', "not a cardzoo record"),
+        ("[1, 2]", "not a cardzoo record"),
+        ({"format": 2}, "its format is 2"),
+        ({"env_id": "cardzoo/Six-v7"}, "not an env id"),
+        ({"options": {"players": 9}}, "players must be"),
+        ({"seed": -1}, "seed must be"),
+        ({"agents": ["alone"]}, "expected 2 agents"),
+        ({"totals": [1, 2]}, "lead to the totals"),
+        ({"actions": [8]}, "at step 1, action 8 .* is illegal"),
+        ({"actions": [10**30]}, "outside the action space"),
+        ({"actions": ["draw"]}, "actions"),
+        ({"actions": SECOND["actions"][:-1]}, "not over after"),
+        ({"actions": [*SECOND["actions"], 6]}, "is over after"),
+    ],
+)
+def test_a_damaged_or_foreign_line_is_refused_by_its_number(line, message, tmp_path):
+    path = tmp_path / "bad.jsonl"
+    path.write_text(f"{LINES[0]}\n\n{json.dumps(SECOND | line) if isinstance(line, dict) else line}\n")
+    with pytest.raises(cardzoo.CardzooError, match=f"line 3: .*{message}"):
+        cardzoo.read_records(path)
+    result = replay(path)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "line 3" in result.stderr
+
+
+def test_files_without_episodes_are_refused(tmp_path):
+    for content, message in ((b"\n", "holds no episodes"), (b"\x89PNG\xff", "line 1: not UTF-8")):
+        (tmp_path / "file").write_bytes(content)
+        with pytest.raises(cardzoo.CardzooError, match=message):
+            cardzoo.read_records(tmp_path / "file")
+    with pytest.raises(cardzoo.CardzooError, match="cannot read"):
+        cardzoo.read_records(tmp_path / "missing")
+
+
+def test_replay_shows_each_step_as_the_seat_saw_it():
+    episode = cardzoo.read_records(FIXTURE)[1]
+    env = env_at_start(episode, render_mode="ansi")
+    mover = env.possible_agents.index(env.agent_selection)
+    as_seen, everything = replay(FIXTURE, "--number", 2, "--seat", mover), replay(FIXTURE, "--number", 2)
+    first_table = click.unstyle(env.render())
+    assert first_table in as_seen.stdout
+    assert first_table not in everything.stdout
+    assert as_seen.stdout.count("\nStep ") == len(episode.actions)
+    assert "Final points: seat 0 (random) {}, seat 1 (greedy) {}".format(*episode.totals) in everything.stdout
+
+
+def test_replay_waits_for_enter_and_refuses_what_is_not_there():
+    assert replay(FIXTURE, "--pause", input="\n\nq\n").stdout.count("\nStep ") == 3
+    assert "--number must be from 1 to 2" in replay(FIXTURE, "--number", 3).stderr
+    assert "--seat must be from 0 to 1" in replay(FIXTURE, "--seat", 2).stderr
