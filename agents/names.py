@@ -6,15 +6,18 @@ from pathlib import Path
 from cardzoo.agents.base import Agent
 from cardzoo.agents.baselines import BASELINES, Baseline
 from cardzoo.agents.network import NetworkAgent
+from cardzoo.agents.search import Search, Simulations
 from cardzoo.agents.user import Function, PolicyAgent, ViewAgent, find_function, wrap_function
 from cardzoo.envs.core.errors import CardzooError, match_name, plain
 from cardzoo.envs.core.extras import needs_extra
+from cardzoo.envs.core.settings import checked_value
 
 AgentLike = str | os.PathLike[str] | Function | Agent
 
-BUILT_IN = (*BASELINES,)
+BUILT_IN = (*BASELINES, "search")
 OTHER_FORMS = (
-    "a run folder, sample:RUN, sb3:MODEL.zip, FILE.py:FUNCTION, MODULE:FUNCTION or policy:FILE.py:FUNCTION"
+    "search:N, a run folder, sample:RUN, sb3:MODEL.zip, "
+    "FILE.py:FUNCTION, MODULE:FUNCTION or policy:FILE.py:FUNCTION"
 )
 
 
@@ -36,6 +39,10 @@ def _from_name(name: str, seed: int | None) -> Agent:
     match plain(prefix).removesuffix("_v0"), bool(colon):
         case kind, False if kind in BASELINES:
             return Baseline(kind, seed)
+        case "search", False:
+            return Search(seed=seed)
+        case "search", True:
+            return Search(checked_value("N in search:N", rest, Simulations), seed)
         case "sample", True:
             return NetworkAgent.load(os.path.expanduser(rest), sample=True, seed=seed)  # noqa: PTH111
         case "sb3", True:

@@ -88,6 +88,8 @@ def _play_out(games: Games, agents: dict[int, Agent], log: "_ActionLog | None", 
     def clock() -> float:
         return time.perf_counter() - (compiling.duration if compiling.done else 0.0)
 
+    for owner, agent in agents.items():
+        agent.play_on(games, rows[:0], owner)  # setting up is no part of a decision's time
     with event.install_listener("numba:compiler_lock", compiling):
         while len(rows := rows[to_play[rows] != NOBODY]):
             for owner, agent in agents.items():
