@@ -50,7 +50,12 @@ def measure(game, agents, pool, sizes, repeats):
     covered = [coverage(*each, deals, repeats, rng) for each in measures for deals in sizes]
     # A deal played once gives one margin, and a rotated one the mean of several.
     worth = margins.var() / margins.mean(axis=1).var()
-    return [f"{margins.mean():+.2f}", f"{wins.mean():.2%}", *(f"{each:.1%}" for each in covered), f"{worth:.1f}"]
+    return [
+        f"{margins.mean():+.2f}",
+        f"{wins.mean():.2%}",
+        *(f"{each:.1%}" for each in covered),
+        f"{worth:.1f}",
+    ]
 
 
 @click.command()
@@ -64,7 +69,9 @@ def main(games, pool, sizes, repeats):
     print("|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
     for game in games or cardzoo.GAMES:
         for name, agents in PAIRS.items():
-            print("|", " | ".join([game, name, *measure(game, agents, pool, sizes, repeats)]), "|", flush=True)
+            print(
+                "|", " | ".join([game, name, *measure(game, agents, pool, sizes, repeats)]), "|", flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -41,7 +41,9 @@ def main(games, agent, deals, times):
         decisions, seconds = tournament(game, agent, deals)
         bare, arena = bare_loop(game, agent, decisions), decisions / seconds
         growth = tournament(game, agent, times * deals)[1] / seconds
-        print(f"| {game} | {bare:,.0f} | {arena:,.0f} | {arena / bare:.2f} | {growth:.1f} times |", flush=True)
+        print(
+            f"| {game} | {bare:,.0f} | {arena:,.0f} | {arena / bare:.2f} | {growth:.1f} times |", flush=True
+        )
     bytes_a_unit = 1 if sys.platform == "darwin" else 1024
     print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_a_unit / 1e6:.0f} MB")
 

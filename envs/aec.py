@@ -32,7 +32,8 @@ _FLAT = {
     "truncations",
     "metadata",
 }
-_CONSTANT = {"_step_alone", "observation_spaces", "state_space"}
+_KERNELS = {"_step_alone", "_observe_alone"}
+_CONSTANT = {*_KERNELS, "observation_spaces", "state_space"}
 
 
 class _NeedsReset:
@@ -139,8 +140,9 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
             return prepared
         if not self._started:
             EnvLogger.error_observe_before_reset()
-        observed, masks = self._games.observe(self._games.rows, np.array([self._seat(agent)], np.int64))
-        return {"observation": observed[0], "action_mask": masks[0]}
+        observation, mask = np.empty(self._observation_size, _FLOAT32), np.empty(self._num_actions, _INT8)
+        self._observe_alone(self._games.states, self._seat(agent), observation, mask)
+        return {"observation": observation, "action_mask": mask}
 
     def agent_iter(self, max_iter: int = 2**63) -> "_Turns":  # type: ignore[override]
         if not self._started:
@@ -184,21 +186,27 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
     @functools.cached_property
     def _step_alone(self) -> Callable[..., int]:
         game = self._games.spec.game
-        loop = kernels.step_alone(game.rules, game.observations)
+        return self._direct(kernels.step_alone(game.rules, game.observations))
+
+    @functools.cached_property
+    def _observe_alone(self) -> Callable[..., int]:
+        return self._direct(kernels.observe_alone(self._games.spec.game.observations))
+
+    def _direct(self, loop: Callable[..., Any]) -> Callable[..., Any]:
         return without_dispatch(loop, self._games.states, 0, np.empty(1, _FLOAT32), np.empty(1, _INT8))
 
     def _collect(self, offender: str | None = None) -> None:
         """Takes the rewards, the score and the next mover from the game."""
-        table = self._games.tables[0]
-        self.rewards = dict(zip(self.agents, table["rewards"].tolist(), strict=False))
-        self._rewarded = True
-        table["rewards"] = 0
+        table = self._games.tables
+        paid = table["rewards"]
+        self.rewards, self._rewarded = dict(zip(self.agents, paid.tolist()[0], strict=False)), True
+        paid.fill(0)
         self._accumulate_rewards()
         self.infos = {
             agent: {"points": total, "illegal_action": int(agent == offender)}
-            for agent, total in zip(self.agents, table["totals"].tolist(), strict=False)
+            for agent, total in zip(self.agents, table["totals"].tolist()[0], strict=False)
         }
-        if (to_play := table["to_play"]) == NOBODY:
+        if (to_play := table["to_play"].item()) == NOBODY:
             self._live, self._prepared = False, None
             self.terminations = dict.fromkeys(self.agents, True)
         else:
@@ -228,7 +236,7 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
         return self._games
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_step_alone"}
+        return {name: value for name, value in vars(self).items() if name not in _KERNELS}
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "CardEnv":
         # Search copies envs all the time, and most of one is flat or never changes.

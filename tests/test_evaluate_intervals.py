@@ -30,7 +30,9 @@ def test_margin_intervals_cover_the_mean(kind, deals):
 
 
 @pytest.mark.parametrize("deals", [3, 50, 1000])
-@pytest.mark.parametrize(("rate", "rotations_agree"), [(0.5, False), (0.7, True), (0.98, False), (0.03, True)])
+@pytest.mark.parametrize(
+    ("rate", "rotations_agree"), [(0.5, False), (0.7, True), (0.98, False), (0.03, True)]
+)
 def test_win_rate_intervals_cover_the_rate(rate, rotations_agree, deals):
     def draw(rng, shape):
         wins = (rng.random(shape) < rate).astype(float)

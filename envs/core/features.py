@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.records import Array, Record, Slot
 
@@ -20,6 +21,15 @@ class _Feature(Slot):
 def feature(description: str, *shape: int, low: float = 0.0, high: float = 1.0) -> Any:
     """Declares a field of a record of features. The description is the docs' text."""
     return _Feature(np.float32, shape, description, low, high)
+
+
+_FLAGS = np.array([0, 1], np.float32)
+
+
+@compiled
+def flag(condition: bool) -> Any:
+    """1 or 0. Assigning a truth value to a float compiles to a branch, which cards make unpredictable."""
+    return _FLAGS[int(condition)]
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,14 @@ def step_alone(rules: Rules, observations: Observations) -> Callable[..., int]:
 
 
 @kernel
+def observe_alone(observations: Observations) -> Callable[..., None]:
+    def loop(states: Array, seat: int, observation: Array, mask: Array) -> None:
+        flow.write_observation(observations, states[0], seat, observation, mask)
+
+    return loop
+
+
+@kernel
 def step_and_restart(rules: Rules, observations: Observations) -> Callable[..., None]:
     def loop(
         states: Array,

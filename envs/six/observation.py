@@ -2,7 +2,7 @@
 
 from cardzoo.envs.core.cards import JOKER, NO_CARD, PACK, rank_of
 from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.features import feature
+from cardzoo.envs.core.features import feature, flag
 from cardzoo.envs.core.records import Array, Record
 from cardzoo.envs.core.table import MAX_PLAYERS, seat_after
 from cardzoo.envs.six import rules
@@ -74,10 +74,10 @@ def observe(state: State, seat: int, out: Observation) -> None:
         for slot in range(SLOTS):
             out.swap_gains[slot] = swap_gain(state, seat, slot, offered) * 0.1
 
-    out.turning_up = table.to_play >= 0 and rules.is_turning_up(state)
-    out.holding_drawn = state.held_from_stock
-    out.holding_taken = state.held != NO_CARD and not state.held_from_stock
-    out.last_round = rules.is_last_round(state)
+    out.turning_up = flag(table.to_play >= 0 and rules.is_turning_up(state))
+    out.holding_drawn = flag(state.held_from_stock)
+    out.holding_taken = flag(state.held != NO_CARD and not state.held_from_stock)
+    out.last_round = flag(rules.is_last_round(state))
     out.stock = state.stock_size * (1 / (PACK + JOKERS))
     out.turns = state.turns / (rules.TURNS_A_PLAYER * table.players)
     out.golf = state.golf
@@ -90,12 +90,12 @@ def observe_grids(state: State, seat: int, out: Observation) -> None:
     table = state.table
     for slot in range(SLOTS):
         rank = state.shown[seat, slot]
-        out.own_face_down[slot] = rank == FACE_DOWN
-        out.own_ranks[slot, max(rank, 0)] = rank != FACE_DOWN
+        out.own_face_down[slot] = flag(rank == FACE_DOWN)
+        out.own_ranks[slot, max(rank, 0)] = flag(rank != FACE_DOWN)
     for place in range(table.players):
         owner = seat_after(table, seat, place)
         out.face_down[place] = state.face_down[owner] * (1 / SLOTS)
-        out.mover[place] = owner == table.to_play
+        out.mover[place] = flag(owner == table.to_play)
         for column in range(COLUMNS):
             top, bottom = state.shown[owner, column], state.shown[owner, column + COLUMNS]
             out.columns[place, column] = rules.column_points(state, top, bottom) * 0.05
@@ -106,8 +106,8 @@ def observe_grids(state: State, seat: int, out: Observation) -> None:
     following = seat_after(table, seat, 1)
     for slot in range(SLOTS):
         rank = state.shown[following, slot]
-        if rank != FACE_DOWN and rank != state.shown[following, rules.partner_slot(slot)]:
-            out.next_pairs[rank] = 1
+        unpaired = (rank != FACE_DOWN) & (rank != state.shown[following, rules.partner_slot(slot)])
+        out.next_pairs[rank] = max(out.next_pairs[rank], flag(unpaired))
 
 
 @compiled

@@ -55,7 +55,11 @@ RANK_POINTS = np.array(
 RANK_COPIES = np.array([[4] * RANKS + [JOKERS], [4] * RANKS + [0]])
 AVERAGE_POINTS = (RANK_POINTS * RANK_COPIES).sum(axis=1) / RANK_COPIES.sum(axis=1)
 
+# As an index, this is the last entry of the two tables below: a face-down card counts as the average.
 FACE_DOWN = -1
+SHOWN_POINTS = np.column_stack([RANK_POINTS, AVERAGE_POINTS])
+COLUMN_POINTS = SHOWN_POINTS[:, :, None] + SHOWN_POINTS[:, None, :]
+COLUMN_POINTS[:, range(KINDS), range(KINDS)] = 0  # a pair
 
 
 class State(Record):
@@ -262,15 +266,12 @@ def end_turn(state: State) -> None:
 
 @compiled
 def rank_points(state: State, rank: int) -> float:
-    """A face-down card counts as the pack's average."""
-    return float(AVERAGE_POINTS[state.golf] if rank == FACE_DOWN else RANK_POINTS[state.golf, rank])
+    return float(SHOWN_POINTS[state.golf, rank])
 
 
 @compiled
 def column_points(state: State, rank: int, other_rank: int) -> float:
-    if rank == other_rank and rank != FACE_DOWN:
-        return 0.0
-    return rank_points(state, rank) + rank_points(state, other_rank)
+    return float(COLUMN_POINTS[state.golf, rank, other_rank])
 
 
 @compiled

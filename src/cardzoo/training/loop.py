@@ -10,6 +10,7 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+from numba.core import event
 
 from cardzoo.agents.base import Agent
 from cardzoo.agents.network import NetworkAgent
@@ -62,7 +63,10 @@ class Loop:
         while self.progress < 1 and not interrupted.is_set():
             show(self)
             before = self.progress
-            update = self.learner.learn(before)
+            compiling: list[float] = []
+            with event.install_timer("numba:compiler_lock", compiling.append):
+                update = self.learner.learn(before)
+            clock_start += sum(compiling)  # a first run gets the same budget as later ones
             self.check_finite(update)
             self.steps += update.steps
             self.seconds = time.monotonic() - clock_start
