@@ -12,6 +12,8 @@ from cardzoo.envs.six.observation import swap_gain
 from cardzoo.envs.six.outlook import Outlook, best_swap, draw_margin, look_ahead, throw_margin
 from cardzoo.envs.six.rules import DRAW, FACE_DOWN, TAKE, THROW, State
 
+SEARCH_SIMULATIONS = 2000
+
 
 @compiled
 def greedy(state: State, noise: int) -> int:

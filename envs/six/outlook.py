@@ -12,15 +12,17 @@ from cardzoo.envs.core.table import seat_after
 from cardzoo.envs.six import rules
 from cardzoo.envs.six.rules import COLUMNS, FACE_DOWN, KINDS, SLOTS, State
 
-# Fitted by play against `random`, a card counter and an earlier fit.
-SWAP_RATE = 0.27  # the cards a turn that one column can choose from
-PAIR_RATE = 1.4  # the same for a card that makes a pair, which no other column wants
-PAIR_TURNS = 1.3  # the cards a turn among which a surplus of a rank tells
-TURNS_A_CARD = 2.1  # how long a player takes over each face-down card
-LAST_TURNS = 0.8  # the turns that come on top of those
-LAST_DRAW = 1.9  # what the others' turn after closing is worth, in ordinary turns
-FAIR_POINTS = 1.5  # a face-up card of a player who knows the game averages no more
-DOUBT = 0.05  # the skill lost for each point above that, and each round played
+# Fitted by play against `random`, a card counter and an earlier fit, so they are weights more than facts.
+SWAP_RATE = 0.85  # the cards a turn that one column can choose from
+FRESH_RATE = 0.45  # the same for a column that shows no card yet
+PAIR_RATE = 2.2  # the same for a card that makes a pair, which no other column wants
+RIVALRY = 3.4  # the points that a card would have saved in another column
+PAIR_TURNS = 0.4  # the cards a turn among which a surplus of a rank tells
+TURNS_A_CARD = 3.4  # how long a player takes over each face-down card
+LAST_TURNS = 0.9  # the turns that come on top of those
+LAST_DRAW = 2.3  # what the others' turn after closing is worth, in ordinary turns
+FAIR_POINTS = 0.9  # what a face-up card may average without raising doubt
+DOUBT = 0.06  # the skill lost for each point above that, and each round played
 DAWDLING = 0.5  # how much longer a player without skill takes
 
 TICKS_A_TURN = 4
@@ -35,12 +37,16 @@ def _column_outlooks(golf: int) -> Array:
     pairs = np.eye(KINDS + 1, KINDS, dtype=bool)
     outlook = points[:, None] + points
     outlook[:, :KINDS][pairs] = 0
+    # A face-down card may be a pair already.
+    outlook[FACE_DOWN, :KINDS] = outlook[:KINDS, FACE_DOWN] = outlook[:KINDS, :KINDS] @ chances
+    outlook[FACE_DOWN, FACE_DOWN] = outlook[FACE_DOWN, :KINDS] @ chances
     pairing = pairs[:, None] | pairs
     rates = np.where(pairing, PAIR_RATE * PAIR_CHANCE, SWAP_RATE * chances) / TICKS_A_TURN
+    rates[FACE_DOWN, FACE_DOWN] = FRESH_RATE * chances / TICKS_A_TURN
     outlooks = [outlook]
     for _ in range(MAX_TICKS):
         swapped = np.minimum(outlook[:, None, :KINDS], outlook[None, :, :KINDS])
-        outlook = outlook - (rates * np.maximum(outlook[..., None] - swapped, 0)).sum(axis=-1)
+        outlook = outlook - (rates * np.maximum(outlook[..., None] - swapped - RIVALRY, 0)).sum(axis=-1)
         outlooks.append(outlook)
     return np.array(outlooks, np.float32)
 
