@@ -12,31 +12,15 @@ from cardzoo.envs.krambambuli.rows import FULL_ROW, POINTS, RIGHT
 from cardzoo.envs.krambambuli.rules import COMPLETE, END_TURN, FIRST_END, LAY_ANOTHER
 from cardzoo.envs.krambambuli.state import BUILDING, LAYING_ANOTHER, PLACING, State, fitting_cards
 
-# What the end of a turn is worth, in points. One row for each reading of `melds`.
-(
-    POINT,
-    CARD,
-    SUIT_HELD,
-    SINGLE,
-    OWN1,
-    OWN2,
-    OWN3,
-    THEIR1,
-    THEIR2,
-    THEIR3,
-    ROW1,
-    ROW2,
-    ROW3,
-    ROW4,
-    WITH_ROW,
-    LOOSE,
-) = range(16)
+# What the end of a turn is worth, in points: one row for melds="table", and one for "romme".
+POINT, CARD, SUIT_HELD, CARD_WITH_ROW, OWN_SPARE, FIRST_GIFT, THEIR_SPARE, FULL_SUIT = range(8)
 WEIGHTS = np.array(
     [
-        [-0.5, -2, -2, 0, 2, 2, 0.5, -2, -2, -0.5, 0, -1, -2, -1, 0, 0],
-        [-1, -2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0],
+        [-0.5, -6.0, -2.0, 2.5, 3.5, -5.0, -4.5, -7.0],
+        [-1.0, -1.0, 0.0, 0.0, 0.0, -0.5, 0.0, -0.5],
     ]
 )
+USEFUL_SPARE = 3  # of one suit; more seldom matter
 GOING_OUT = 1000.0
 TIE_BREAK = 0.001
 
@@ -119,17 +103,16 @@ def card_to_lay(state: State, weights: Array) -> int:
 
 @compiled
 def worth(plan: Plan, weights: Array) -> float:
+    """Spare cards are what sheds a hand, and a full row gives one to whoever robs it."""
     if plan.hand == 0:
         return GOING_OUT
     value = weights[POINT] * planning.points_left(plan) + weights[CARD] * planning.cards_left(plan)
-    value += weights[LOOSE] * (plan.loose != 0)
     for suit in range(SUITS):
         size = planning.suit_size(plan, suit)
-        value += weights[SUIT_HELD] * (size > 0) + weights[SINGLE] * (size == 1)
-        value += weights[WITH_ROW] * size * (plan.longest[suit] >= FULL_ROW)
-        for level in range(3):
-            value += weights[OWN1 + level] * (plan.spare[suit] > level)
-            value += weights[THEIR1 + level] * (plan.their_spare[suit] > level)
-        for level in range(4):
-            value += weights[ROW1 + level] * (plan.longest[suit] > level)
+        value += weights[SUIT_HELD] * (size > 0)
+        value += weights[OWN_SPARE] * min(plan.spare[suit], USEFUL_SPARE)
+        value += weights[THEIR_SPARE] * min(plan.their_spare[suit], USEFUL_SPARE)
+        value += weights[FIRST_GIFT] * (plan.their_spare[suit] > 0)
+        if plan.longest[suit] >= FULL_ROW:
+            value += weights[FULL_SUIT] + weights[CARD_WITH_ROW] * size
     return float(value)

@@ -41,7 +41,10 @@ class Plan(Record):
     showing: int = field()  # ends of own suit rows, on offer while their suit has spare cards
     buried: int = field()  # cards of those rows that taking others would expose
     loose: int = field()  # ends of own rank rows of four
-    layable: int = field()  # with "romme": what fits an old row
+    # With "romme", cards can also be laid on old rows.
+    layable: int = field()
+    singles: int = field()  # the rows of one card, which take their suit or their rank but not both
+    unlockable: int = field()  # ends of full suit rows, which one more card would put on offer
     taken: int = field()  # the table cards that the planned rank rows rely on
     spare: Array = field(np.int16, SUITS)  # by suit: the cards that own suit rows can give
     their_spare: Array = field(np.int16, SUITS)
@@ -78,12 +81,17 @@ def survey(state: State, skipped: int, plan: Plan) -> None:
 
 @compiled
 def note_row(plan: Plan, row: Row, own: bool, old: bool) -> None:
-    if plan.romme and old:
-        plan.layable |= row.fits
     suit, spare = SUIT[row.cards[0]], int(row.length) - FULL_ROW
+    takes_more = plan.romme and old
     if is_rank_row(row):
+        plan.layable |= row.fits & ~plan.doubles if takes_more else 0
         plan.loose |= end_cards(row) if own and spare > 0 else 0
         return
+    if takes_more and row.length == 1:
+        plan.singles |= end_cards(row)
+    elif takes_more:
+        plan.layable |= row.fits
+        plan.unlockable |= end_cards(row) if spare >= 0 else 0
     plan.longest[suit] = max(plan.longest[suit], row.length)
     if spare > 0 and own:
         plan.spare[suit] += spare
@@ -175,6 +183,8 @@ def plan_new_row(state: State, card: int, source: int, plan: Plan) -> None:
 @compiled
 def shed_all(plan: Plan) -> None:
     """Cards that can be laid are kept to the last, since a rank row may need them."""
+    if plan.romme:
+        count_on_laying(plan)
     building = True
     while building:
         for suit in range(SUITS):
@@ -183,6 +193,21 @@ def shed_all(plan: Plan) -> None:
         building = build_any_rank_row(plan)
     plan.hand &= ~plan.layable
     plan.doubles &= ~plan.layable
+
+
+@compiled
+def count_on_laying(plan: Plan) -> None:
+    while plan.singles:
+        card = lowest_bit(plan.singles)
+        plan.singles &= plan.singles - 1
+        by_rank, size = SAME_RANK[card] & ~(bit(card) | plan.doubles), suit_size(plan, SUIT[card])
+        rank_first = plan.hand & by_rank & ~plan.layable != 0 and (size == 0 or size >= FULL_ROW)
+        plan.layable |= by_rank if rank_first else SAME_SUIT[card]
+    for suit in range(SUITS):
+        ends = plan.unlockable & OF_SUIT[suit]
+        if ends and plan.hand & OF_SUIT[suit]:
+            plan.showing |= ends
+            plan.spare[suit] = max(plan.spare[suit], 1)
 
 
 @compiled
