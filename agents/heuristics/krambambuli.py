@@ -16,7 +16,7 @@ from cardzoo.envs.krambambuli.state import BUILDING, LAYING_ANOTHER, PLACING, St
 POINT, CARD, SUIT_HELD, CARD_WITH_ROW, OWN_SPARE, FIRST_GIFT, THEIR_SPARE, FULL_SUIT = range(8)
 WEIGHTS = np.array(
     [
-        [-0.5, -6.0, -2.0, 2.5, 3.5, -5.0, -4.5, -7.0],
+        [-1.0, -4.0, -3.5, 5.0, 1.5, -9.0, -7.5, -17.0],
         [-1.0, -1.0, 0.0, 0.0, 0.0, -0.5, 0.0, -0.5],
     ]
 )

@@ -44,7 +44,7 @@ class Observation(Record):
     new_row_from: Array = feature("whether it has a card from the hand, and one from the table", 2)
     new_row_fits: float = feature("different hand cards that fit it / 6")
     phase: Array = feature("the step, one-hot: lay, place, build or end, lay another", PHASES)
-    to_play: float = feature("the observer is to play")
+    own_turn: float = feature("the observer is to play")
     hand_sizes: Array = feature("cards in each hand / 12", PLAYERS)
     hand_points: float = feature("the points in the hand / 110")
     stock: float = feature("cards in the stock / 82")
@@ -94,7 +94,7 @@ def observe(state: State, seat: int, out: Observation) -> None:
     out.new_row_length = share(state.new_row.length, 8)
     out.new_row_from[0], out.new_row_from[1] = state.used_hand, state.used_table
     out.phase[state.phase] = 1
-    out.to_play = table.to_play == seat
+    out.own_turn = table.to_play == seat
     out.stock = share(state.stock_size, FULL_STOCK)
     out.romme = state.romme
     for place in range(PLAYERS):

@@ -164,7 +164,7 @@ def crowded_position(rng):
             left.subtract(cards)
             rows.append("!" * (rng.random() < 0.15) + " ".join(cards))
     hand = rng.permutation([*left.elements(), "9C"])[: rng.integers(1, 6)]
-    return position(" ".join(hand), *rows, laid=True)
+    return position(" ".join(hand), *rows, other="KS", laid=True)
 
 
 @pytest.mark.parametrize("melds", ["table", "romme"])
@@ -351,7 +351,11 @@ def after_a_turn(name, written, **options):
 )
 def test_heuristic_finds_the_order_that_goes_out(written, options):
     assert after_a_turn("heuristic", written, **options).position()["hands"][0] == []
-    assert after_a_turn("greedy", written, **options).position()["hands"][0] != []
+
+
+def test_greedy_lays_its_dearest_card_on_the_longest_row():
+    env = after_a_turn("greedy", position("KH 9C 2D", "2H 3H", "!4H 5H 6H"))
+    assert rows_of(env) == ["2H 3H", "KH 4H 5H 6H"]
 
 
 def test_heuristic_robs_the_opponents_spare_cards():
