@@ -10,30 +10,30 @@ from cardzoo.envs.spite_and_malice.discards import Spread
 from cardzoo.envs.spite_and_malice.plan import Line, Outlook, Planner
 from cardzoo.envs.spite_and_malice.rules import ACTION_PILES, ACTION_RANKS, DISCARD, PASS, PLAY_MAIN, State
 from cardzoo.envs.spite_and_malice.state import NO_RANK, SIDE_PILES
-from cardzoo.envs.spite_and_malice.tally import count_of
+from cardzoo.envs.spite_and_malice.tally import count_of, steps_between
 
-# What speaks for a discard: the card,
-HIGH_CARD = 0.5
-LONG_WAIT = 0.5
-SPARE_CARD = 0.6
-TWIN_IN_HAND = 0.5
-RUN_CARD = -0.3
-JOKER_CARD = -10.0
+# What speaks for a discard, tuned like the planner's weights: the card,
+LONG_WAIT = 2.2
+SPARE_CARD = 1.0
+TWIN_IN_HAND = 1.7
+RUN_CARD = -1.9
+FAR_FROM_MAIN = -1.3
+JOKER_CARD = -15.0
 # and the pile.
-EMPTY_PILE = 1.0
-EMPTY_PILE_HIGH_CARD = 1.0
-SAME_RANK = 2.0
-ONE_HIGHER = 2.5
-HIGHER = 1.0
-HIGHER_PER_RANK = -0.2
-LOWER = -1.0
-LOWER_PER_RANK = -0.05
-SPOILED_ORDER = -0.2
-PILE_SIZE = -0.03
-COVERS_SPARE = 0.6
-COVERS_LONG_WAIT = 0.5
-BURIES_RUN = -1.0
-COVERS_JOKER = -5.0
+EMPTY_PILE = 2.6
+EMPTY_PILE_HIGH_CARD = 1.8
+SAME_RANK = 1.0
+ONE_HIGHER = 1.9
+HIGHER = 1.2
+HIGHER_PER_RANK = -0.06
+LOWER = -0.7
+LOWER_PER_RANK = 0.1
+SPOILED_ORDER = -0.3
+PILE_SIZE = -0.13
+COVERS_SPARE = 2.2
+COVERS_LONG_WAIT = 1.4
+BURIES_RUN = -1.6
+COVERS_JOKER = -8.0
 
 
 @compiled
@@ -105,11 +105,11 @@ def card_worth(state: State, spread: Spread, card: int) -> float:
     if card == JOKER_RANK:
         return JOKER_CARD
     return (
-        HIGH_CARD * card / KING
-        + LONG_WAIT * discards.wait_for(state, card)
+        LONG_WAIT * discards.wait_for(state, card)
         + SPARE_CARD * discards.has_spare(spread, card)
         + TWIN_IN_HAND * (count_of(state.hand_ranks[state.table.to_play], card) > 1)
         + RUN_CARD * count_of(spread.run, card)
+        + FAR_FROM_MAIN * steps_between(card, state.main_tops[state.table.to_play]) / KING
     )
 
 

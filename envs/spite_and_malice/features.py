@@ -10,7 +10,7 @@ from cardzoo.envs.core.table import seat_after
 from cardzoo.envs.spite_and_malice import discards, plan, rules
 from cardzoo.envs.spite_and_malice.discards import Spread
 from cardzoo.envs.spite_and_malice.observation import FITS
-from cardzoo.envs.spite_and_malice.plan import Line, Outlook, Planner
+from cardzoo.envs.spite_and_malice.plan import MAIN_CARD, NEXT_THREAT, Line, Outlook, Planner
 from cardzoo.envs.spite_and_malice.rules import (
     ACTION_PILES,
     ACTION_RANKS,
@@ -19,8 +19,8 @@ from cardzoo.envs.spite_and_malice.rules import (
     HAND_JOKER,
     PASS,
 )
-from cardzoo.envs.spite_and_malice.state import HAND, NO_RANK, SEATS, State
-from cardzoo.envs.spite_and_malice.tally import count_of, steps_between, total
+from cardzoo.envs.spite_and_malice.state import CENTRE_PILES, HAND, NO_RANK, SEATS, State
+from cardzoo.envs.spite_and_malice.tally import count_of, rank_set, steps_between, total
 
 
 class ActionFeatures(Record):
@@ -47,6 +47,8 @@ class ActionFeatures(Record):
     last_chance: float = feature("the same for the third player")
     threat_change: float = feature("the rise in those chances, weighted", low=-1.5, high=1.5)
     hand_left: float = feature("hand cards left / 5")
+    open_ranks: float = feature("afterwards, the different ranks that the centre takes / 4")
+    ranks_at_hand: float = feature("afterwards, the ranks in the hand and the side piles' top two cards / 13")
     finishes_pile: float = feature("finishes a centre pile")
     stock_low: float = feature("1 / (1 + the stock / 5)")
 
@@ -56,7 +58,7 @@ class ActionFeatures(Record):
     most_cards: float = feature("the most cards that the turn can then play / 10", high=5.0)
     least_threat: float = feature("the lowest weighted chance that it can leave the others", high=1.5)
     line_worth: float = feature(
-        "the best line's estimated gain over ending the turn / 10", low=-3.0, high=3.0
+        "the best line's estimated gain over ending the turn, in main cards", low=-3.0, high=3.0
     )
     line_pays: float = feature("that gain is above 0")
     line_hand_cards: float = feature("hand cards that the best line plays / 5")
@@ -98,7 +100,7 @@ def describe_actions(state: State, rows: Array) -> None:
             plan.extend_by_action(state, line, action)
             describe_play(state, planner, spread, action, out)
             describe_centre(state, planner, line, out)
-            out.threat_change = (plan.threat(state, planner, line.wanted) - threat_now) / 10
+            out.threat_change = (plan.threat(state, planner, line.wanted) - threat_now) / NEXT_THREAT
             if action != rules.PLAY_MAIN:
                 planner.salt = mix(0, action)
                 plan.explore(state, planner, line, outlook)
@@ -180,7 +182,12 @@ def describe_centre(state: State, planner: Planner, line: Line, out: ActionFeatu
     seat = state.table.to_play
     run = plan.run_to_main(state, seat, line.wanted)
     out.run_length = count_bits(run) / (RANKS - 1)
-    out.run_missing = 1 / (1 + count_bits(run & ~plan.within_reach(state, line)))
+    at_hand = plan.within_reach(state, line)
+    out.run_missing = 1 / (1 + count_bits(run & ~at_hand))
+    out.open_ranks, out.ranks_at_hand = (
+        count_bits(rank_set(line.wanted)) / CENTRE_PILES,
+        count_bits(at_hand) / RANKS,
+    )
     next_run = plan.run_to_main(state, seat_after(state.table, seat, 1), line.wanted)
     out.next_closeness = 1 / (1 + count_bits(next_run))
     out.next_chance = plan.chance_of(state, planner, 0, line.wanted)
@@ -194,6 +201,7 @@ def copy_centre(source: ActionFeatures, out: ActionFeatures) -> None:
     out.run_length, out.run_missing = source.run_length, source.run_missing
     out.next_closeness, out.next_chance = source.next_closeness, source.next_chance
     out.last_chance = source.last_chance
+    out.open_ranks, out.ranks_at_hand = source.open_ranks, source.ranks_at_hand
 
 
 @compiled
@@ -203,8 +211,8 @@ def describe_outlook(
     best = outlook.best
     out.reaches_main, out.jokers_needed = outlook.reaches_main, outlook.fewest_jokers / 2
     out.empties_hand, out.most_cards = outlook.empties_hand, outlook.most_cards / 10
-    out.least_threat = outlook.least_threat / 10
-    out.line_worth, out.line_pays = min(max(gain / 10, -3.0), 3.0), gain > 0
+    out.least_threat = outlook.least_threat / NEXT_THREAT
+    out.line_worth, out.line_pays = min(max(gain / MAIN_CARD, -3.0), 3.0), gain > 0
     out.line_hand_cards = (state.hand_sizes[state.table.to_play] - total(best.hand)) / HAND
     out.line_cards, out.line_jokers = best.cards / 10, best.jokers / 2
-    out.line_threat = plan.threat(state, planner, best.wanted) / 10
+    out.line_threat = plan.threat(state, planner, best.wanted) / NEXT_THREAT

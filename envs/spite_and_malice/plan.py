@@ -22,24 +22,26 @@ from cardzoo.envs.spite_and_malice.tally import (
     steps_between,
 )
 
-# What things are worth, in about tenths of a main card.
-MAIN_CARD = 12.0
-HAND_CARD = 1.0
-SIDE_CARD = 0.7
-UNBLOCKING = 0.5
-JOKER_COST = 4.0
-NEW_HAND = 3.0
-NEXT_THREAT = 10.0
-THREAT_OF_THREE = 6.0
-LAST_THREAT = 3.0
-THREAT_GOING_ON = 0.6  # the share of the threat that counts while the turn goes on
-HOPE = 4.0
-HOPE_PER_MISSING = 0.55
-VARIETY = 0.3
-DRY_STOCK_CARD = 1.5
-UNFINISHED = 3.0  # the cost of a line that stops where the turn cannot end
+# What things are worth, tuned by play against the heuristic itself and weaker bots.
+MAIN_CARD = 18.0
+HAND_CARD = 0.9
+SIDE_CARD = -1.3  # unlike a hand card it is not replaced
+UNBLOCKING = 0.6  # for a side card that lay on a lower one
+JOKER_COST = 8.3
+NEW_HAND = 2.0
+NEXT_THREAT = 16.0  # the opponent's main card; also the highest that `threat` can be
+THREAT_OF_THREE = 5.5
+LAST_THREAT = 2.8
+THREAT_GOING_ON = 0.5  # the share of the threat that counts while the turn goes on
+HOPE = 3.7  # of the own main card in the next turn
+HOPE_PER_MISSING = 0.45
+RANK_KEPT = 1.0  # each rank at hand when the next main card turns up
+RANK_OPEN_TO_ME = 0.7  # each rank that the centre takes then
+RANK_OPEN_TO_OTHERS = -0.4
+DRY_STOCK_CARD = 1.8  # for any card played, growing from 0 as the stock falls below LOW_STOCK
+UNFINISHED = 4.0  # the cost of a line that stops where the turn cannot end
 
-LOW_STOCK = 8
+LOW_STOCK = 12
 MOST_LINES = 40  # looked at for each first play
 SEEN_SLOTS = 128
 DUG_BITS = 8
@@ -194,10 +196,14 @@ def worth_of(state: State, planner: Planner, line: Line) -> float:
     """What the line is worth if it stops here: at the main card, at a new hand or at the end of the turn."""
     seat = state.table.to_play
     goal, ranks = state.main_tops[seat], within_reach(state, line)
-    worth = line.gain + VARIETY * count_bits(ranks & ~one(JOKER_RANK))
     if count_of(line.wanted, goal):
-        return worth + MAIN_CARD - THREAT_GOING_ON * threat(state, planner, built_on(line.wanted, goal))
-    worth += HOPE * HOPE_PER_MISSING ** count_bits(run_to_main(state, seat, line.wanted) & ~ranks)
+        wanted = built_on(line.wanted, goal)
+        prospects = RANK_KEPT * count_bits(ranks & ~one(JOKER_RANK)) + RANK_OPEN_TO_ME * count_bits(
+            rank_set(wanted)
+        )
+        return line.gain + MAIN_CARD + prospects - THREAT_GOING_ON * threat(state, planner, wanted)
+    worth = line.gain + HOPE * HOPE_PER_MISSING ** count_bits(run_to_main(state, seat, line.wanted) & ~ranks)
+    worth += RANK_OPEN_TO_OTHERS * count_bits(rank_set(line.wanted))
     if draws_anew(state, line):
         return worth + NEW_HAND - THREAT_GOING_ON * threat(state, planner, line.wanted)
     playable = line.hand
