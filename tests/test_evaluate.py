@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from support import every_table, is_over
 
 import cardzoo
 from cardzoo.arena.duel import duel
 from cardzoo.arena.tournament import Interrupted
 from cardzoo.envs.core.chance import Purpose
-from support import every_table, is_over
 
 
 def figures(evaluation):

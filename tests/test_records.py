@@ -5,10 +5,10 @@ import click
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from support import every_game, is_over
 
 import cardzoo
 from cardzoo.cli import main
-from support import every_game, is_over
 
 FIXTURE = Path(__file__).parent / "fixtures" / "record-v1.jsonl"
 LINES = FIXTURE.read_text().splitlines()

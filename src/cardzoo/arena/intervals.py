@@ -24,12 +24,14 @@ def margin_interval(margins: Array, usual: float, most: float) -> Interval:
         return -most, most
     error = float(samples.std(ddof=1)) / math.sqrt(count)
     t = _student(count)
-    # Student's interval falls short on the side of a long tail: add Johnson's term for skew there.
-    third_moment = float(np.mean((samples - mean) ** 3))
-    skew = third_moment / (error * count) ** 2 * (2 * _Z**2 + 1) / 6 if error > 0 else 0.0
+    # Student's interval falls short on the side of a long tail, by Johnson's term. Few deals can hide such
+    # a tail, so each side allows for one standard error more skew than was seen.
+    skew = float(np.mean(((samples - mean) / samples.std()) ** 3)) if error > 0 else 0.0
+    doubt, johnson = math.sqrt(6 / count), (2 * _Z**2 + 1) / (6 * math.sqrt(count))
+    reaches = (error * (t + johnson * max(lean + doubt, 0.0)) for lean in (-skew, skew))
     # The rule of three: what did not happen in n deals may still happen in about 3 of n.
     unseen = (1 - (2 * TAIL) ** (1 / count)) * max(usual, math.sqrt(np.mean(margins**2)))
-    below, above = (max(t * error + max(lean, 0.0), unseen) for lean in (-skew, skew))
+    below, above = (max(reach, unseen) for reach in reaches)
     return max(mean - below, -most), min(mean + above, most)
 
 
