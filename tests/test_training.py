@@ -1,0 +1,308 @@
+"""Training by every algorithm, in runs of a few updates."""
+
+import csv
+import json
+import os
+import pickle
+import random
+import signal
+import subprocess
+import sys
+import time
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from support import every_game, every_table, moments, with_hidden_cards_exchanged
+
+import cardzoo
+from cardzoo.cli import main
+
+torch = pytest.importorskip("torch")
+
+ALGORITHMS = ["maskable-ppo", "selfplay", "best-response"]
+TINY = {
+    "num_envs": 8,
+    "rollout_steps": 16,
+    "minibatches": 2,
+    "trunk": [16],
+    "selection_deals": 4,
+    "evaluations": 2,
+}
+TINY_FLAGS = [f"--set={key}={value}" for key, value in TINY.items()]
+FIXTURES = Path(__file__).parent / "fixtures"
+
+every_algorithm = pytest.mark.parametrize("algo", ALGORITHMS)
+
+
+def train(out, game="six", algo="selfplay", **settings):
+    return cardzoo.train(game, algo=algo, out=out, progress=False, **TINY | {"steps": 256} | settings)
+
+
+def weights(folder):
+    return [(Path(folder) / f"{name}.safetensors").read_bytes() for name in ("best", "latest")]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("[!.]*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def six_run(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("runs") / "six")
+
+
+def test_the_command_writes_a_run_folder_and_reports(tmp_path):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    out = tmp_path / "my run é"
+    flags = ["--steps", "2.56e2", "--players", "3", "--opponent", "Greedy", "--out", str(out), *TINY_FLAGS]
+    result = CliRunner().invoke(main, ["train", "SIX", *flags], catch_exceptions=False)
+    assert result.exit_code == 0
+    assert all(f"against {name}-v0" in result.stdout for name in ("random", "greedy", "heuristic"))
+    assert f"cardzoo evaluate six '{out}' heuristic --deals 10000 --rule=players=3" in result.stdout
+    assert "left" in result.stderr and "wins against greedy-v0" in result.stderr
+
+    config = tomllib.loads((out / "config.toml").read_text())
+    assert (config["algo"], config["steps"], config["rules"]["players"]) == ("maskable-ppo", 256, 3)
+    assert json.loads((out / "versions.json").read_text())["torch"] == torch.__version__
+    assert [row["steps"] for row in csv.DictReader((out / "metrics.csv").open())] == ["0", "128", "256"]
+    assert [
+        event.step for event in EventAccumulator(str(out / "tensorboard")).Reload().Scalars("points")
+    ] == [0, 128, 256]
+    assert (out / "curve.png").read_bytes().startswith(b"\x89PNG")
+    assert weights(cardzoo.train("six", config=out / "config.toml", out=tmp_path / "again")) == weights(out)
+
+
+@every_table
+def test_self_play_works_at_every_table(game, options, tmp_path):
+    run = train(
+        tmp_path, game, match=True, opponent_share=0.25, past_share=0.25, selection_deals=2, **options
+    )
+    assert run.steps >= 256 and run.metrics[-1]["entropy"] > 0
+
+
+@every_game
+@pytest.mark.parametrize("algo", ["maskable-ppo", "selfplay"])
+def test_numpy_agrees_with_torch_and_sees_no_hidden_card(game, algo, tmp_path):
+    from cardzoo.agents.base import games_of
+    from cardzoo.registry import find_game
+    from cardzoo.training.run import make_learner
+    from cardzoo.training.settings import make_plan
+
+    run = train(tmp_path, game, algo, learning_rate=0.03)
+    agent = run.agent()
+    learner = make_learner(make_plan(find_game(game), None, tmp_path / "config.toml", {}), agent)
+    learner.set_weights(agent.weights)
+    for env in moments(game, {}, episodes=1):
+        observation, mask = (torch.tensor(array[None]) for array in env.last()[0].values())
+        if algo == "selfplay":
+            secrets, features = (
+                torch.zeros(1, len(learner.secret_columns)),
+                torch.tensor(env.action_features()),
+            )
+            expected = learner.model(observation, secrets, features, mask.sum(dim=1))[0].exp()[0]
+        else:
+            expected = learner.model.policy.get_distribution(observation, mask).distribution.probs[mask == 1]
+        found = agent.probabilities(games_of(env), 0)
+        assert list(found.values()) == pytest.approx(expected.tolist(), abs=1e-5)
+        assert found[agent.act(env)] == max(found.values())
+        assert (
+            agent.probabilities(games_of(with_hidden_cards_exchanged(env, env.agent_selection)), 0) == found
+        )
+
+
+@every_algorithm
+def test_it_learns(algo, tmp_path):
+    sizes = {"num_envs": 64, "rollout_steps": 32, "minibatches": 8, "trunk": [64], "selection_deals": 100}
+    run = train(tmp_path, algo=algo, opponent="random", steps=30_000, learning_rate=3e-3, **sizes)
+    assert run.metrics[-1]["points_low"] > max(10, run.metrics[0]["points_high"])
+
+
+def test_each_seat_learns_from_its_own_rewards():
+    from cardzoo.envs.core.spec import Spec
+    from cardzoo.registry import find_game
+    from cardzoo.training.selfplay import SelfPlay, Step
+    from cardzoo.training.settings import SelfPlaySettings
+
+    def step(seat, value, rewards, done=False):
+        paid = np.array([rewards], np.float32), np.array([done])
+        return Step(np.array([0]), np.array([seat]), None, None, None, np.array([value], np.float32), *paid)
+
+    settings = SelfPlaySettings(num_envs=1, gae_lambda=0.5)
+    trainer = SelfPlay(Spec.of(find_game("six"), {}), settings, cardzoo.make_agent("random"))
+    rollout = [step(0, 1, [0, 0]), step(0, 2, [1, -1]), step(1, -3, [4, -4], done=True), step(0, 7, [9, -9])]
+    advantages, known = trainer.advantages(rollout)
+    assert advantages.tolist() == [(2 - 1) + 0.5 * 3, 1 + 4 - 2, -4 + 3, 0]
+    assert known.tolist() == [True, True, True, False]
+
+
+@every_algorithm
+def test_the_seed_decides_the_weights_and_no_global_generator_changes(algo, tmp_path):
+    def generators():
+        return random.getstate(), pickle.dumps(np.random.get_state()), torch.get_rng_state().tolist()
+
+    before = generators()
+    first, again, other = (
+        train(tmp_path / name, algo=algo, seed=seed) for name, seed in zip("abc", (1, 1, 2), strict=True)
+    )
+    assert weights(first) == weights(again) != weights(other)
+    assert generators() == before
+
+
+@pytest.mark.parametrize(
+    ("game", "algo", "settings"),
+    [
+        *(
+            (game, "selfplay", {"past_share": 0.3, "past_every": 1, "opponent_share": 0.3})
+            for game in cardzoo.GAMES
+        ),
+        *(("six", algo, {}) for algo in ("maskable-ppo", "best-response")),
+    ],
+)
+def test_a_run_resumes_exactly_after_a_full_disk(game, algo, settings, tmp_path, monkeypatch):
+    settings = settings | {"steps": 1000}
+    expected = weights(train(tmp_path / "whole", game, algo, **settings))
+    writes, fsync = iter(range(28)), os.fsync
+
+    def filling_disk(file):
+        if next(writes, None) is None:
+            raise OSError(28, "No space left on device")
+        fsync(file)
+
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(cardzoo.CardzooError, match=r"No space left.*--resume"),
+    ):
+        patch.setattr("cardzoo.training.loop.CHECKPOINT_SECONDS", 0)
+        patch.setattr(os, "fsync", filling_disk)
+        train(tmp_path / "cut", game, algo, **settings)
+    assert weights(tmp_path / "cut") != expected
+    assert weights(cardzoo.train(game, out=tmp_path / "cut", resume=True, progress=False)) == expected
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+def test_a_stopped_process_resumes_exactly(stop, tmp_path):
+    code = (
+        "import cardzoo.cli, cardzoo.training.loop as loop; loop.CHECKPOINT_SECONDS = 0.1; cardzoo.cli.main()"
+    )
+    flags = ["--algo=selfplay", "--steps=20000", f"--out={tmp_path / 'cut'}", *TINY_FLAGS]
+    process = subprocess.Popen(
+        [sys.executable, "-c", code, "train", "six", *flags], stderr=subprocess.PIPE, text=True
+    )
+    next(line for line in process.stderr if "left" in line and " 0 steps" not in line)
+    process.send_signal(signal.SIGSTOP)
+    with pytest.raises(cardzoo.CardzooError, match="another run is writing"):
+        cardzoo.train("six", out=tmp_path / "cut", resume=True)
+    process.send_signal(getattr(signal, stop))
+    process.send_signal(signal.SIGCONT)
+    messages = process.communicate()[1]
+    assert "Traceback" not in messages
+    assert (process.returncode, "--resume" in messages) == ((0, True) if stop == "SIGINT" else (-9, False))
+    cut = weights(tmp_path / "cut")
+    resumed = cardzoo.train("six", out=tmp_path / "cut", resume=True, progress=False)
+    assert weights(resumed) == weights(train(tmp_path / "whole", steps=20_000)) != cut
+
+
+def test_the_budget_is_the_whole_runs(tmp_path, monkeypatch):
+    first = weights(train(tmp_path))
+    assert weights(train(tmp_path, resume=True)) == first
+    assert train(tmp_path, resume=True, steps=512).steps == 512
+    ticks = iter(range(0, 10**6, 10))
+    monkeypatch.setattr(
+        "cardzoo.training.loop.time", type("Clock", (), {"monotonic": lambda: next(ticks), "time": time.time})
+    )
+    assert train(tmp_path, resume=True, steps=None, minutes=0.5).steps == 512 + 3 * 128
+
+
+@pytest.mark.parametrize("algo", ["maskable-ppo", "selfplay"])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_loss_that_is_not_finite_stops_the_run(algo, tmp_path):
+    with pytest.raises(cardzoo.CardzooError, match=r"not finite.*last good checkpoint"):
+        train(tmp_path, algo=algo, learning_rate=1e30, steps=2000)
+    assert (
+        cardzoo.make_agent(str(tmp_path / "latest.safetensors")).act_batch(cardzoo.make_batch("six", 1)) < 6
+    )
+
+
+def test_init_starts_from_earlier_weights(six_run, tmp_path):
+    run = train(tmp_path / "a", algo="best-response", init=six_run, opponent=str(six_run.path))
+    assert run.metrics[0]["points"] == 0
+    assert train(tmp_path / "b", init=six_run, transfer=True, players=3).config["rules"]["players"] == 3
+
+
+def test_a_config_may_be_saved_and_typed_as_people_do(tmp_path):
+    config = tmp_path / "my config.toml"
+    text = (
+        'Algo = "SelfPlay"\n\nSteps = 2.56e2\nlearning-rate = "1e-3"\nseed = 4\n[Rules]\nVariant = "GOLF"\n'
+    )
+    config.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    used = cardzoo.train("six", config=config, out=tmp_path / "run", seed=5, progress=False, **TINY).config
+    assert (used["algo"], used["steps"], used["learning_rate"], used["seed"]) == ("selfplay", 256, 1e-3, 5)
+    assert used["rules"]["variant"] == "golf" and "minutes" not in used
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("six --algo selfply", "Did you mean 'selfplay'"),
+        ("six --set learning_rat=1", "Did you mean 'learning_rate'"),
+        ("six --set gamma=2", "gamma must be a number from 0 to 1"),
+        ("six --set num_envs=1 --set rollout_steps=2", "num_envs x rollout_steps must be from"),
+        ("six --minutes nan", "minutes must be a number above 0"),
+        ("six --opponent nobody", "unknown agent 'nobody'"),
+        ("six --device abacus", "cannot use the device 'abacus'"),
+        ("six --config missing.toml", "cannot read missing.toml"),
+        ("six --resume", "no run to resume"),
+        ("six --out {run}", "already holds a run"),
+        ("six --out {run}/config.toml/below", "cannot write to"),
+        ("six --out {run} --resume --seed 1", "changed settings: seed was 0, and is now 1"),
+        ("six --out {run} --resume --players 3", "changed settings: players was 2"),
+        ("six --out {run} --resume --algo maskable-ppo", "changed settings: algo was 'selfplay'"),
+        ("krambambuli --out {run} --resume", "is for the game 'six'"),
+        ("krambambuli --init {run}", "trained for cardzoo/Six-v0, not for cardzoo/Krambambuli-v0"),
+        ("six --players 3 --init {run}", "trained for the table players=2, not for players=3"),
+        ("six --players 3 --opponent {run}", "trained for the table players=2"),
+        ("six --init {run}", "weights are of another network"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(arguments, message, six_run, tmp_path):
+    before = contents(six_run)
+    flags = ["--out", str(tmp_path / "new"), "--steps", "256", *arguments.format(run=six_run.path).split()]
+    result = CliRunner().invoke(main, ["train", *flags], catch_exceptions=False)
+    assert result.exit_code != 0 and message in result.stderr
+    assert contents(six_run) == before and contents(tmp_path) == {}
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[: len(data) // 2], lambda data: b"", lambda data: data[:-9] + b"?" * 9]
+)
+def test_a_damaged_checkpoint_is_refused(damage, tmp_path):
+    train(tmp_path)
+    checkpoint, best = tmp_path / "resume.safetensors", tmp_path / "best.safetensors"
+    checkpoint.write_bytes(damage(checkpoint.read_bytes()))
+    with pytest.raises(cardzoo.CardzooError, match="damaged"):
+        train(tmp_path, resume=True)
+    best.write_bytes(best.read_bytes()[:-10])
+    with pytest.raises(cardzoo.CardzooError, match="truncated"):
+        cardzoo.make_agent(str(tmp_path))
+
+
+def test_a_stable_baselines3_model_plays_as_it_predicts(tmp_path):
+    from sb3_contrib import MaskablePPO
+
+    model = MaskablePPO("MlpPolicy", cardzoo.make_sb3_env("six", 4), n_steps=16, seed=0).learn(64)
+    model.save(tmp_path / "model.zip")
+    before = torch.get_rng_state()
+    agent = pickle.loads(pickle.dumps(cardzoo.make_agent(f"sb3:{tmp_path / 'model.zip'}")))
+    assert torch.equal(torch.get_rng_state(), before)
+    batch = cardzoo.make_batch("six", 16, seed=0)
+    for _ in range(10):
+        expected, _ = model.predict(batch.observations, action_masks=batch.action_masks, deterministic=True)
+        assert agent.act_batch(batch).tolist() == expected.tolist()
+        batch.step(expected)
+    with pytest.raises(cardzoo.CardzooError, match="cannot play cardzoo/LaMalilla-v0"):
+        agent.act_batch(cardzoo.make_batch("la_malilla", 1))
