@@ -1,18 +1,19 @@
 """What a seat knows in La Malilla. Seats are listed from the observer on, in the order of play."""
 
-from cardzoo.envs.core.bits import count_bits, has_bit, lowest_bit
+import numpy as np
+
+from cardzoo.envs.core.bits import bit, count_bits, has_bit, lowest_bit
 from cardzoo.envs.core.cards import PACK, SUITS, suit_of
 from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.features import feature
+from cardzoo.envs.core.features import feature, flag
 from cardzoo.envs.core.records import Array, Record
-from cardzoo.envs.core.table import same_side, seat_after
+from cardzoo.envs.core.table import seat_after
 from cardzoo.envs.la_malilla.pack import ABOVE, BLANKS, HAND, MOST_SEATS, SAME_SUIT, STRENGTH, SUIT_CARDS
 from cardzoo.envs.la_malilla.rules import MAX_MARGIN, NAME_FAVORITO, NUM_ACTIONS, TIE_BREAK_DEALS
 from cardzoo.envs.la_malilla.state import (
     NO_SUIT,
     State,
-    heads_trick,
-    shown_in_hand,
+    cards_beating,
     side_total,
     unseen_by,
     worth,
@@ -22,7 +23,8 @@ OTHERS = MOST_SEATS - 1
 MOST_STOCK = 36  # a written position can have more than the 12 cards that a deal leaves
 
 # A side's grip on the trick.
-SAFE, OPEN, LOST = 1.0, -0.25, -1.0
+LOST, OPEN, SAFE = range(3)
+GRIPS = np.array([-1.0, -0.25, 1.0])
 
 
 class Observation(Record):
@@ -74,8 +76,8 @@ def observe(state: State, seat: int, out: Observation) -> None:
     table = state.table
     hand, unseen = state.hands[seat], unseen_by(state, seat)
     for card in range(PACK):
-        out.hand[card] = hand >> card & 1
-        out.unseen[card] = unseen >> card & 1
+        out.hand[card] = 1.0 if hand & bit(card) else 0.0
+        out.unseen[card] = 1.0 if unseen & bit(card) else 0.0
     for suit in range(SUITS):
         out.lengths[suit] = count_bits(hand & SUIT_CARDS[suit]) * (1 / HAND)
     for place in range(state.trick_size):
@@ -83,8 +85,7 @@ def observe(state: State, seat: int, out: Observation) -> None:
         out.trick_ranks[place] = STRENGTH[state.trick[place]] * (1 / HAND)
     out.trick_points = state.trick_points * 0.05
     out.trumps[suit_of(state.trump_card)] = 1
-    if shown_in_hand(state, table.dealer):
-        out.trump_card = STRENGTH[state.trump_card] * (1 / HAND)
+    out.trump_card = flag(has_bit(state.unplayed, state.trump_card)) * STRENGTH[state.trump_card] * (1 / HAND)
     if state.favorito != NO_SUIT:
         out.favorito[state.favorito] = 1
     observe_seats(state, seat, out)
@@ -109,13 +110,13 @@ def observe_seats(state: State, seat: int, out: Observation) -> None:
     a_point = 1 / state.deal_points
     for place in range(table.players):
         other = seat_after(table, seat, place)
-        out.mover[place], out.dealer[place] = other == table.to_play, other == table.dealer
-        out.heading[place] = (state.trick_size > 0) & (other == state.best_seat)
+        out.mover[place], out.dealer[place] = flag(other == table.to_play), flag(other == table.dealer)
+        out.heading[place] = flag((state.trick_size > 0) & (other == state.best_seat))
         out.taken[place] = side_total(table, state.taken, other) * a_point
         lacks = state.lacks[other]
         for suit in range(SUITS):
-            out.voids[place, suit] = lacks & SUIT_CARDS[suit] == SUIT_CARDS[suit]
-        out.no_blanks[place] = lacks & BLANKS == BLANKS
+            out.voids[place, suit] = flag(lacks & SUIT_CARDS[suit] == SUIT_CARDS[suit])
+        out.no_blanks[place] = flag(lacks & BLANKS == BLANKS)
         if place > 0:
             out.seated[place - 1] = 1
 
@@ -131,22 +132,27 @@ def observe_choices(state: State, out: Observation) -> None:
             cards &= cards - 1
         return
 
+    # Written without branches on the cards, which the processor cannot predict.
     threats = trumpable = 0
-    for place in range(1, table.players - state.trick_size):
-        other = seat_after(table, seat, place)
-        if not same_side(table, seat, other):
-            possible = unseen_by(state, seat) & ~state.lacks[other]
-            threats |= possible
-            trumpable |= ~possible if possible & state.trumps else 0
-    partner_heads = state.trick_size > 0 and same_side(table, seat, state.best_seat)
+    for place in range(1, table.players - state.trick_size, 2 if table.teams else 1):
+        possible = unseen_by(state, seat) & ~state.lacks[seat_after(table, seat, place)]
+        threats |= possible
+        trumpable |= ~(possible | state.trumps) * int(possible & state.trumps != 0)
+    heading, without_heading = state.pack, LOST
+    if state.trick_size > 0:
+        heading = cards_beating(state, state.best_card)
+        partner_heads = table.teams & (seat ^ state.best_seat == 2)
+        without_heading = int(partner_heads) * grip_of(state.best_card, threats, trumpable)
     for index in range(table.num_legal):
         card = table.legal[index]
-        heads = heads_trick(state, card)
-        best = card if heads else state.best_card
-        trumped = (SAME_SUIT[best] & ~trumpable == 0) & (not has_bit(state.trumps, best))
-        grip = OPEN if trumped | (ABOVE[best] & threats != 0) else SAFE
-        grip = grip if heads | partner_heads else LOST
+        heads = int(has_bit(heading, card))
+        grip = GRIPS[heads * grip_of(card, threats, trumpable) + (1 - heads) * without_heading]
         out.grip[card], out.stakes[card] = grip, grip * (1 + worth(state, card)) * 0.25
+
+
+@compiled
+def grip_of(best_card: int, threats: int, trumpable: int) -> int:
+    return SAFE - int((ABOVE[best_card] & threats != 0) | (SAME_SUIT[best_card] & ~trumpable == 0))
 
 
 @compiled

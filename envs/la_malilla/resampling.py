@@ -107,7 +107,7 @@ def count_deals(share: _Share, limit: float) -> float:
                     deals += ways * CHOOSE[pair_a, a] * CHOOSE[pair_b, b] * CHOOSE[pair_c, c]
                     share.split[0], share.split[1], share.split[2] = a, b, c
                     if deals > limit:
-                        return deals
+                        return float(deals)
     return deals
 
 

@@ -7,7 +7,7 @@ from cardzoo.envs.core.cards import PACK
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.records import Array, Record, field
 from cardzoo.envs.core.table import Table
-from cardzoo.envs.la_malilla.pack import ABOVE, MOST_SEATS, POINTS
+from cardzoo.envs.la_malilla.pack import ABOVE, MOST_SEATS, POINTS, SAME_SUIT
 
 NO_SUIT = -1
 
@@ -51,12 +51,12 @@ class State(Record):
 
 @compiled
 def worth(state: State, card: int) -> int:
-    return int(POINTS[card]) * (2 if has_bit(state.doubled, card) else 1)
+    return int(POINTS[card]) * (1 + int(has_bit(state.doubled, card)))
 
 
 @compiled
 def cards_beating(state: State, card: int) -> int:
-    return int(ABOVE[card] if has_bit(state.trumps, card) else ABOVE[card] | state.trumps)
+    return int(ABOVE[card] | state.trumps & ~SAME_SUIT[card])
 
 
 @compiled
