@@ -1,0 +1,60 @@
+"""Trains with each shipped config, evaluates the runs on new deals, and draws their learning curves.
+
+Finished runs in the folder are kept, so it can be stopped and started again.
+"""
+
+from pathlib import Path
+
+import click
+from matplotlib.figure import Figure
+
+import cardzoo
+from cardzoo.arena.duel import duel
+from cardzoo.arena.scores import Score
+from cardzoo.envs.core.spec import Spec
+from cardzoo.registry import find_game
+
+ALGORITHMS = ("maskable-ppo", "selfplay")
+SEEDS = {"six": (0, 1, 2)}
+DEALS = {"six": 10_000, "spite_and_malice": 2000}
+
+
+def margin(score: Score) -> str:
+    return f"{score.points:+.2f} [{score.points_ci[0]:+.2f}, {score.points_ci[1]:+.2f}]"
+
+
+@click.command(help=__doc__)
+@click.argument("folder", type=Path)
+@click.option("--chart", type=Path, help="Where to draw the curves.")
+def main(folder: Path, chart: Path | None) -> None:
+    figure = Figure(figsize=(9, 6), layout="constrained")
+    print(
+        "| Game | Algorithm | Seed | Minutes | Decisions | Against `random` | Wins | Against `heuristic` |\n|"
+        + " --- |" * 8
+    )
+    for game, axes in zip(cardzoo.GAMES, figure.subplots(2, 2).flat, strict=True):
+        spec, deals = Spec.of(find_game(game), {}), DEALS.get(game, 5000)
+        for algo, colour in zip(ALGORITHMS, ("darkorange", "seagreen"), strict=True):
+            for seed in SEEDS.get(game, (0,)):
+                out = folder / f"{game}-{algo}-{seed}"
+                run = cardzoo.train(game, algo=algo, seed=seed, out=out, resume=out.exists(), progress=False)
+                weak, strong = (
+                    duel(spec, run.agent(), cardzoo.make_agent(name), deals, 0)
+                    for name in ("random", "heuristic")
+                )
+                print(
+                    f"| {game} | {algo} | {seed} | {run.seconds / 60:.0f} | {run.steps / 1e6:.1f}M "
+                    f"| {margin(weak)} | {weak.win_rate:.1%} | {margin(strong)} |",
+                    flush=True,
+                )
+                curve = [(row["seconds"] / 60, row["points"]) for row in run.metrics[1:]]
+                axes.plot(*zip(*curve, strict=True), color=colour, label=None if seed else algo)
+        axes.axhline(0, color="grey", linewidth=0.8)
+        axes.set(title=game, xlabel="minutes on one core", ylabel="margin over heuristic (points)")
+        axes.legend()
+    if chart is not None:
+        figure.savefig(chart, dpi=90)
+
+
+if __name__ == "__main__":
+    main()

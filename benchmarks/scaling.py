@@ -1,0 +1,99 @@
+"""How `make_batch` scales with threads, games and steps, and what the other paths cost."""
+
+import copy
+import tracemalloc
+from collections.abc import Callable
+from typing import Any
+
+import click
+import contestants
+import gymnasium
+import psutil
+from timing import median_rates
+
+import cardzoo
+from cardzoo.registry import find_game
+
+SMALL, THREADED, LARGE = 1024, 8192, 65_536
+
+
+@click.group(help=__doc__)
+def main() -> None:
+    pass
+
+
+@main.command(
+    help="Two threads against one, and the time and memory for one game in small and large batches."
+)
+def batches() -> None:
+    print(
+        "| Game | 2 threads / 1 | Time, large / small | Memory, large / small | Bytes a game |\n|"
+        + " --- |" * 5
+    )
+    for game in cardzoo.GAMES:
+        cases = {"small": (SMALL, 1), "large": (LARGE, 1), "one": (THREADED, 1), "two": (THREADED, 2)}
+        rates = median_rates({name: contestants.batch(game, *case) for name, case in cases.items()}, 7, 0.25)
+        small, large = (peak_bytes(game, size) / size for size in (SMALL, LARGE))
+        ratios = rates["two"] / rates["one"], rates["small"] / rates["large"], large / small
+        print(f"| {game} | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} | {large:,.0f} |")
+
+
+def peak_bytes(game: str, num_envs: int) -> int:
+    tracemalloc.start()
+    play = contestants.batch(game, num_envs)
+    play()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+@main.command(help="The process's resident memory over 100 million steps.")
+@click.argument("game", default="six")
+def memory(game: str) -> None:
+    play, steps = contestants.batch(game), 0
+    for mark in (10**6, 10**7, 5 * 10**7, 10**8):
+        while steps < mark:
+            steps += play()
+        print(f"{steps:>12,} steps: {psutil.Process().memory_info().rss / 1e6:.1f} MB")
+
+
+@main.command(help="Calls or learner's decisions a second on the other paths, against `heuristic`.")
+def paths() -> None:
+    names = ["Gymnasium env", "Vector env (256)", "deepcopy", "resample"]
+    print(f"| Game | {' | '.join(names)} |\n|" + " --- |" * 5)
+    for game in cardzoo.GAMES:
+        env, env_id = cardzoo.make_env(game), find_game(game).env_id
+        env.reset(seed=0)
+        plays = [
+            one_seat(gymnasium.make(env_id)),
+            one_seat(gymnasium.make_vec(env_id, num_envs=256)),
+            once(copy.deepcopy, env),
+            once(env.resample, "player_0", 1),
+        ]
+        rates = median_rates(dict(zip(names, plays, strict=True)), 5, 0.1)
+        print(f"| {game} | {' | '.join(f'{rate:,.0f}' for rate in rates.values())} |")
+
+
+def one_seat(env: Any) -> contestants.Contestant:
+    info, count = env.reset(seed=0)[1], getattr(env, "num_envs", 1)
+
+    def play() -> int:
+        nonlocal info
+        _, _, done, _, info = env.step(info["action_mask"].argmax(axis=-1))
+        if done is True:
+            info = env.reset()[1]
+        return count
+
+    return play
+
+
+def once(function: Callable[..., object], *arguments: object) -> contestants.Contestant:
+    def play() -> int:
+        function(*arguments)
+        return 1
+
+    return play
+
+
+if __name__ == "__main__":
+    main()
