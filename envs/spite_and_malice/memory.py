@@ -62,6 +62,10 @@ def note_shown(memory: Memory, holder: int, card: int) -> None:
         count_card(memory, NEVER_SEEN, card, -1)
         count_held(memory, holder, NEVER_SEEN, -1)
         return
+    for index in range(memory.guesses):
+        # A wrong guess may have used up the holder's last card of a newer lot.
+        if memory.shown_by[index] == holder:
+            newest = max(newest, int(memory.newest_lot[index]))
     if memory.guesses == GUESSES:
         memory.guesses -= GUESSES_DROPPED
         for index in range(memory.guesses):
