@@ -1,4 +1,4 @@
-"""Fills the generated tables of the games' pages from the code: python docs/generate.py [GAME ...]"""
+"""Fills the docs' generated tables from the code: python docs/generate.py [GAME | training ...]"""
 
 import dataclasses
 import re
@@ -10,7 +10,10 @@ from cardzoo.envs.core.features import Layout
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.settings import describe_field
 from cardzoo.registry import find_game
+from cardzoo.training.settings import ALGORITHMS, SelfPlaySettings
 
+DOCS = Path(__file__).parent
+PAGES = (*cardzoo.GAMES, "training")
 MARKED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -54,13 +57,26 @@ def tables(game: Game) -> dict[str, str]:
     }
 
 
+def settings_table() -> str:
+    rows = []
+    for field in dataclasses.fields(SelfPlaySettings):
+        takers = [algo for algo, kind in ALGORITHMS.items() if hasattr(kind, field.name)]
+        values, meaning = describe_field(SelfPlaySettings, field.name)
+        only = "" if len(takers) == len(ALGORITHMS) else f" ({' and '.join(takers)} only)"
+        rows.append([f"`{field.name}`", f"`{field.default!r}`", values, meaning + only])
+    return table(["Setting", "Default", "Values", "Meaning"], rows)
+
+
 def page(name: str) -> tuple[Path, str]:
-    """A game's page, and the text that it should have."""
-    path, made = Path(__file__).parent / "games" / f"{name}.md", tables(find_game(name))
+    """A page, and the text that it should have."""
+    if name == "training":
+        path, made = DOCS / "training.md", {"settings": settings_table()}
+    else:
+        path, made = DOCS / "games" / f"{name}.md", tables(find_game(name))
     text = path.read_text(encoding="utf-8")
     return path, MARKED.sub(lambda found: f"{found[1]}\n{made[found[2]]}\n{found[3]}", text)
 
 
 if __name__ == "__main__":
-    for path, text in map(page, sys.argv[1:] or cardzoo.GAMES):
+    for path, text in map(page, sys.argv[1:] or PAGES):
         path.write_text(text, encoding="utf-8")

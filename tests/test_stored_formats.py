@@ -1,0 +1,34 @@
+"""What an earlier release stored still opens. The fixtures are never written again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from support import started
+
+import cardzoo
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.mark.parametrize("game", cardzoo.GAMES)
+def test_a_position_opens_whole(game):
+    stored = json.loads((FIXTURES / "positions" / f"{game}.json").read_text())
+    env = started(game, match=True)
+    env.reset(options={"position": stored})
+    assert stored.items() <= env.position().items()
+
+
+@pytest.mark.parametrize("algo", ["maskable-ppo", "selfplay"])
+def test_a_run_plays_as_it_did_and_resumes(algo, tmp_path):
+    folder = shutil.copytree(FIXTURES / "runs" / algo, tmp_path / "run")
+    agent, batch, actions = cardzoo.make_agent(str(folder)), cardzoo.make_batch("six", 1, seed=0), []
+    for _ in range(24):
+        actions += agent.act_batch(batch).tolist()
+        batch.step(actions[-1:])
+    assert actions == json.loads((FIXTURES / "runs" / "actions.json").read_text())[algo]
+
+    pytest.importorskip("torch")
+    run = cardzoo.train("six", out=folder, resume=True, steps=64, progress=False)
+    assert [row["steps"] for row in run.metrics] == [0, 32, 64]
