@@ -1,16 +1,18 @@
 """What a seat knows in Krambambuli. Where a field has two parts, the observer's comes first."""
 
-from cardzoo.envs.core.bits import has_bit, lowest_bit
+import numpy as np
+
+from cardzoo.envs.core.bits import count_bits, lowest_bit
 from cardzoo.envs.core.cards import NO_CARD, PACK, RANKS, SUITS
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import feature
-from cardzoo.envs.core.records import Array, Record
+from cardzoo.envs.core.records import Array, Record, field, scratch
 from cardzoo.envs.krambambuli.rows import (
     COPIES,
     FULL_ROW,
     LEFT,
     LONGEST_ROW,
-    POINTS,
+    OF_SUIT,
     RIGHT,
     SUIT,
     end_card,
@@ -67,6 +69,11 @@ class Hidden(Record):
     unfinished_cards: Array = feature("the unfinished row from the left: (card + 1) / 52", LONGEST_ROW)
 
 
+class _SuitRows(Record):
+    longest: Array = field(np.int64, PLAYERS, SUITS)
+    spare: Array = field(np.int64, PLAYERS, SUITS)
+
+
 @compiled
 def share(count: int, whole: int) -> float:
     """`count / whole`, kept from 0 to 1."""
@@ -76,21 +83,22 @@ def share(count: int, whole: int) -> float:
 @compiled
 def observe(state: State, seat: int, out: Observation) -> None:
     table = state.table
+    for card in range(PACK):
+        out.unseen[card] = np.float32(COPIES - state.shown[card]) / np.float32(COPIES)
+    suits = scratch(_SuitRows)
+    observe_rows(state, seat, suits, out)
     for suit in range(SUITS):
-        unseen = COPIES * RANKS - int(state.suit_sizes[seat, suit])
-        for card in range(RANKS * suit, RANKS * (suit + 1)):
-            out.unseen[card] = (COPIES - state.shown[card]) * 0.5
-            unseen -= int(state.shown[card])
-        out.unseen_suits[suit] = share(unseen, COPIES * RANKS)
-        out.hand_suits[suit] = share(state.suit_sizes[seat, suit], 6)
-    observe_rows(state, seat, out)
-    observe_hand(state, seat, out)
+        observe_suit(state, seat, suit, suits, out)
+    out.hand_points = share(points_of(state.hands[seat]) + points_of(state.doubles[seat]), MAX_MARGIN)
 
     if state.held != NO_CARD:
         out.moving_suits[SUIT[state.held]] = out.moving_ranks[state.held % RANKS] = 1
     for place in range(state.new_row.length):
         card = state.new_row.cards[place]
         out.moving_suits[SUIT[card]] = out.moving_ranks[card % RANKS] = 1
+    out.new_row_fits = share(count_bits(state.hands[seat] & state.new_row.fits), 6) * (
+        state.new_row.length > 0
+    )
     out.new_row_length = share(state.new_row.length, 8)
     out.new_row_from[0], out.new_row_from[1] = state.used_hand, state.used_table
     out.phase[state.phase] = 1
@@ -106,42 +114,44 @@ def observe(state: State, seat: int, out: Observation) -> None:
 
 
 @compiled
-def observe_rows(state: State, seat: int, out: Observation) -> None:
+def observe_rows(state: State, seat: int, suits: _SuitRows, out: Observation) -> None:
     for index in range(state.row_count):
         row = state.rows[index]
-        place, length, spare = seat ^ int(row.owner), share(row.length, 8), int(row.length) - FULL_ROW
+        place, length = seat ^ int(row.owner), int(row.length)
         left, right = end_card(row, LEFT), end_card(row, RIGHT)
-        out.ends[place, left] = max(out.ends[place, left], length)
-        out.ends[place, right] = max(out.ends[place, right], length)
+        scaled, spare = share(length, 8), max(length - FULL_ROW, 0)
+        out.ends[place, left] = max(out.ends[place, left], scaled)
+        out.ends[place, right] = max(out.ends[place, right], scaled)
         if is_rank_row(row):
-            out.rank_rows[place, left % RANKS] = max(out.rank_rows[place, left % RANKS], row.length * 0.25)
+            out.rank_rows[place, left % RANKS] = max(out.rank_rows[place, left % RANKS], length * 0.25)
         else:
-            suit = SUIT[left]
-            out.longest[place, suit] = max(out.longest[place, suit], length)
-            out.spare[place, suit] = min(out.spare[place, suit] + share(spare, 6), 1.0)
+            suits.longest[place, SUIT[left]] = max(suits.longest[place, SUIT[left]], length)
+            suits.spare[place, SUIT[left]] += spare
         for depth in range(spare if place == 0 else 0):
-            out.within_reach[row.cards[depth]] = out.within_reach[row.cards[row.length - 1 - depth]] = 1
+            out.within_reach[row.cards[depth]] = out.within_reach[row.cards[length - 1 - depth]] = 1
 
 
 @compiled
-def observe_hand(state: State, seat: int, out: Observation) -> None:
-    """Reads the rows from `out`."""
-    cards, points, fitting = state.hands[seat], 0, 0
+def observe_suit(state: State, seat: int, suit: int, suits: _SuitRows, out: Observation) -> None:
+    size = int(state.suit_sizes[seat, suit])
+    # The laid card is spare itself if it lands on a full row, and a robbed row brings its own.
+    gained = max(int(suits.longest[0, suit] >= FULL_ROW), suits.longest[1, suit] + 1 - FULL_ROW)
+    spare = suits.spare[0, suit] + gained
+    builds = (spare > 0 or state.romme) and size - 1 + spare >= FULL_ROW
+    sheds, shown = share(size if builds else 1, 6), 0
+    for card in range(RANKS * suit, RANKS * (suit + 1)):
+        shown += state.shown[card]
+    cards = state.hands[seat] & OF_SUIT[suit]
     while cards:
         card = lowest_bit(cards)
         cards &= cards - 1
-        suit, copies = SUIT[card], copies_in_hand(state, seat, card)
-        out.hand[card] = copies * 0.5
-        out.unseen[card] -= copies * 0.5
-        points += copies * POINTS[card]
-        fitting += int(state.new_row.length > 0 and has_bit(state.new_row.fits, card))
-        # The laid card is spare itself if it lands on a full row, and a robbed row brings its own.
-        own, theirs = round(out.longest[0, suit] * 8), round(out.longest[1, suit] * 8)
-        spare = round(out.spare[0, suit] * 6) + max(int(own >= FULL_ROW), theirs + 1 - FULL_ROW)
-        size = int(state.suit_sizes[seat, suit])
-        builds = (spare > 0 or state.romme) and size - 1 + spare >= FULL_ROW
-        out.laying_sheds[card] = share(size if builds else 1, 6)
-    out.hand_points, out.new_row_fits = share(points, MAX_MARGIN), share(fitting, 6)
+        out.hand[card], out.laying_sheds[card] = copies_in_hand(state, seat, card) * 0.5, sheds
+        out.unseen[card] -= out.hand[card]
+    out.hand_suits[suit] = share(size, 6)
+    out.unseen_suits[suit] = share(COPIES * RANKS - shown - size, COPIES * RANKS)
+    for place in range(PLAYERS):
+        out.longest[place, suit] = share(suits.longest[place, suit], 8)
+        out.spare[place, suit] = share(suits.spare[place, suit], 6)
 
 
 @compiled

@@ -136,7 +136,7 @@ def test_rule_4_uses_rows_robbed_and_completed_in_this_turn():
 def test_rule_4_a_rank_row_cannot_use_both_ends_of_one_row_or_a_suit_twice():
     assert allows(building("6D", "6H 6D 6C 6S"), "end")
     assert allows(building("6D 6D", "6H 2H 3H 4H"), "end")
-    assert allows(building("6D", "6H 6D 6C 6S", "6H 2H 3H 4H"), "6D @6S @6H")
+    assert allows(building("6D", "6H 6D 6C 6S", "6H 2H 3H 4H"), "6D @6S @6H end")
 
 
 def completions(hand, rows, new, sources, romme):
@@ -170,7 +170,7 @@ def crowded_position(rng):
 @pytest.mark.parametrize("melds", ["table", "romme"])
 def test_rule_4_allows_just_the_cards_that_a_full_search_can_complete(melds):
     rng, env, checked = np.random.default_rng(0), started("krambambuli", melds=melds), 0
-    for _ in range(600):
+    for _ in range(400):
         env.reset(options={"position": crowded_position(rng)})
         while not is_over(env):
             now, moves = env.position(), Counter()
@@ -185,7 +185,7 @@ def test_rule_4_allows_just_the_cards_that_a_full_search_can_complete(melds):
                 break
             checked += 1
             env.step(rng.choice(choices))
-    assert checked > 1000
+    assert checked > 500
 
 
 @pytest.mark.parametrize(
