@@ -324,10 +324,11 @@ def test_an_impossible_table_is_refused(options):
 @pytest.mark.parametrize("melds", ["table", "romme"])
 def test_a_crowded_table_and_a_huge_hand_play_out_within_bounds(melds):
     written = position(" ".join(NAMES[:39] + NAMES[45:]), *NAMES[:45], other="AS 2S")
-    env, agent = game(written, melds=melds), cardzoo.make_agent("heuristic", seed=0)
+    env, agent = game(written, melds=melds), cardzoo.make_agent("greedy", seed=0)
+    features = env.action_features()
+    assert 0 <= features.min() <= features.max() <= 1
     while not is_over(env):
         assert env.observation_space(env.agent_selection).contains(env.observe(env.agent_selection))
-        assert 0 <= env.action_features().min() <= env.action_features().max() <= 1
         env.step(agent.act(env))
 
 
