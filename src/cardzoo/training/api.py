@@ -79,7 +79,7 @@ def train(
     stored = Path(out or "") / CONFIG if resume else None
     if stored is not None and (out is None or not stored.is_file()):
         raise CardzooError(f"there is no run to resume in {out}" if out else "--resume needs the run's --out")
-    plan = make_plan(find_game(game), algo, config and Path(config), given, stored)
+    plan = make_plan(find_game(game), algo, None if config is None else Path(config), given, stored)
     rival = rival or make_agent(plan.settings.opponent)
     rival.check(plan.spec)
     folder = RunFolder(

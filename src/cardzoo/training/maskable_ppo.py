@@ -87,7 +87,7 @@ class MaskablePpo:
 
     def _parameters(self) -> dict[str, torch.Tensor]:
         """The policy's parameters under the names of our weights file."""
-        policy = self.model.policy
+        policy: Any = self.model.policy
         parts = {
             "trunk": list(policy.mlp_extractor.policy_net[::2]),
             "actions": [policy.action_net],
