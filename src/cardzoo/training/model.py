@@ -29,7 +29,7 @@ class Model(nn.Module):
         self.trunk = _layers(observed, *settings.trunk)
         self.context = _layers(situation, settings.scorer[0], last_gain=0.5)
         self.scorer = _layers(features, *settings.scorer, 1, last_gain=0.01)
-        self.critic = _layers(situation + secrets, CRITIC_WIDTH, 1, last_gain=0.1)
+        self.critic = _layers(situation + secrets + features, CRITIC_WIDTH, 1, last_gain=0.1)
 
     def forward(
         self, observations: Tensor, secrets: Tensor, features: Tensor, counts: Tensor
@@ -38,7 +38,6 @@ class Model(nn.Module):
         situation = observations
         for layer in self.trunk:
             situation = layer(situation).relu_()
-        values = self.critic[1](self.critic[0](torch.cat([situation, secrets], dim=1)).relu_())
 
         decision_of_action = torch.repeat_interleave(counts, output_size=len(features))
         first, *others = self.scorer
@@ -49,4 +48,13 @@ class Model(nn.Module):
 
         present = torch.arange(int(counts.max()), device=counts.device) < counts[:, None]
         logits = scores.new_full(present.shape, NO_ACTION).masked_scatter(present, scores[:, 0])
-        return logits.log_softmax(dim=1), values[:, 0]
+        log_policy = logits.log_softmax(dim=1)
+
+        # The critic also gets the features of the likely action, which say what this turn can still achieve.
+        chances = log_policy.detach()[present].exp()
+        actions, starts = torch.arange(len(features), device=counts.device), counts.cumsum(0) - counts
+        expected = nn.functional.embedding_bag(
+            actions, features, starts, mode="sum", per_sample_weights=chances
+        )
+        values = self.critic[1](self.critic[0](torch.cat([situation, secrets, expected], dim=1)).relu_())
+        return log_policy, values[:, 0]
