@@ -71,6 +71,12 @@ class ActionFeatures(Record):
     their_spare_suits: Array = feature("planned: suits with at least 1, 2 and 3 of them / 4", 3)
     long_suits: Array = feature("planned: suits with a row of at least 1, 2, 3, 4 and 5 cards / 4", 5)
     loose: float = feature("planned: an own rank row has a card to spare")
+    careful: Array = feature(
+        "laying it where it offers the opponent the least: the change in the planned cards left / 4, "
+        "points left / 20, full suits, the opponent's suits with a spare card, and own spare cards / 4",
+        5,
+        low=-1.0,
+    )
     hand_size: float = feature("the mover's cards now / 12")
     their_hand_size: float = feature("the opponent's cards / 12")
 
@@ -106,8 +112,8 @@ def describe_actions(state: State, rows: Array) -> None:
 def describe_laying(state: State, now: Plan, card: int, best: Plan, out: ActionFeatures) -> None:
     """Of the places that leave the fewest points, the one that gains the most spare cards."""
     out.lays = 1
-    others, plan = scratch(Plan), scratch(Plan)
-    best_index, best_cost = NO_ROW, 0.0
+    others, plan, careful = scratch(Plan), scratch(Plan), scratch(Plan)
+    best_index, best_cost, least_offered = NO_ROW, 0.0, 0.0
     for index in range(state.old_rows):
         if not has_bit(state.rows[index].fits, card):
             continue
@@ -117,12 +123,46 @@ def describe_laying(state: State, now: Plan, card: int, best: Plan, out: ActionF
             cost = float(planning.points_left(plan))
             for suit in range(SUITS):
                 cost += (plan.their_spare[suit] - plan.spare[suit]) * 0.01
+            offered = full_suits(plan) + their_spare_suits(plan) + cost * 0.01
+            if best_index == NO_ROW or offered < least_offered:
+                least_offered = offered
+                copy_record(careful, plan)
             if best_index == NO_ROW or cost < best_cost:
                 best_index, best_cost = index, cost
                 copy_record(best, plan)
     if best_index == NO_ROW:
         planning.plan_laying(state, now, card, NO_ROW, RIGHT, best)
+    else:
+        describe_care(best, careful, out.careful)
     describe_row(state, state.new_row if best_index == NO_ROW else state.rows[best_index], card, out)
+
+
+@compiled
+def describe_care(best: Plan, careful: Plan, out: Array) -> None:
+    out[0] = (planning.cards_left(careful) - planning.cards_left(best)) / 4
+    out[1] = (planning.points_left(careful) - planning.points_left(best)) / 20
+    out[2] = full_suits(careful) - full_suits(best)
+    out[3] = their_spare_suits(careful) - their_spare_suits(best)
+    for suit in range(SUITS):
+        out[4] += (careful.spare[suit] - best.spare[suit]) / 4
+    for index in range(len(out)):
+        out[index] = min(max(out[index], -1.0), 1.0)
+
+
+@compiled
+def full_suits(plan: Plan) -> int:
+    count = 0
+    for suit in range(SUITS):
+        count += int(plan.longest[suit] >= FULL_ROW)
+    return count
+
+
+@compiled
+def their_spare_suits(plan: Plan) -> int:
+    count = 0
+    for suit in range(SUITS):
+        count += int(plan.their_spare[suit] > 0)
+    return count
 
 
 @compiled
