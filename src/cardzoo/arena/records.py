@@ -152,7 +152,7 @@ def read_line(line: bytes) -> Episode | None:
         raise CardzooError("not UTF-8 text: save it as UTF-8") from None
     if not text:
         return None
-    values = parse_json(text, "the line")
+    values = parse_json(text, "it")
     if not isinstance(values, dict) or not {"format", "actions", "env_id"} <= values.keys():
         raise CardzooError(
             "not a cardzoo record, which is an object with format, env_id and actions on each line"

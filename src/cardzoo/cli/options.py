@@ -14,10 +14,8 @@ Command = Callable[..., Any]
 MAX_SEED = 2**63 - 1
 
 
-class Count(click.ParamType):
+class Count(click.types.IntParamType):
     """A whole number within limits, written as 1000000, 1_000_000 or 1e6."""
-
-    name = "integer"
 
     def __init__(self, low: int = 1, high: int = 10**12) -> None:
         self._low, self._high = low, high
