@@ -61,12 +61,14 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
         reward: str = "score",
         illegal: str = "forfeit",
         render_mode: str | None = None,
+        show_all_cards: bool = False,
         **options: Any,
     ) -> None:
         self._games = Games(Spec.of(game, options, reward), 1)
         self._raises = common.raises_on_illegal(illegal)
         self.render_mode = common.checked_render_mode(render_mode)
-        self.metadata = {"name": game.env_id, "render_modes": common.RENDER_MODES, "is_parallelizable": False}
+        self.show_all_cards, self._watched = show_all_cards, self.render_mode == "human"
+        self.metadata = {"name": game.env_id, "is_parallelizable": False, **common.RENDERING}
         self.possible_agents = [f"player_{seat}" for seat in range(self._games.spec.players)]
         self._num_actions, self._observation_size = game.rules.NUM_ACTIONS, game.observation_layout.size
         self._started = self._live = self._stepped = self._rewarded = False
@@ -133,6 +135,8 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
         if self._rewarded:
             self.rewards, self._rewarded = dict.fromkeys(self.agents, 0.0), False
         self.agent_selection = self.possible_agents[result]
+        if self._watched:
+            self.render()
 
     def observe(self, agent: str) -> Observation:
         if (prepared := self._prepared) is not None and agent == self.agent_selection:
@@ -174,11 +178,15 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
         twin._started_games().resample(0, self._seat(agent), seed)
         return twin
 
-    def render(self) -> str | None:
+    def render(self) -> Any:
         """The table as the selected agent sees it."""
         if not self._started:
             EnvLogger.error_render_before_reset()
-        return common.render(self._games, 0, self._seat(self.agent_selection), self.render_mode)
+        return self._render(0, self._seat(self.agent_selection), self.render_mode)
+
+    def _repr_png_(self) -> Any:
+        """The picture that a notebook shows."""
+        return self._png(self._seat(self.agent_selection)) if self._started else None
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -211,6 +219,8 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
             self.terminations = dict.fromkeys(self.agents, True)
         else:
             self.agent_selection = self.possible_agents[to_play]
+        if self._watched:
+            self.render()
 
     def _forfeit(self, action: int) -> None:
         common.forfeit_or_raise(self._games, [(0, action)], self._raises)

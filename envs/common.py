@@ -1,6 +1,5 @@
 """What the PettingZoo, Gymnasium, vector and batch adapters have in common."""
 
-import json
 import warnings
 from typing import Any
 
@@ -11,13 +10,15 @@ from cardzoo.envs.core.errors import match_name
 from cardzoo.envs.core.features import Layout
 from cardzoo.envs.games import Games
 
-RENDER_MODES = ["ansi"]
+RENDER_MODES = ["ansi", "human", "rgb_array"]
+RENDERING = {"render_modes": RENDER_MODES, "render_fps": 2}
 
 
 class GameEnv:
     """The members that do not depend on the adapter."""
 
     _games: Games
+    show_all_cards = False  # whether drawing also shows what the seat cannot see
 
     @property
     def rule_options(self) -> dict[str, Any]:
@@ -48,6 +49,15 @@ class GameEnv:
         """The action in words."""
         return self._games.action_name(action)
 
+    def _render(self, row: int, seat: int, mode: str | None) -> Any:
+        if mode is None:
+            warnings.warn("render() needs an env that was made with a render_mode.", stacklevel=3)
+            return None
+        return _draw(self._games, row, None if self.show_all_cards else seat, mode)
+
+    def _png(self, seat: int) -> Any:
+        return _draw(self._games, 0, None if self.show_all_cards else seat, "png")
+
 
 def box(layout: Layout) -> spaces.Box:
     return spaces.Box(*layout.bounds(), dtype=np.float32)
@@ -74,8 +84,8 @@ def checked_render_mode(render_mode: str | None) -> str | None:
     return None if render_mode is None else match_name("render_mode", render_mode, RENDER_MODES)
 
 
-def render(games: Games, row: int, seat: int | None, render_mode: str | None) -> str | None:
-    if render_mode is None:
-        warnings.warn("render() needs an env that was made with a render_mode.", stacklevel=3)
-        return None
-    return "\n".join(f"{key}: {json.dumps(value)}" for key, value in games.position(row, seat).items())
+def _draw(games: Games, row: int, seat: int | None, form: str) -> Any:
+    # The only import from envs against the grain. It waits until somebody wants to see a game.
+    from cardzoo.table.drawing import FORMS
+
+    return FORMS[form](games, row, seat)

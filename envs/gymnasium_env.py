@@ -17,12 +17,13 @@ _FRESH, _STEPPED = np.array([True]), np.array([False])
 class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
     """One seat of a card game against bots. `gymnasium.make("cardzoo/Six-v0")` makes one."""
 
-    metadata = {"render_modes": common.RENDER_MODES, "render_fps": 2}  # noqa: RUF012
+    metadata = common.RENDERING.copy()
 
-    def __init__(self, engine: OneSeat, render_mode: str | None = None) -> None:
+    def __init__(self, engine: OneSeat, render_mode: str | None = None, show_all_cards: bool = False) -> None:
         self._engine, self._games = engine, engine.games
         self._started = False
         self.render_mode = common.checked_render_mode(render_mode)
+        self.show_all_cards = show_all_cards
         self.observation_space = common.box(self.observation_layout)
         self.action_space = spaces.Discrete(self._games.spec.game.rules.NUM_ACTIONS)
 
@@ -35,12 +36,16 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
         self._engine.sit_down(self._games.rows, at_move=resumed)
         self._started = True
         report = self._engine.report(_FRESH)
+        if self.render_mode == "human":
+            self.render()
         return report.observations[0], report.info(0)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         self._seat()
         forfeited = self._engine.step(np.array([self._games.checked_action(action)], np.int64))
         report = self._engine.report(_STEPPED, forfeited)
+        if self.render_mode == "human":
+            self.render()
         return report.observations[0], report.rewards.item(), report.done.item(), False, report.info(0)
 
     def action_masks(self) -> Array:
@@ -59,7 +64,11 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
         return self._games.position(0, self._seat())
 
     def render(self) -> Any:
-        return common.render(self._games, 0, self._seat(), self.render_mode)
+        return self._render(0, self._seat(), self.render_mode)
+
+    def _repr_png_(self) -> Any:
+        """The picture that a notebook shows."""
+        return self._png(self._seat()) if self._started else None
 
     def _seat(self) -> int:
         if not self._started:

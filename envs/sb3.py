@@ -18,11 +18,13 @@ class OneSeatVecEnv(common.GameEnv, VecEnv):
     Only the step that ends an episode has an info: the Gymnasium env's, and `terminal_observation`.
     """
 
-    def __init__(self, engine: OneSeat, render_mode: str | None = None) -> None:
+    def __init__(self, engine: OneSeat, render_mode: str | None = None, show_all_cards: bool = False) -> None:
         self._engine, self._games = engine, engine.games
         self.render_mode = common.checked_render_mode(render_mode)
+        self.show_all_cards = show_all_cards
         actions: spaces.Space[Any] = spaces.Discrete(self._games.spec.game.rules.NUM_ACTIONS)
         super().__init__(len(self._games.rows), common.box(self.observation_layout), actions)
+        self.metadata = common.RENDERING.copy()
         self._masks: Array | None = None
 
     def reset(self) -> Array:
@@ -75,11 +77,13 @@ class OneSeatVecEnv(common.GameEnv, VecEnv):
 
     def get_images(self) -> Sequence[Any]:
         seats = self._engine.seats.tolist()
-        return [common.render(self._games, row, seat, self.render_mode) for row, seat in enumerate(seats)]
+        return [self._render(row, seat, self.render_mode) for row, seat in enumerate(seats)]
 
     def render(self, mode: str | None = None) -> Any:
         """The first game."""
-        return common.render(self._games, 0, int(self._engine.seats[0]), mode or self.render_mode)
+        return self._render(
+            0, int(self._engine.seats[0]), common.checked_render_mode(mode) or self.render_mode
+        )
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -17,14 +17,21 @@ from cardzoo.envs.one_seat import OneSeat, Report
 class OneSeatVectorEnv(common.GameEnv, VectorEnv[Array, Array, Array]):
     """One seat in each of many games. `gymnasium.make_vec("cardzoo/Six-v0", num_envs=256)` makes one."""
 
-    def __init__(self, engine: OneSeat, autoreset_mode: AutoresetMode | str, render_mode: str | None) -> None:
+    def __init__(
+        self,
+        engine: OneSeat,
+        autoreset_mode: AutoresetMode | str,
+        render_mode: str | None,
+        show_all_cards: bool = False,
+    ) -> None:
         self._engine, self._games = engine, engine.games
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = [mode.value for mode in AutoresetMode]
             autoreset_mode = AutoresetMode(match_name("autoreset_mode", autoreset_mode, modes))
         self._mode = autoreset_mode
-        self.metadata = {"autoreset_mode": self._mode, "render_modes": common.RENDER_MODES, "render_fps": 2}
+        self.metadata = {"autoreset_mode": self._mode, **common.RENDERING}
         self.render_mode = common.checked_render_mode(render_mode)
+        self.show_all_cards = show_all_cards
         self.num_envs = len(self._games.rows)
         self.single_observation_space = common.box(self.observation_layout)
         self.single_action_space = spaces.Discrete(self._games.spec.game.rules.NUM_ACTIONS)
@@ -47,6 +54,8 @@ class OneSeatVectorEnv(common.GameEnv, VectorEnv[Array, Array, Array]):
         self._engine.restart(np.flatnonzero(chosen))
         self._done = ~chosen if self._done is None else self._done & ~chosen
         report = self._engine.report(fresh=np.ones(self.num_envs, np.bool_))
+        if self.render_mode == "human":
+            self.render()
         return report.observations, _infos(report, chosen)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
@@ -67,6 +76,8 @@ class OneSeatVectorEnv(common.GameEnv, VectorEnv[Array, Array, Array]):
             observations, infos = restarted.observations, _infos(restarted, everywhere)
             infos |= {"final_obs": final, "_final_obs": report.done.copy()}
             infos |= {"final_info": _infos(report, report.done), "_final_info": report.done.copy()}
+        if self.render_mode == "human":
+            self.render()
         return observations, report.rewards, report.done, np.zeros(self.num_envs, np.bool_), infos
 
     def action_masks(self) -> Array:
@@ -77,9 +88,7 @@ class OneSeatVectorEnv(common.GameEnv, VectorEnv[Array, Array, Array]):
     def render(self) -> tuple[Any, ...]:
         self._started()
         seats = self._engine.seats.tolist()
-        return tuple(
-            common.render(self._games, row, seat, self.render_mode) for row, seat in enumerate(seats)
-        )
+        return tuple(self._render(row, seat, self.render_mode) for row, seat in enumerate(seats))
 
     def _started(self) -> Array:
         """Which games the last step finished."""

@@ -29,6 +29,7 @@ def start_episode(rules: Rules, state: Any, key: int, episode: int) -> None:
     table.bots_key = mix(mix(key, BOTS), episode)
     table.dealer = below(table.episode_key, table.players)
     table.deals_done = table.deals_cut_short = 0
+    table.last_mover = NOBODY
     for seat in range(table.players):
         table.points[seat] = table.totals[seat] = table.rewards[seat] = 0
     start_deal(rules, state)
@@ -61,6 +62,7 @@ def play(rules: Rules, state: Any, action: int) -> bool:
     if dense and table.actions > 0:
         add_running_gains(rules, state, change, -1.0)
     table.actions += 1
+    table.last_mover, table.last_action = table.to_play, action
     rules.apply(state, action)
     deal_is_over: bool = table.to_play == NOBODY
     if deal_is_over:

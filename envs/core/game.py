@@ -1,10 +1,11 @@
 """What a game must offer. docs/adding-a-game.md walks through it."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
-from typing import Annotated, Any, Protocol
+from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
 import numpy as np
 from msgspec import Meta
@@ -13,6 +14,10 @@ from cardzoo.envs.core.features import Layout, feature
 from cardzoo.envs.core.ids import env_id
 from cardzoo.envs.core.records import Array, Record
 from cardzoo.envs.core.table import MAX_PLAYERS
+from cardzoo.envs.core.zones import Clicks, View, Zoning
+
+if TYPE_CHECKING:
+    from cardzoo.envs.core.spec import Spec
 
 Match = Annotated[bool, Meta(description="play a whole match as one episode, not a single deal")]
 
@@ -97,6 +102,28 @@ class Positions(Protocol):
         """Fills a blank state whose `table` is set, or raises an error that names the key and the cause."""
 
 
+class Zones(Protocol):
+    """Plain Python: the table for people, from a view alone. Texts write cards by name, as in `TH`."""
+
+    TITLE: str
+
+    @property
+    def TABLES(self) -> Mapping[str, Mapping[str, object]]:  # noqa: N802
+        """The tables to choose from, by title. The options that none of them sets are house rules."""
+
+    def lay_out(self, view: View, legal: list[int], spec: "Spec", /) -> Zoning:
+        """`legal` is empty unless the view shows the mover's cards."""
+
+    def clicks(self, view: View, legal: list[int], spec: "Spec", /) -> dict[int, list[Clicks]]:
+        """The ways to make each legal action. No way may be the start of another."""
+
+    def narrate(self, before: View, action: int, after: View, /) -> str:
+        """What everybody saw the mover do, as in "took the discarded 5H"."""
+
+    def count(self, view: View, spec: "Spec", /) -> list[str]:
+        """For each seat, how its points in the finished deal came about."""
+
+
 class _Mover(Record):
     to_play: Array = feature("the seat to play, one-hot; the other fields are relative to it", MAX_PLAYERS)
 
@@ -106,7 +133,7 @@ class Game:
     """A game, as the modules that define it. One module may serve as several of them.
 
     `heuristics` is a module with the compiled `greedy` and `heuristic`; the built-in games keep theirs
-    in `cardzoo.agents`.
+    in `cardzoo.agents`. A game without `zones` is drawn as a plain print of its view.
     """
 
     name: str
@@ -115,6 +142,7 @@ class Game:
     features: Features
     positions: Positions
     heuristics: ModuleType | None = None
+    zones: Zones | None = None
     version: int = 0
 
     @property
@@ -135,7 +163,8 @@ class Game:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Modules do not pickle, but their names do.
-        modules: list[Any] = [self.rules, self.observations, self.features, self.positions, self.heuristics]
+        modules: list[Any] = [self.rules, self.observations, self.features, self.positions]
+        modules += [self.heuristics, self.zones]
         return _import_game, (self.name, self.version, *(module and module.__name__ for module in modules))
 
     def __deepcopy__(self, memo: object) -> "Game":

@@ -78,6 +78,7 @@ def read_table(table: Table, position: CommonKeys, keep_random_state: bool) -> N
             out[:players] = points
     table.to_play = NOBODY if position.to_play is None else position.to_play
     table.dealer, table.deals_done, table.actions = position.dealer, position.deals_done, position.actions
+    table.last_mover = NOBODY
     if (digits := position.random_state) is not None:
         require(re.fullmatch("[0-9a-fA-F]{32}", digits), "random_state", "expected 32 hexadecimal digits")
     if digits is not None and keep_random_state:

@@ -29,6 +29,8 @@ class Table(Record):
     deals_done: int = field()
     deals_cut_short: int = field()
     actions: int = field()  # taken in this deal
+    last_mover: int = field(np.int32)  # for drawing only; NOBODY after a reset
+    last_action: int = field(np.int32)
 
     episode_key: int = field()  # decides every deal of the episode
     stream: int = field()  # decides the shuffles still to come in this deal

@@ -24,7 +24,7 @@ def make_env(game: str, **options: Any) -> CardEnv:
     Args:
         game: One of `cardzoo.GAMES`.
         **options: The game's rule options, `reward` ("score", "dense" or "win"), `illegal` ("forfeit" or
-            "raise") and `render_mode`.
+            "raise"), `render_mode` ("ansi", "human" or "rgb_array") and `show_all_cards`.
     """
     return CardEnv(find_game(game), **options)
 
@@ -52,7 +52,13 @@ def make_batch(
 
 
 def make_sb3_env(
-    game: str, num_envs: int = 256, seed: int | None = None, *, render_mode: str | None = None, **options: Any
+    game: str,
+    num_envs: int = 256,
+    seed: int | None = None,
+    *,
+    render_mode: str | None = None,
+    show_all_cards: bool = False,
+    **options: Any,
 ) -> "OneSeatVecEnv":
     """A Stable-Baselines3 VecEnv for one seat against bots.
 
@@ -61,16 +67,19 @@ def make_sb3_env(
         num_envs: The number of games.
         seed: Decides all deals and the bots' play.
         render_mode: As for `make_env`.
+        show_all_cards: Draws the hidden cards too.
         **options: The game's rule options, `opponent`, `partner`, `reward`, `illegal` and `threads`.
     """
     with needs_extra("train"):
         from cardzoo.envs.sb3 import OneSeatVecEnv
-    return OneSeatVecEnv(make_one_seat(game, num_envs, seed, **options), render_mode)
+    return OneSeatVecEnv(make_one_seat(game, num_envs, seed, **options), render_mode, show_all_cards)
 
 
-def make_gymnasium_env(game: str, *, render_mode: str | None = None, **options: Any) -> OneSeatEnv:
+def make_gymnasium_env(
+    game: str, *, render_mode: str | None = None, show_all_cards: bool = False, **options: Any
+) -> OneSeatEnv:
     """What `gymnasium.make` calls."""
-    return OneSeatEnv(make_one_seat(game, 1, None, **options), render_mode)
+    return OneSeatEnv(make_one_seat(game, 1, None, **options), render_mode, show_all_cards)
 
 
 def make_vector_env(
@@ -79,10 +88,13 @@ def make_vector_env(
     *,
     autoreset_mode: Any = "NextStep",
     render_mode: str | None = None,
+    show_all_cards: bool = False,
     **options: Any,
 ) -> OneSeatVectorEnv:
     """What `gymnasium.make_vec` calls."""
-    return OneSeatVectorEnv(make_one_seat(game, num_envs, None, **options), autoreset_mode, render_mode)
+    return OneSeatVectorEnv(
+        make_one_seat(game, num_envs, None, **options), autoreset_mode, render_mode, show_all_cards
+    )
 
 
 def make_one_seat(

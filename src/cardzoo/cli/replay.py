@@ -1,16 +1,21 @@
 """`cardzoo replay`."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from cardzoo.cli.options import Count
+from cardzoo.cli.outputs import check_outputs
 from cardzoo.envs.core.errors import CardzooError
 
 if TYPE_CHECKING:
     from cardzoo.arena.records import Episode
+    from cardzoo.envs.games import Games
+
+MAX_GIF_STEPS = 10_000
 
 
 @click.command()
@@ -20,26 +25,56 @@ if TYPE_CHECKING:
 @click.option(
     "--pause/--no-pause", default=None, help="Wait for Enter at each step.  [default: on a terminal]"
 )
-def replay(file: Path, number: int, seat: int | None, pause: bool | None) -> None:
-    """Step through an episode of FILE, which `cardzoo evaluate --record` wrote."""
-    from cardzoo.arena.report import printable
-    from cardzoo.envs.common import render
-
+@click.option("--gif", type=Path, metavar="FILE", help="Save the episode as an animation instead.")
+def replay(file: Path, number: int, seat: int | None, pause: bool | None, gif: Path | None) -> None:
+    """Step through an episode of FILE, which `cardzoo evaluate --record` or `cardzoo play` wrote."""
+    if gif is not None:
+        check_outputs({"--gif": gif}, [str(file)])
     episode = _pick(file, number)
     if seat is not None and seat >= episode.spec.players:
         raise CardzooError(f"--seat must be from 0 to {episode.spec.players - 1}, not {seat}")
-    if pause is None:
-        pause = sys.stdin.isatty() and sys.stdout.isatty()
+    if gif is not None:
+        _save_gif(episode, seat, gif)
+    else:
+        _print(episode, seat, sys.stdin.isatty() and sys.stdout.isatty() if pause is None else pause)
+
+
+def _print(episode: "Episode", seat: int | None, pause: bool) -> None:
+    from cardzoo.arena.report import printable
+
     players = [f"seat {place} ({printable(name)})" for place, name in enumerate(episode.agents)]
     click.echo(f"{episode.spec}, episode {episode.episode}: {', '.join(players)}")
-    for step, (games, action) in enumerate(episode.steps(), start=1):
-        click.echo(f"\n{render(games, 0, seat, 'ansi')}")
+    step = 0
+    for table, games, action in _tables(episode, seat):
+        click.echo(f"\n{table}")
         if action is not None:
+            step += 1
             mover = players[games.tables["to_play"][0]]
             click.echo(f"Step {step} of {len(episode.actions)}, {mover}: {games.action_name(action)}")
             if pause and click.prompt("Enter goes on, q quits", "", show_default=False).lower() == "q":
                 return
     click.echo("Final points: " + ", ".join(map("{} {}".format, players, episode.totals)))
+
+
+def _tables(episode: "Episode", seat: int | None) -> Iterator[tuple[str, "Games", int | None]]:
+    from cardzoo.table import ansi, drawing
+    from cardzoo.table.course import Course
+
+    if episode.spec.game.zones is None:
+        return ((drawing.text(games, 0, seat), games, action) for games, action in episode.steps())
+    course = Course(episode.spec, episode.seed, episode.episode, seat, names=())
+    return ((ansi.as_text(scene), course.games, action) for scene, action in course.scenes(episode.actions))
+
+
+def _save_gif(episode: "Episode", seat: int | None, path: Path) -> None:
+    from cardzoo.table.course import Course
+    from cardzoo.table.gif import as_gif
+
+    if (steps := len(episode.actions)) > MAX_GIF_STEPS:
+        raise CardzooError(f"--gif takes at most {MAX_GIF_STEPS:,} steps, and this episode has {steps:,}")
+    course = Course(episode.spec, episode.seed, episode.episode, seat, episode.agents)
+    path.write_bytes(as_gif(scene for scene, _ in course.scenes(episode.actions)))
+    click.echo(f"Saved {steps:,} steps in {path}")
 
 
 def _pick(file: Path, number: int) -> "Episode":

@@ -1,0 +1,104 @@
+"""What a game's table is described with. Text, pictures and the browser are all drawn from these."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+View = dict[str, Any]
+Clicks = tuple[str, ...]  # the keys that make one action, in order
+
+# Faces besides the cards' names. A suit's name, such as "clubs", is a face too.
+BACK, EMPTY = "back", "empty"
+BUTTON = "button:"  # a key with this prefix is no spot, but a button with the rest as its label
+
+# How far each card lies from the one before, in card widths.
+APART, IN_HAND, FANNED, TIGHT = 1.1, 0.6, 0.36, 0.14
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A card, or the place for one. `key` names it in clicks, and must not betray a hidden card."""
+
+    face: str
+    key: str = ""
+    face_down: bool = False
+
+    @property
+    def is_tinted(self) -> bool:
+        """Whether its face is in sight only because all cards are shown."""
+        return self.face_down and self.face != BACK
+
+
+@dataclass(frozen=True)
+class Zone:
+    """Cards that lie together, from left to right and `columns` to a line."""
+
+    label: str
+    spots: list[Spot]
+    step: float = APART
+    columns: int | None = None
+    count: int | None = None
+
+    @property
+    def caption(self) -> str:
+        return self.label if self.count is None else f"{self.label} ({self.count})"
+
+
+@dataclass(frozen=True)
+class Area:
+    """The zones in front of one seat."""
+
+    zones: list[Zone]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Zoning:
+    """A whole table.
+
+    Attributes:
+        centre: The shared zones, in groups that stay together.
+        task: What the mover has to do, as in "draw a card".
+        linger: The table shows something, such as a finished trick, that the next move will clear away.
+    """
+
+    seats: list[Area]
+    centre: list[list[Zone]]
+    task: str
+    linger: bool = False
+
+
+def pile(label: str, cards: Sequence[str | None], key: str = "") -> Zone:
+    """The top card, with the number of cards."""
+    return Zone(label, [Spot((cards[-1] or BACK) if cards else EMPTY, key)], count=len(cards))
+
+
+def stock(cards: Sequence[str | None], key: str = "") -> Zone:
+    return Zone(
+        "Stock", [Spot(cards[-1] or BACK, key, True) if cards else Spot(EMPTY, key)], count=len(cards)
+    )
+
+
+def place(label: str, face: str | None, key: str = "") -> Zone:
+    """One card, or its empty place."""
+    return Zone(label, [Spot(face or EMPTY, key)])
+
+
+def fan(label: str, cards: Sequence[str | None], keys: dict[int, str] | None = None) -> Zone:
+    """Overlapping cards, with keys by place. The empty fan's one spot has the place -1."""
+    keys = keys or {}
+    spots = [Spot(card or BACK, keys.get(index, "")) for index, card in enumerate(cards)]
+    return Zone(label, spots or [Spot(EMPTY, keys.get(-1, ""))], FANNED)
+
+
+def hand(seat: int, cards: Sequence[str | None]) -> Zone:
+    spots = [Spot(card or BACK, hand_key(seat, index)) for index, card in enumerate(cards)]
+    return Zone("Hand", spots or [Spot(EMPTY)], IN_HAND if all(cards) else TIGHT, count=len(cards))
+
+
+def hand_key(seat: int, index: int) -> str:
+    return f"hand:{seat}:{index}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if abs(number) == 1 else 's'}"
