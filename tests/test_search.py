@@ -15,8 +15,6 @@ from cardzoo.agents.base import games_of
 from cardzoo.agents.search import Search
 from cardzoo.envs.aec import CardEnv
 
-TAKE = 7
-
 
 def estimates(env, simulations=30, noise=1):
     return Search(simulations).estimates(games_of(env), 0, noise)
@@ -35,10 +33,13 @@ def six(own, other, discards, **keys):
     } | keys
 
 
-def forced_win():
-    """Highest Card, with the other hand known. Only leading the king and then the queen takes two tricks
-    at once; here one trick each is gone, so the heuristic's low lead is what search must see through."""
-    return {"to_play": 0, "dealer": 1, "hands": [["2C", "KC"], [None, None]], "stock": [], "trick": []}
+class Guided(Search):
+    def __init__(self, bonuses):
+        super().__init__(200, seed=0)
+        self.bonuses = bonuses
+
+    def candidates(self, world):
+        return self.bonuses
 
 
 @every_table
@@ -76,18 +77,35 @@ def test_copies_continue_alike():
 
 
 def test_estimates_are_the_deals_margin_in_points_in_any_episode():
-    """Seat 1 has closed with 5 points. Seat 0 has one card left, and each swap over it ends the same way."""
+    """Seat 1 has closed with 5 points. Swapping for seat 0's last face-down card leaves it 13."""
     written = six("AC 2C 9C AD 2D ?", "8C 7H 2H 8D 7S 3S", "", held="4S", totals=[40, 7])
     for options in ({}, {"match": True}, {"reward": "dense"}, {"reward": "win"}):
         assert estimates(at("six", written, **options), 200)[5] == pytest.approx(5 - 13)
 
 
-def test_rollouts_do_not_see_the_sampled_cards():
-    """Whoever saw the face-down cards would swap out the worst, so both hidden slots would gain alike."""
-    written = six("AC KC 5C AD ? ?", "8C 7H 2H 8D 7S 2S", "", held="KD")
-    margins = estimates(at("six", written), 40_000)
-    # The king pairs, and the five stays with an unknown card: 5 + 5.6 points, less the chance of a pair.
-    assert margins[4] == pytest.approx(-10, abs=0.5)
+def test_estimates_average_over_the_unseen_cards():
+    """Seat 1 has closed with 0. The king pairs, and the five stays above an unknown card."""
+    margins = estimates(at("six", six("AC KC 5C AD ? KH?", "8C 7H 2H 8D 7S 2S", "", held="KD")), 20_000)
+    unseen = {1: 2, 2: 2, 3: 4, 4: 4, 5: 3, 6: 4, 7: 2, 8: 2, 9: 4, 10: 12, -1: 2, -2: 2}
+    column = [0 if points == 5 else 5 + points for points in unseen]
+    assert margins[4] == pytest.approx(-np.average(column, weights=list(unseen.values())), abs=0.25)
+
+
+def test_finds_a_forced_win_against_a_bad_favourite():
+    """The two opens the way for the last main card. After any discard the opponent goes out instead."""
+    written = {
+        "to_play": 0,
+        "dealer": 1,
+        "main_piles": [["3C"], ["2D"]],
+        "hands": [["2C", "9D", "9H", "JS", "QS"], [None] * 5],
+        "side_piles": [[[]] * 4] * 2,
+        "centre": [["AC"]],
+    }
+    env = at("spite_and_malice", written)
+    play_two, *discards = legal(env)
+    assert estimates(env, 200) == {play_two: 1.0} | dict.fromkeys(discards, -1.0)
+    assert Search(seed=0).act(env) == play_two
+    assert Guided(dict.fromkeys([*discards, play_two], 0.0)).act(env) == play_two
 
 
 def test_a_game_without_heuristics_is_searched_with_random_rollouts():
@@ -98,13 +116,9 @@ def test_a_game_without_heuristics_is_searched_with_random_rollouts():
 
 
 def test_a_subclass_supplies_the_candidates_and_their_bonuses():
-    class Guided(Search):
-        def candidates(self, world):
-            return {0: 0.0, 2: self.bonus}
-
-    env, agent = at("six", six("AC 2C 9C AD 2D ?", "8C 7H 2H 8D 7S 3S", "", held="4S")), Guided(200, seed=0)
-    for agent.bonus, action in ((0.0, 2), (-20.0, 0)):
-        assert agent.act(env) == action
+    env = at("six", six("AC 2C 9C AD 2D ?", "8C 7H 2H 8D 7S 3S", "", held="4S"))
+    assert Guided({0: 0.0, 2: 0.0}).act(env) == 2
+    assert Guided({0: 0.0, 2: -20.0}).act(env) == 0
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers")

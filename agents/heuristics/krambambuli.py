@@ -24,6 +24,10 @@ USEFUL_SPARE = 3  # of one suit; more seldom matter
 GOING_OUT = 1000.0
 TIE_BREAK = 0.001
 
+SEARCH_SIMULATIONS = 250
+SEARCH_CAUTION = 0.7
+SEARCH_SPREAD = 10.0
+
 
 @compiled
 def greedy(state: State, noise: int) -> int:

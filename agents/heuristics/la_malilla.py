@@ -69,6 +69,9 @@ _COLUMNS = np.array([_COLUMN_OF[name] for name, _ in _TERMS])
 _WEIGHTS = np.array([weights for _, weights in _TERMS])
 _FIRST_TERMS = np.cumsum([0, len(NAMING), len(LEADING), len(FOLLOWING)])
 
+SEARCH_SIMULATIONS = 1000
+SEARCH_CAUTION = 0.7
+
 
 class _Row(Record):
     features: Array = field(np.float32, _LAYOUT.size)

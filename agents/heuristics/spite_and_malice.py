@@ -35,6 +35,11 @@ COVERS_LONG_WAIT = 1.4
 BURIES_RUN = -1.6
 COVERS_JOKER = -8.0
 
+SEARCH_SIMULATIONS = 300
+SEARCH_TURNS = 6  # whole deals are too long and too noisy to tell two moves apart
+SEARCH_CAUTION = 1.25
+SEARCH_SPREAD = 2.0
+
 
 @compiled
 def greedy(state: State, noise: int) -> int:
