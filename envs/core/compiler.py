@@ -29,7 +29,9 @@ def compiled(function: F) -> F:
     """Lets compiled code call `function`. Called from Python, it stays a plain function."""
     if not JIT_ENABLED:
         return function
-    dispatcher = numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    # Inlining makes a step a quarter faster. In the bots' larger code it would only cost compile time.
+    inline = not function.__module__.startswith("cardzoo.agents")
+    dispatcher = numba.njit(no_cpython_wrapper=True, forceinline=inline, **_OPTIONS)(function)
     resolve = dispatcher.get_call_template
     # Numba would compile it again for every constant, integer width and array shape that it is called with.
     dispatcher.get_call_template = lambda args, keywords: resolve(tuple(map(_widen, args)), keywords)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from cardzoo.envs.core import flow
 from cardzoo.envs.core.compiler import kernel
 from cardzoo.envs.core.game import Features, Observations, Rules
-from cardzoo.envs.core.records import Array, as_record
+from cardzoo.envs.core.records import Array, as_record, prefetch
 from cardzoo.envs.core.table import NOBODY, is_legal
 
 # What `step_alone` returns: ILLEGAL, or the next seat, plus PAID if there may be rewards to collect.
@@ -94,6 +94,7 @@ def step_and_restart(rules: Rules, observations: Observations) -> Callable[..., 
         for index in range(len(rows)):
             state = states[rows[index]]
             table = state.table
+            prefetch(states[rows[min(index + 1, len(rows) - 1)]])
             if flow.play(rules, state, actions[index]):
                 for seat in range(table.players):
                     rewards[index, seat] = table.rewards[seat]

@@ -60,8 +60,14 @@ if TYPE_CHECKING or not JIT_ENABLED:
         for name in source.dtype.names or ():
             cast(Any, target)[name] = cast(Any, source)[name]
 
+    def prefetch(record: Record) -> None:
+        """Starts loading the beginning of a record that will soon be used."""
+
 else:
-    # The same operations in LLVM's terms. Numba has no stack memory, and copies a record byte by byte.
+    # The same operations in LLVM's terms. Numba has no stack memory or prefetch, and copies a record byte by byte.
+
+    _CACHE_LINE, _PREFETCH_BYTES = 64, 2048
+    _READ_KEEP_DATA = (0, 3, 1)
 
     @typeof_impl.register(_RecordType)
     def _type_of_class(cls, context):
@@ -92,3 +98,16 @@ else:
             return context.get_dummy_value()
 
         return (types.none(target, source), emit) if target == source else None
+
+    @intrinsic
+    def prefetch(typing_context, record):
+        def emit(context, builder, signature, arguments):
+            start = builder.bitcast(arguments[0], cgutils.voidptr_t)
+            kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+            load = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            for offset in range(0, min(record.size, _PREFETCH_BYTES), _CACHE_LINE):
+                address = builder.gep(start, [cgutils.intp_t(offset)])
+                builder.call(load, [address, *map(cgutils.int32_t, _READ_KEEP_DATA)])
+            return context.get_dummy_value()
+
+        return types.none(record), emit

@@ -60,11 +60,11 @@ def same_side(table: Table, seat: int, other: int) -> bool:
 def allow(table: Table, action: int) -> None:
     """Adds a legal action. Each is added once; ascending order is the fastest."""
     place = table.num_legal
+    table.num_legal = place + 1
     while place > 0 and table.legal[place - 1] > action:
         table.legal[place] = table.legal[place - 1]
         place -= 1
     table.legal[place] = action
-    table.num_legal += 1
 
 
 @compiled

@@ -5,7 +5,7 @@ import numpy as np
 from cardzoo.envs.core.bits import count_bits
 from cardzoo.envs.core.cards import JOKER_RANK, RANKS, rank_of
 from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.features import feature
+from cardzoo.envs.core.features import feature, flag
 from cardzoo.envs.core.records import Array, Record
 from cardzoo.envs.core.table import seat_after
 from cardzoo.envs.spite_and_malice import odds, rules
@@ -102,17 +102,17 @@ def observe(state: State, seat: int, out: Observation) -> None:
     table, hand = state.table, state.hand_ranks[seat]
     for place in range(table.players):
         observe_seat(state, seat_after(table, seat, place), place, out)
+    for rank in range(KINDS):
+        out.unseen[rank] = np.float32(state.memory.unseen[rank]) * np.float32(0.125)
     ranks = rank_set(hand)
     while ranks:
         rank = lowest_rank(ranks)
         ranks &= ranks - 1
+        out.hand[rank] = count_of(hand, rank) * 0.5
+        out.unseen[rank] -= count_of(hand, rank) * 0.125
         for pile in range(SIDE_PILES):
             out.discard_fits[rank, pile] = FITS[rank, state.side_tops[seat, pile]]
-    for rank in range(KINDS):
-        out.hand[rank] = count_of(hand, rank) * 0.5
-        out.unseen[rank] = (state.memory.unseen[rank] - count_of(hand, rank)) * 0.125
-    for rank in range(RANKS):
-        out.wanted[rank] = count_of(state.wanted, rank) * 0.5
+    write_tally(state.wanted, 0.5, out.wanted)
     odds.add_draws(state, seat, 1, out.next_draw)
     odds.add_hand(state, seat, seat_after(table, seat, 1), out.next_hand)
     jokers_elsewhere = int(state.memory.unseen[JOKER_RANK])
@@ -121,11 +121,14 @@ def observe(state: State, seat: int, out: Observation) -> None:
     out.centre_jokers = 1 - jokers_elsewhere * 0.25
     for rank in range(KINDS):
         # An edited history can make the counts too high.
-        out.next_draw[rank], out.next_hand[rank] = min(out.next_draw[rank], 1), min(out.next_hand[rank], HAND)
+        out.next_draw[rank], out.next_hand[rank] = (
+            min(out.next_draw[rank], np.float32(1)),
+            min(out.next_hand[rank], np.float32(HAND)),
+        )
 
     out.stock = state.stock_size * (2 / CARDS)
     out.stock_never_seen = state.memory.in_stock[0] * (2 / CARDS)
-    out.has_played, out.passes = state.has_played, state.passes / table.players
+    out.has_played, out.passes = flag(state.has_played), state.passes / table.players
     out.actions = min(table.actions * (1 / rules.MAX_ACTIONS), 1.0)
     out.three_players, out.must_play = table.players == SEATS, state.must_play
     if table.match:
@@ -138,16 +141,16 @@ def observe_seat(state: State, owner: int, place: int, out: Observation) -> None
     for pile in range(SIDE_PILES):
         size = int(state.side_sizes[owner, pile])
         out.side_sizes[place, pile] = size * (1 / 12)
-        for depth in range(min(size, SIDE_DEPTH)):
-            out.side_ranks[place, pile, depth] = RANK_CODES[state.side_piles[owner, pile, size - 1 - depth]]
-        if size > 0:
-            tops |= one(state.side_tops[owner, pile])
-            if place < len(out.side_tops):
-                out.side_tops[place, state.side_tops[owner, pile]] = 1
+        for depth in range(SIDE_DEPTH):
+            card = state.side_piles[owner, pile, max(size - 1 - depth, 0)]
+            out.side_ranks[place, pile, depth] = RANK_CODES[card] * flag(depth < size)
+        tops |= one(max(state.side_tops[owner, pile], 0)) * int(size > 0)
+    if place < len(out.side_tops):
+        write_tally(tops, 1.0, out.side_tops[place])
     for rank in range(KINDS):
-        out.side_counts[place, rank] = state.side_ranks[owner, rank] * 0.25
+        out.side_counts[place, rank] = np.float32(state.side_ranks[owner, rank]) * np.float32(0.25)
     out.hand_sizes[place] = state.hand_sizes[owner] * (1 / HAND)
-    out.mover[place] = owner == state.table.to_play
+    out.mover[place] = flag(owner == state.table.to_play)
     if state.main_sizes[owner] > 0:
         observe_main_pile(state, owner, place, tops, out)
 
@@ -158,18 +161,24 @@ def observe_main_pile(state: State, owner: int, place: int, side_tops: int, out:
     at_hand = side_tops | rank_set(state.hand_ranks[owner]) if place == 0 else side_tops
     out.main_ranks[place, state.main_tops[owner]] = 1
     out.main_sizes[place] = state.main_sizes[owner] / LARGEST_MAIN
-    out.main_playable[place] = run == 0
+    out.main_playable[place] = flag(run == 0)
     out.run_lengths[place] = count_bits(run) * (1 / (RANKS - 1))
     out.run_missing[place] = count_bits(run & ~at_hand) * (1 / (RANKS - 1))
     if place == 0:
-        for rank in range(RANKS):
-            out.own_run[rank] = count_of(run, rank)
+        write_tally(run, 1.0, out.own_run)
         for pile in range(SIDE_PILES):
             top = state.side_tops[owner, pile]
-            out.side_on_run[pile] = top != NO_RANK and count_of(run, top) > 0
+            out.side_on_run[pile] = flag((top != NO_RANK) & (count_of(run, max(top, 0)) > 0))
     elif place == 1:
-        for rank in range(RANKS):
-            out.next_run[rank] = count_of(run, rank)
+        write_tally(run, 1.0, out.next_run)
+
+
+@compiled
+def write_tally(tally: int, each: float, out: Array) -> None:
+    ranks = rank_set(tally)
+    while ranks:
+        out[lowest_rank(ranks)] = count_of(tally, lowest_rank(ranks)) * each
+        ranks &= ranks - 1
 
 
 @compiled
