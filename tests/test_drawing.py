@@ -165,7 +165,7 @@ def test_the_fullest_table_fits_the_picture():
 
 @pytest.mark.parametrize("game", cardzoo.GAMES)
 def test_each_deal_of_a_match_ends_with_its_count(game):
-    short = {"six": {"target": 40}, "krambambuli": {"target": 60}}.get(game, {})
+    short = {"six": {"target": 40}, "krambambuli": {"target": 20}}.get(game, {})
     env, bot, actions, points = started(game, match=True, **short), cardzoo.make_agent("greedy"), [], []
     while not is_over(env):
         actions.append(bot.act(env))

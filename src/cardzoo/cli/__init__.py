@@ -8,6 +8,7 @@ from cardzoo import BotError, CardzooError, __version__
 from cardzoo.cli.advise import advise
 from cardzoo.cli.clear_cache import clear_cache
 from cardzoo.cli.evaluate import evaluate
+from cardzoo.cli.play import play
 from cardzoo.cli.replay import replay
 from cardzoo.cli.train import train
 
@@ -33,5 +34,6 @@ def main() -> None:
 main.add_command(advise)
 main.add_command(clear_cache)
 main.add_command(evaluate)
+main.add_command(play)
 main.add_command(replay)
 main.add_command(train)

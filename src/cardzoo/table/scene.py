@@ -34,6 +34,7 @@ class Scene:
 
     Attributes:
         panels: The seats in the order of play, the viewer's last.
+        task: What the mover has to do, if their cards are in view.
         count: How a finished deal was scored, a line for each seat.
     """
 
@@ -41,6 +42,7 @@ class Scene:
     panels: list[Panel]
     centre: list[list[Zone]]
     status: str
+    task: str
     last_move: str
     linger: bool
     count: list[str] = field(default_factory=list)
@@ -48,7 +50,7 @@ class Scene:
 
 def with_signs(text: str) -> str:
     """Writes the cards in a text as people do: `TH` becomes `10♥`."""
-    return _CARD.sub(lambda card: card[1].replace("T", "10") + SIGNS[card[2]], text).replace("JK", "joker")
+    return _CARD.sub(lambda card: card[1].replace("T", "10") + SIGNS[card[2]], text).replace("JK", "Joker")
 
 
 def zones_of(game: Game) -> Zones:
@@ -62,7 +64,8 @@ def scene_of(games: Games, row: int, seat: int | None, names: Sequence[str] = ()
     spec, view, table = games.spec, games.position(row, seat), games.tables[row]
     zones, mover = zones_of(spec.game), view["to_play"]
     # The legal actions would betray the mover's hand to anybody else.
-    zoning = zones.lay_out(view, games.legal_actions(row) if seat in (None, mover) else [], spec)
+    legal = games.legal_actions(row) if seat in (None, mover) else []
+    zoning = zones.lay_out(view, legal, spec)
     seats = [(each + (seat or 0) + 1) % spec.players for each in range(spec.players)]
     panels = [
         Panel(
@@ -74,15 +77,13 @@ def scene_of(games: Games, row: int, seat: int | None, names: Sequence[str] = ()
         )
         for each in seats
     ]
-    if mover is None:
-        status = _result(spec, view["totals"])
-    else:
-        status = f"Seat {mover} to play" + (f": {with_signs(zoning.task)}" if seat in (None, mover) else "")
+    task = with_signs(zoning.task) if legal else ""
+    status = _result(spec, view["totals"]) if mover is None else f"Seat {mover} to play{task and ': '}{task}"
     last_move = ""
     if table["last_mover"] != NOBODY:
         last_move = f"Seat {table['last_mover']}: {with_signs(games.action_name(table['last_action']))}"
     deal = f" · deal {view['deals_done'] + (mover is not None)}" if spec.options.match else ""
-    return Scene(zones.TITLE + deal, panels, zoning.centre, status, last_move, zoning.linger)
+    return Scene(zones.TITLE + deal, panels, zoning.centre, status, task, last_move, zoning.linger)
 
 
 def with_count(scene: Scene, games: Games, seat: int | None) -> Scene:

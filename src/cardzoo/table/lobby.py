@@ -1,0 +1,137 @@
+"""What the page can choose from, and the games that are open."""
+
+import dataclasses
+import random
+import re
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+from markdown_it import MarkdownIt
+from werkzeug.exceptions import NotFound, TooManyRequests
+
+import cardzoo.envs
+from cardzoo.agents.base import Agent
+from cardzoo.agents.names import BUILT_IN, make_agent
+from cardzoo.arena.records import Episode
+from cardzoo.envs.core.errors import CardzooError, match_name
+from cardzoo.envs.core.settings import field_types
+from cardzoo.envs.core.spec import Spec
+from cardzoo.registry import GAMES, find_game
+from cardzoo.table.course import Course
+from cardzoo.table.faces import FACES
+from cardzoo.table.scene import zones_of
+from cardzoo.table.sitting import Json, Sitting
+
+MAX_GAMES = 100
+IDLE_SECONDS = 3600
+PERSON, PERSONS_SEAT = "you", 0
+DEFAULT_OPPONENT, DEFAULT_ADVISER = "heuristic", "search"
+
+# docs/ stands beside envs/, in a checkout and in the installed package alike.
+PAGES = Path(cardzoo.envs.__file__).resolve().parents[1] / "docs" / "games"
+
+
+class Lobby:
+    """`opponents` are the user's own names for agents. The page can add none."""
+
+    def __init__(self, opponents: Sequence[str] = (), seed: int | None = None) -> None:
+        self._agents = {name: make_agent(name) for name in (*opponents, *BUILT_IN)}
+        self._opponent = opponents[0] if opponents else DEFAULT_OPPONENT
+        self._seeds = secrets.SystemRandom() if seed is None else random.Random(seed)
+        self._sittings: dict[str, Sitting] = {}
+
+    def choices(self) -> Json:
+        opponent = self._agents[self._opponent]
+        explains = hasattr(opponent, "estimates") or hasattr(opponent, "probabilities")
+        games = [_game_choices(name) | {"agents": self._players_of(name)} for name in GAMES]
+        return {
+            "games": games,
+            "opponent": self._opponent,
+            "adviser": self._opponent if explains else DEFAULT_ADVISER,
+            "pictures": len(FACES),
+        }
+
+    def agent(self, name: str) -> Agent:
+        if name not in self._agents:
+            raise CardzooError(
+                f"unknown agent {name!r:.60}. Choose from: {', '.join(self._agents)}. "
+                "Any other must be named when the table starts, with --opponent"
+            )
+        return self._agents[name]
+
+    def start(self, game: str, options: Mapping[str, object], opponent: str, player: str | None) -> str:
+        """Opens a game. A `player` takes the person's place, and in a team their partner's too."""
+        spec = Spec.of(find_game(match_name("game", game, GAMES)), options)
+        own = range(PERSONS_SEAT, spec.players, 2) if spec.teams else [PERSONS_SEAT]
+        bots = [self.agent(player if player and seat in own else opponent) for seat in range(spec.players)]
+        for bot in bots:
+            bot.check(spec)
+        seat = None if player else PERSONS_SEAT
+        names = [PERSON if each == seat else bot.name for each, bot in enumerate(bots)]
+        return self._open(Sitting(Course(spec, self._seeds.getrandbits(63), 0, seat, names), bots))
+
+    def replay(self, episode: Episode) -> str:
+        course = Course(episode.spec, episode.seed, episode.episode, None, episode.agents)
+        return self._open(Sitting(course, bots=(), known=episode.actions))
+
+    def sitting(self, key: str) -> Sitting:
+        if key not in self._sittings:
+            raise NotFound("That game is no longer open. Games last only as long as `cardzoo play` runs.")
+        self._sittings[key].last_used = time.monotonic()
+        return self._sittings[key]
+
+    def close(self, key: str) -> None:
+        self._sittings.pop(key, None)
+
+    def _open(self, sitting: Sitting) -> str:
+        if len(self._sittings) >= MAX_GAMES:
+            self._make_room()
+        key = secrets.token_hex(12)
+        self._sittings[key] = sitting
+        return key
+
+    def _make_room(self) -> None:
+        for key, sitting in sorted(self._sittings.items(), key=lambda item: item[1].last_used):
+            if sitting.is_over or time.monotonic() - sitting.last_used > IDLE_SECONDS:
+                return self.close(key)
+        raise TooManyRequests(f"{MAX_GAMES} games are being played, which is the limit. Finish one first.")
+
+    def _players_of(self, name: str) -> list[str]:
+        """The agents that can play some table of the game."""
+        game = find_game(name)
+        specs = [Spec.of(game, options) for options in zones_of(game).TABLES.values()]
+        return [name for name, agent in self._agents.items() if any(_plays(agent, spec) for spec in specs)]
+
+
+def rules_html(game: str) -> str:
+    """The section "Rules" of the game's page."""
+    page = (PAGES / f"{match_name('game', game, GAMES)}.md").read_text(encoding="utf-8")
+    rules = page.split("\n## Rules\n")[1].split("\n## ")[0]
+    without_links = re.sub(r"\[([^\]]*)\]\([^)]*\)", r"\1", rules)
+    html: str = MarkdownIt("js-default").render(without_links)
+    return html
+
+
+def _plays(agent: Agent, spec: Spec) -> bool:
+    try:
+        agent.check(spec)
+    except CardzooError:
+        return False
+    return True
+
+
+def _game_choices(name: str) -> Json:
+    game = find_game(name)
+    zones, options = zones_of(game), game.rules.Options
+    of_tables = {key for table in zones.TABLES.values() for key in table}
+    defaults = dataclasses.asdict(options())
+    house_rules = [
+        {"name": key, "default": defaults[key], "schema": msgspec.json.schema(hint)}
+        for key, hint in field_types(options).items()
+        if key not in of_tables
+    ]
+    tables = [{"title": title, "options": table} for title, table in zones.TABLES.items()]
+    return {"name": name, "title": zones.TITLE, "tables": tables, "house_rules": house_rules}

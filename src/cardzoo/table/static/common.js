@@ -1,0 +1,29 @@
+// What the page's parts share. Whatever may hold a name goes into the page as text, never as HTML.
+
+export const byId = (id) => document.getElementById(id);
+
+export function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+// Asks the server. An error has the server's words as its message, and the response's status.
+export async function ask(method, path, body) {
+  let response;
+  try {
+    response = await fetch(`/api/${path}`, { method, body: typeof body === "object" ? JSON.stringify(body) : body });
+  } catch {
+    throw new Error("The table does not answer. Is cardzoo play still running?");
+  }
+  const answer = await response.json();
+  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
+  return answer;
+}
+
+export async function showRules(game) {
+  // The one piece of HTML from the server: the package's own page of rules.
+  byId("rules-text").innerHTML = (await ask("GET", `rules/${game.name}`)).html;
+  byId("rules-title").textContent = `The rules of ${game.title}`;
+  byId("rules-dialog").showModal();
+}

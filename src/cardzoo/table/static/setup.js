@@ -1,0 +1,72 @@
+// The dialog that starts a game or opens a record.
+
+import { byId, make, showRules } from "./common.js";
+
+const MAX_RECORD_BYTES = 200_000_000;
+
+// `open(path, body)` asks the server for a game and shows it.
+export function prepareSetup(choices, open) {
+  const game = () => choices.games[byId("game").selectedIndex];
+  byId("game").replaceChildren(...choices.games.map((each) => new Option(each.title, each.name)));
+  byId("game").onchange = () => offer(game(), byId("opponent").value);
+  offer(game(), choices.opponent);
+
+  byId("setup-rules").onclick = () => attempt(() => showRules(game()));
+  byId("cancel").onclick = () => byId("setup").close();
+  byId("setup-form").onsubmit = (event) => {
+    event.preventDefault();
+    attempt(() => open("games", wish(game())));
+  };
+  byId("record").onchange = () => attempt(async () => open("records", await recordLine()));
+}
+
+export function showSetup(message = "") {
+  byId("setup-message").textContent = message;
+  byId("setup").showModal();
+}
+
+async function attempt(task) {
+  byId("setup-message").textContent = "";
+  try {
+    await task();
+  } catch (error) {
+    byId("setup-message").textContent = error.message;
+  }
+}
+
+function offer(game, opponent) {
+  byId("seating").replaceChildren(...game.tables.map((table) => new Option(table.title)));
+  byId("opponent").replaceChildren(...game.agents.map((name) => new Option(name, name, false, name === opponent)));
+  byId("player").replaceChildren(new Option("you", ""), ...game.agents.map((name) => new Option(`watch ${name}`, name)));
+  byId("house-rules").replaceChildren(...game.house_rules.map(houseRule));
+}
+
+function houseRule({ name, schema, default: usual }) {
+  const kind = schema.anyOf?.[0] ?? schema;
+  const input = kind.enum
+    ? make("select", { name }, ...kind.enum.map((value) => new Option(value, value, false, value === usual)))
+    : kind.type === "boolean"
+      ? make("input", { name, type: "checkbox", checked: usual })
+      : make("input", { name, type: "number", min: kind.minimum, max: kind.maximum, placeholder: "usual" });
+  return make("label", {}, make("span", {}, name.replaceAll("_", " "), make("small", {}, schema.description ?? "")), input);
+}
+
+function wish(game) {
+  const options = { ...game.tables[byId("seating").selectedIndex].options };
+  for (const input of byId("house-rules").querySelectorAll("[name]")) {
+    if (input.value !== "") options[input.name] = input.type === "checkbox" ? input.checked : input.value;
+  }
+  return { game: game.name, options, opponent: byId("opponent").value, player: byId("player").value || null };
+}
+
+// Only the chosen episode's line is sent.
+async function recordLine() {
+  const [file] = byId("record").files;
+  byId("record").value = "";
+  if (file.size > MAX_RECORD_BYTES) throw new Error(`${file.name} is larger than the limit of ${MAX_RECORD_BYTES.toLocaleString("en")} bytes.`);
+  const lines = (await file.text()).split("\n").filter((line) => line.trim());
+  const line = lines[byId("episode").valueAsNumber - 1];
+  if (!lines.length) throw new Error(`${file.name} holds no episodes.`);
+  if (!line) throw new Error(`The episode must be from 1 to ${lines.length}, the episodes in ${file.name}.`);
+  return line;
+}

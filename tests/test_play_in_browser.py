@@ -1,0 +1,140 @@
+"""The browser table's page, in headless Chromium."""
+
+import json
+import shutil
+import threading
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import cardzoo
+from cardzoo.table.lobby import Lobby
+from cardzoo.table.server import listen
+
+CHROMIUM = shutil.which("chromium")
+pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="the browser tests need `chromium` on the PATH")
+
+FIXTURE = Path(__file__).parent / "fixtures" / "record-v1.jsonl"
+OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+PATIENCE_MS = 120_000  # a game may have to be compiled first
+LAPTOP, PHONE = {"width": 1280, "height": 720}, {"width": 360, "height": 700}
+
+# The centre of what to click next, or "over". It lies under the pointer, so nothing covers it.
+NEXT_CLICK = """() => {
+  if (document.body.ariaBusy === "true") return null;
+  if (!document.querySelector("#download").hidden) return "over";
+  const choice = document.querySelector(".target") ?? document.querySelector("[data-key]");
+  if (!choice) return null;
+  choice.scrollIntoView({ block: "nearest" });
+  const { x, y, width, height } = choice.getBoundingClientRect();
+  const point = [x + width / 2, y + height / 2];
+  if (document.elementFromPoint(...point) !== choice) throw new Error(`${choice.dataset.key} is covered`);
+  return point;
+}"""
+CUT_OFF = """() => [...document.querySelectorAll(".card, .caption, h1, h2, button, #status")]
+  .filter((each) => each.getBoundingClientRect().left < 0 || each.getBoundingClientRect().right > innerWidth)
+  .map((each) => each.outerHTML)"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+
+
+@pytest.fixture
+def page(browser):
+    """A page at a table of its own. It must ask no other address, and log no error."""
+    server = listen(Lobby(["search:8"], seed=0), port=0)
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    address, problems = f"http://127.0.0.1:{server.port}/", []
+    page = browser.new_page(viewport=LAPTOP)
+    page.set_default_timeout(PATIENCE_MS)
+    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    page.on("pageerror", problems.append)
+    page.on("request", lambda request: request.url.startswith(address) or problems.append(request.url))
+    page.add_init_script("localStorage.pace = 0")
+    page.goto(address)
+    yield page
+    page.close()
+    server.shutdown()
+    assert problems == []
+
+
+def deal(page, game, **choices):
+    for name, value in {"game": game, "opponent": "heuristic", **choices}.items():
+        page.select_option(f"#{name}", value)
+    page.click("#start")
+    page.wait_for_selector(".panel")
+
+
+def next_click(page):
+    return page.wait_for_function(NEXT_CLICK, polling=5).json_value()
+
+
+def my_moves(page):
+    next_click(page)
+    return page.locator("#log li", has_text="Seat 0").count()
+
+
+@pytest.mark.parametrize("game", cardzoo.GAMES)
+def test_a_whole_deal_by_clicks_alone(page, game):
+    page.set_viewport_size(PHONE)
+    deal(page, game)
+    while (point := next_click(page)) != "over":
+        page.mouse.click(*point)
+    assert page.evaluate(CUT_OFF) == []
+    with page.expect_download() as download:
+        page.click("#download")
+    (episode,) = cardzoo.read_records(download.value.path())
+    assert episode.spec.game.name == game
+    counted = [int(line.split()[-2]) for line in page.locator("#count li").all_inner_texts()]
+    assert counted == list(episode.totals)
+
+
+def test_choices_keyboard_hint_rules_double_click_and_reload(page):
+    page.select_option("[name=variant]", "golf")
+    deal(page, "six", seating="3 players")
+    expect(page.locator(".panel")).to_have_count(3)
+    expect(page.locator(".caption", has_text="Discards")).to_have_text("Discards (1)")
+    next_click(page)
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("Enter")
+    assert my_moves(page) == 1
+
+    page.keyboard.press("h")
+    page.wait_for_selector(".hinted")
+    expect(page.locator("#advice tr")).to_have_count(1 + 5)
+    page.dblclick(".hinted", delay=150)
+    assert my_moves(page) == 2
+
+    table = page.inner_html("#table")
+    page.reload()
+    assert my_moves(page) == 2
+    assert page.inner_html("#table") == table
+    page.click("#rules")
+    expect(page.locator("#rules-text")).to_contain_text("closes the deal")
+
+
+def test_watching_bots_and_stepping_back(page):
+    deal(page, "six", player="greedy")
+    assert next_click(page) == "over"
+    moves = page.locator("#log li").count()
+    page.click("#back")
+    expect(page.locator("#step-number")).to_have_text(f"{moves - 1} / {moves}")
+    expect(page.locator("#count li")).to_have_count(0)
+
+
+def test_a_records_names_stay_text(page, tmp_path):
+    first, second = FIXTURE.read_text(encoding="utf-8").splitlines()
+    named = json.dumps(json.loads(second) | {"agents": ["<b>bold</b>", "x" * 500]})
+    (tmp_path / "deals.jsonl").write_text(f"\ufeff{first}\r\n\r\n{named}\r\n", encoding="utf-8")
+    page.click("summary")
+    page.fill("#episode", "2")
+    page.set_input_files("#record", tmp_path / "deals.jsonl")
+    page.click("#forward")
+    expect(page.locator("#log li")).to_have_count(1)
+    expect(page.locator(".panel h2").last).to_have_text("Seat 0 · <b>bold</b>")
+    page.set_viewport_size(PHONE)
+    assert page.evaluate(CUT_OFF) == []
