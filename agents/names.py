@@ -34,6 +34,13 @@ def make_agent(agent: AgentLike, seed: int | None = None) -> Agent:
     return _from_name(agent.strip(), seed)
 
 
+def with_version(name: str) -> str:
+    """A built-in agent's name as results give it, such as `greedy-v0`. Any other name stays as it is."""
+    kind, colon, _ = name.partition(":")
+    is_built_in = plain(kind).removesuffix("_v0") in (("search",) if colon else BUILT_IN)
+    return make_agent(name).name if is_built_in else name
+
+
 def _from_name(name: str, seed: int | None) -> Agent:
     prefix, colon, rest = (part.strip() for part in name.partition(":"))
     match plain(prefix).removesuffix("_v0"), bool(colon):

@@ -51,7 +51,7 @@ class Weights:
         except (SafetensorError, TypeError) as error:
             raise CardzooError(f"{file} is truncated, damaged or not a checkpoint ({error})") from None
         except msgspec.DecodeError:
-            raise CardzooError(f"{file} is not a checkpoint of cardzoo's") from None
+            raise CardzooError(f"{file} holds no network of cardzoo's, as a run's {BEST} does") from None
         if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
             raise CardzooError(f"{file} is damaged: it holds numbers that are not finite")
         return weights

@@ -234,6 +234,51 @@ def test_init_starts_from_earlier_weights(six_run, tmp_path):
     assert train(tmp_path / "b", init=six_run, transfer=True, players=3).config["rules"]["players"] == 3
 
 
+@every_game
+def test_a_best_response_can_start_from_the_tuned_self_play_network(game):
+    from cardzoo.registry import find_game
+    from cardzoo.training.settings import make_plan
+
+    tuned, response = (make_plan(find_game(game), algo, None, {}).as_config() for algo in ALGORITHMS[1:])
+    assert response == {key: tuned[key] for key in response} | {"algo": "best-response"}
+
+
+def test_a_run_resumes_only_against_the_function_that_it_was_handed(tmp_path):
+    def greedy(observations, action_masks):
+        return action_masks.shape[1] - 1 - action_masks[:, ::-1].argmax(axis=1)
+
+    train(tmp_path, opponent=greedy, steps=100)
+    with pytest.raises(cardzoo.CardzooError, match=r"opponent is greedy \(a Python function\): hand it"):
+        train(tmp_path, resume=True)
+    assert train(tmp_path, resume=True, opponent=greedy).steps == 256
+
+
+def test_a_config_and_a_flag_name_the_same_opponent(tmp_path):
+    (config := tmp_path / "my.toml").write_text('opponent = "Greedy"')
+    assert train(tmp_path / "run", config=config).config["opponent"] == "greedy-v0"
+    assert train(tmp_path / "run", resume=True, opponent="greedy").steps == 256
+    assert train(tmp_path / "run", resume=True, config=config).steps == 256
+
+
+def test_an_opponent_that_fails_leaves_its_position(tmp_path):
+    with pytest.raises(cardzoo.BotError, match="The position is saved in") as failure:
+        train(tmp_path, opponent=lambda view, legal_actions: 1 / 0)
+    assert json.loads(failure.value.path.read_text()) == failure.value.position
+    failure.value.path.unlink()
+
+
+def test_results_never_overwrite_the_weights_that_are_evaluated(six_run):
+    before = contents(six_run)
+    arguments = ["six", str(six_run.path), "--deals=1", f"--json={six_run.path / 'best.safetensors'}"]
+    assert "would overwrite" in CliRunner().invoke(main, ["evaluate", *arguments]).stderr
+    assert contents(six_run) == before
+
+
+def test_the_resume_file_is_no_agent(six_run):
+    with pytest.raises(cardzoo.CardzooError, match=r"no network.*best\.safetensors"):
+        cardzoo.make_agent(six_run.path / "resume.safetensors")
+
+
 def test_a_config_may_be_saved_and_typed_as_people_do(tmp_path):
     config = tmp_path / "my config.toml"
     text = (

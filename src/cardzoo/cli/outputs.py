@@ -18,7 +18,7 @@ def check_outputs(outputs: dict[str, Path], inputs: Iterable[str] = ()) -> None:
             raise CardzooError(f"{one} and {other} name the same file, {outputs[one]}")
     needed = {Path(os.path.realpath(each)) for each in inputs}
     for flag, place in places.items():
-        if place in needed:
+        if place in needed or (place.suffix == ".safetensors" and place.parent in needed):  # a run folder
             raise CardzooError(f"{flag} would overwrite {outputs[flag]}, which this command reads")
 
 

@@ -8,12 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from cardzoo.agents.base import Agent
+from cardzoo.agents.failure import BotError
 from cardzoo.agents.names import AgentLike, make_agent
 from cardzoo.agents.network import NetworkAgent
+from cardzoo.agents.user import UsersAgent
 from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.extras import needs_extra
 from cardzoo.registry import find_game
 from cardzoo.training.settings import make_plan
+
+# Marks an opponent that no name can make again. A function called `greedy` must not resume as the baseline.
+_HANDED_IN = " (a Python function)"
 
 
 @dataclass(frozen=True)
@@ -73,13 +78,18 @@ def train(
     rival = None if opponent is None else make_agent(opponent)
     given = {key: value for key, value in settings.items() if value is not None}
     if rival is not None:
-        given["opponent"] = rival.name
+        has_no_address = isinstance(rival, UsersAgent) and ":" not in rival.name
+        given["opponent"] = rival.name + _HANDED_IN * has_no_address
     if init is not None:
         given["init"] = os.fspath(init)
     stored = Path(out or "") / CONFIG if resume else None
     if stored is not None and (out is None or not stored.is_file()):
         raise CardzooError(f"there is no run to resume in {out}" if out else "--resume needs the run's --out")
     plan = make_plan(find_game(game), algo, None if config is None else Path(config), given, stored)
+    if rival is None and plan.settings.opponent.endswith(_HANDED_IN):
+        raise CardzooError(
+            f"the opponent is {plan.settings.opponent}: hand it to cardzoo.train again, as opponent="
+        )
     rival = rival or make_agent(plan.settings.opponent)
     rival.check(plan.spec)
     folder = RunFolder(
@@ -90,6 +100,10 @@ def train(
 
     with needs_extra("train"):
         from cardzoo.training.run import carry_out
-    loop = carry_out(plan, folder, rival, resume, progress)
+    try:
+        loop = carry_out(plan, folder, rival, resume, progress)
+    except BotError as error:
+        error.save_position()
+        raise
     history = [dataclasses.asdict(row) for row in loop.history]
     return Run(folder.path, plan.as_config(), loop.steps, loop.seconds, history)

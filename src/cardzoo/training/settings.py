@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from cardzoo import configs
+from cardzoo.agents.names import with_version
 from cardzoo.envs.core.errors import CardzooError, match_name, plain
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.settings import checked_fields, field_types, read_toml
@@ -179,6 +180,11 @@ class _Layer:
 
 
 def _tuned(game: Game, algo: str) -> _Layer:
+    if algo == "best-response":
+        # It trains the self-play network, and must have the same layers to start from one.
+        layer = _tuned(game, "selfplay")
+        own = field_types(BestResponseSettings)
+        return _Layer({key: value for key, value in layer.values.items() if key in own}, layer.source)
     path = Path(configs.__file__).parent / game.name / f"{algo}.toml"
     return _Layer.read(path, game) if path.exists() else _Layer({}, "")
 
@@ -198,5 +204,7 @@ def _combine(game: Game, algo: str, layers: list[_Layer]) -> Plan:
             rules |= checked_fields(options, values, "option")
         except CardzooError as error:
             raise CardzooError(f"{layer.source}{error}") from None
+    if "opponent" in settings:
+        settings["opponent"] = with_version(settings["opponent"])
     resolved = kind(**settings)
     return Plan(algo, Spec.of(game, rules, resolved.reward), resolved)
