@@ -64,7 +64,7 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
         show_all_cards: bool = False,
         **options: Any,
     ) -> None:
-        self._games = Games(Spec.of(game, options, reward), 1)
+        self._games = Games(Spec.of(game, options, reward, common.KEYWORDS), 1)
         self._raises = common.raises_on_illegal(illegal)
         self.render_mode = common.checked_render_mode(render_mode)
         self.show_all_cards, self._watched = show_all_cards, self.render_mode == "human"

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from cardzoo.envs.core.errors import match_name
+from cardzoo.envs.core.errors import CardzooError, match_name
 from cardzoo.envs.core.features import Layout
 from cardzoo.envs.games import Games
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDERING = {"render_modes": RENDER_MODES, "render_fps": 2}
+KEYWORDS = ("reward", "illegal", "render_mode", "show_all_cards")  # what every env takes beside rule options
 
 
 class GameEnv:
@@ -78,6 +79,15 @@ def forfeit_or_raise(games: Games, moves: list[tuple[int, int]], raises: bool) -
     )
     for row, _ in moves:
         games.forfeit(row)
+
+
+def refuse_single_game_options(options: dict[str, Any] | None) -> None:
+    """Many games at once would otherwise ignore a position, and deal as if none had been given."""
+    for key in ("position", "episode"):
+        if options and options.get(key) is not None:
+            raise CardzooError(
+                f"the reset option {key!r} needs an env of one game, such as gymnasium.make gives"
+            )
 
 
 def checked_render_mode(render_mode: str | None) -> str | None:

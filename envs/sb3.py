@@ -28,11 +28,14 @@ class OneSeatVecEnv(common.GameEnv, VecEnv):
         self._masks: Array | None = None
 
     def reset(self) -> Array:
+        given = self._options
+        self._reset_options()
+        for options in given:
+            common.refuse_single_game_options(options)
         # Stable-Baselines3 hands each slot its own seed, but the first decides them all.
         if self._seeds[0] is not None:
             self._games.reseed(self._seeds[0])
         self._reset_seeds()
-        self._reset_options()
         return self._restart(self._games.rows)
 
     def step_async(self, actions: Array) -> None:

@@ -43,6 +43,7 @@ class OneSeatVectorEnv(common.GameEnv, VectorEnv[Array, Array, Array]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """One seed serves all slots. `options["reset_mask"]` restarts only some of them."""
+        common.refuse_single_game_options(options)
         chosen = np.ones(self.num_envs, np.bool_)
         if options and "reset_mask" in options:
             chosen = np.asarray(options["reset_mask"], np.bool_)

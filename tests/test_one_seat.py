@@ -146,3 +146,23 @@ def test_the_vec_env_plays_the_single_envs_episodes(game):
             observations, rewards, done, infos = venv.step(first_legal(masking.get_action_masks(venv)))
             steps.append((infos[1].get("terminal_observation", observations[1]).tobytes(), rewards[1]))
         assert steps == [(seen, np.float32(reward)) for seen, reward in expected]
+
+
+def test_a_mistyped_keyword_is_refused_with_the_right_one():
+    with pytest.raises(cardzoo.CardzooError, match=r"'oponent'\. Did you mean 'opponent'"):
+        gymnasium.make(env_id("six"), oponent="greedy")
+    for make in (cardzoo.make_env, cardzoo.make_batch):
+        with pytest.raises(cardzoo.CardzooError, match=r"'rewards'\. Did you mean 'reward'"):
+            make("six", rewards="win")
+
+
+@pytest.mark.parametrize("options", [{"position": {"to_play": 0}}, {"episode": 0}])
+def test_many_games_refuse_the_reset_options_of_one(options):
+    with pytest.raises(cardzoo.CardzooError, match="needs an env of one game"):
+        gymnasium.make_vec(env_id("six"), num_envs=2).reset(options=options)
+    pytest.importorskip("stable_baselines3")
+    venv = cardzoo.make_sb3_env("six", 2)
+    venv.set_options(options)
+    with pytest.raises(cardzoo.CardzooError, match="needs an env of one game"):
+        venv.reset()
+    assert len(venv.reset()) == 2

@@ -21,9 +21,13 @@ def plain(name: str) -> str:
 def match_name(kind: str, name: object, valid: Iterable[str]) -> str:
     """The valid name that `name` spells, or an error that gives the nearest ones."""
     names = {plain(each): each for each in valid}
-    typed = plain(str(name))
-    if typed in names:
-        return names[typed]
-    nearest = [repr(names[each]) for each in difflib.get_close_matches(typed[:100], names)]
+    if (typed := plain(str(name))) not in names:
+        raise unknown_name(kind, name, names.values())
+    return names[typed]
+
+
+def unknown_name(kind: str, name: object, valid: Iterable[str]) -> CardzooError:
+    names = {plain(each): each for each in valid}
+    nearest = [repr(names[each]) for each in difflib.get_close_matches(plain(str(name))[:100], names)]
     hint = f" Did you mean {' or '.join(nearest)}?" if nearest else ""
-    raise CardzooError(f"unknown {kind} {name!r:.100}.{hint} Choose from: {', '.join(names.values())}")
+    return CardzooError(f"unknown {kind} {name!r:.100}.{hint} Choose from: {', '.join(names.values())}")

@@ -2,16 +2,16 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from cardzoo.envs.core.errors import match_name
+from cardzoo.envs.core.errors import match_name, plain, unknown_name
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.records import Array
-from cardzoo.envs.core.settings import checked
+from cardzoo.envs.core.settings import checked, field_types
 from cardzoo.envs.core.table import REWARDS
 
 
@@ -22,8 +22,14 @@ class Spec:
     reward: str = "score"
 
     @classmethod
-    def of(cls, game: Game, options: Mapping[str, object], reward: str = "score") -> "Spec":
-        """Checks a user's options."""
+    def of(
+        cls, game: Game, options: Mapping[str, object], reward: str = "score", keywords: Iterable[str] = ()
+    ) -> "Spec":
+        """Checks a user's options. An unknown one may be a slip for one of the maker's own `keywords`."""
+        names = field_types(game.rules.Options)
+        for key in options:
+            if key not in names and plain(key) not in map(plain, names):
+                raise unknown_name("option", key, [*names, *keywords])
         return cls(
             game, checked(game.rules.Options, options, "option"), match_name("reward", reward, REWARDS)
         )

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from cardzoo.agents.names import AgentLike, make_agent
 from cardzoo.envs.aec import CardEnv
 from cardzoo.envs.batch import Batch
+from cardzoo.envs.common import KEYWORDS
 from cardzoo.envs.core.extras import needs_extra
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.gymnasium_env import OneSeatEnv
@@ -48,7 +49,12 @@ def make_batch(
         threads: Splits each step over threads, with the same results.
         **options: The game's rule options.
     """
-    return Batch(Spec.of(find_game(game), options, reward), num_envs, seed, threads)
+    return Batch(
+        Spec.of(find_game(game), options, reward, ("num_envs", "seed", "reward", "threads")),
+        num_envs,
+        seed,
+        threads,
+    )
 
 
 def make_sb3_env(
@@ -110,7 +116,7 @@ def make_one_seat(
     threads: int = 1,
     **options: Any,
 ) -> OneSeat:
-    spec = Spec.of(find_game(game), options, reward)
+    spec = Spec.of(find_game(game), options, reward, ("opponent", "partner", "threads", *KEYWORDS))
     ally = None if partner is None else make_agent(partner)
     return OneSeat(spec, num_envs, seed, threads, illegal, make_agent(opponent), ally)
 
