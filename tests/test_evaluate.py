@@ -210,3 +210,21 @@ def test_names_stay_text(tmp_path):
 def test_bad_arguments_are_refused(arguments, message):
     with pytest.raises(cardzoo.CardzooError, match=message):
         cardzoo.evaluate("six", **{"agents": ["random", "greedy"]} | arguments)
+
+
+def test_numpy_has_one_thread_while_agents_play():
+    from threadpoolctl import threadpool_info, threadpool_limits
+
+    def fewest_threads():
+        return min(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    def probe(observations, action_masks):
+        if not seen:
+            seen.append(fewest_threads())
+        return action_masks.argmax(axis=1)
+
+    seen = []
+    with threadpool_limits(2, user_api="blas"):
+        before = fewest_threads()
+        cardzoo.evaluate("six", [probe, "greedy"], deals=1)
+        assert (seen[0], fewest_threads()) == (1, before)
