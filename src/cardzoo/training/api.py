@@ -70,7 +70,7 @@ def train(
         opponent: An agent, a function or an agent's name.
         init: A run folder or weights file to start from.
         progress: Shows progress on standard error.
-        **settings: Rule options, and settings such as `minutes`, `steps` and `seed`, which override the config.
+        **settings: Rule options, and settings such as `minutes` and `seed`, which override the config.
     """
     with needs_extra("train"):
         from cardzoo.training.folder import CONFIG, RunFolder

@@ -83,8 +83,8 @@ class Loop:
         numbers = [np.array(update), *self.learner.weights().tensors.values()]
         if not all(np.isfinite(array).all() for array in numbers):
             raise CardzooError(
-                f"the loss is not finite after {self.steps:,} steps, so the run has stopped. {self.folder.path} "
-                "keeps the last good checkpoint. A lower learning_rate usually helps"
+                f"the loss is not finite after {self.steps:,} steps, so the run has stopped. "
+                f"{self.folder.path} keeps the last good checkpoint. A lower learning_rate usually helps"
             )
 
     def strength(self, weights: Weights, deals: int) -> Score:

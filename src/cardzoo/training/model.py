@@ -21,7 +21,7 @@ def _layers(*widths: int, last_gain: float = 2**0.5) -> nn.ModuleList:
 
 
 class Model(nn.Module):
-    """A trunk reads the observation, and one scorer rates each legal action from its features and the trunk."""
+    """A trunk reads the observation, and one scorer rates each legal action from that and its features."""
 
     def __init__(self, observed: int, features: int, secrets: int, settings: BestResponseSettings) -> None:
         super().__init__()

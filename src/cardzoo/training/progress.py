@@ -1,4 +1,4 @@
-"""Shows a run's progress on standard error: a bar on a terminal, and otherwise a line for each measurement."""
+"""Shows a run's progress on standard error: a bar on a terminal, or else a line for each measurement."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

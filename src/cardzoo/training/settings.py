@@ -141,7 +141,7 @@ def make_plan(
     given: Mapping[str, Any],
     resumed: Path | None = None,
 ) -> Plan:
-    """Combines, from weakest to strongest: the tuned config or that of the `resumed` run, `config`, `given`."""
+    """Combines, from weakest to strongest: the tuned config or the `resumed` run's, `config`, `given`."""
     stored = None if resumed is None else _Layer.read(resumed, game)
     users = _Layer({}, "") if config is None else _Layer.read(config, game)
     algo = match_name("algo", algo or users.algo or (stored and stored.algo) or "maskable-ppo", ALGORITHMS)
@@ -196,7 +196,7 @@ def _combine(game: Game, algo: str, layers: list[_Layer]) -> Plan:
     for layer in layers:
         try:
             names = [*field_types(kind), *field_types(options)]
-            values = {match_name("setting", key, names): value for key, value in layer.values.items()}
+            values = {match_name(f"{algo} setting", key, names): value for key, value in layer.values.items()}
             own = {name: values.pop(name) for name in field_types(kind) if name in values}
             if own.keys() & {"minutes", "steps"}:
                 settings |= {"minutes": None, "steps": None}
