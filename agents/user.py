@@ -257,7 +257,7 @@ def _function_of(module: ModuleType, name: str, place: str) -> Function:
 def _users_traceback(error: BaseException) -> str:
     """The traceback from the first line of the user's own code."""
     report = traceback.TracebackException.from_exception(error)
-    ours = (__file__, *map(inspect.getfile, (contextmanager, import_module, tokenize)))
+    ours = (__file__, inspect.getfile(contextmanager), inspect.getfile(import_module), tokenize.__file__)
     while report.stack and report.stack[0].filename.startswith((*ours, "<frozen ")):
         del report.stack[0]
     return "".join(report.format()).rstrip()

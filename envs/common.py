@@ -11,7 +11,7 @@ from cardzoo.envs.core.features import Layout
 from cardzoo.envs.games import Games
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
-RENDERING = {"render_modes": RENDER_MODES, "render_fps": 2}
+RENDERING: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
 KEYWORDS = ("reward", "illegal", "render_mode", "show_all_cards")  # what every env takes beside rule options
 
 

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import json
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
@@ -95,10 +95,13 @@ def checked_value(name: str, value: object, hint: Any) -> Any:
         raise CardzooError(f"{name}: {str(error).replace('$', name)}") from None
 
 
-@functools.cache
-def field_types(cls: Any) -> dict[str, Any]:
+def _field_types(cls: Any) -> dict[str, Any]:
     hints = get_type_hints(cls, include_extras=True)
     return {field.name: hints[field.name] for field in dataclasses.fields(cls)}
+
+
+# Under the decorator's own type, mypy would not take a class as a hashable argument.
+field_types: Callable[[Any], dict[str, Any]] = functools.cache(_field_types)
 
 
 def describe_field(cls: type, name: str) -> tuple[str, str]:
