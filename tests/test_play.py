@@ -14,6 +14,7 @@ from click.testing import CliRunner
 from support import started
 
 import cardzoo
+from cardzoo.agents.baselines import Baseline
 from cardzoo.cli import main
 from cardzoo.envs.core.spec import Spec
 from cardzoo.registry import find_game
@@ -129,6 +130,18 @@ def test_a_hint_gives_the_move_its_clicks_and_estimates(client):
     assert current(client, state) == state
 
 
+def test_a_hint_gives_a_networks_probabilities():
+    class Network(Baseline):
+        def probabilities(self, games, row):
+            return {action: action / 15 for action in games.legal_actions(row)}
+
+    course = Course(Spec.of(find_game("six"), {}), 0, 0, seat=None, names=())
+    options = Sitting(course, bots=()).hint(Network("greedy"))["options"]
+    assert {each["move"][-1]: each["probability"] for each in options} == {
+        str(slot): slot / 15 for slot in range(6)
+    }
+
+
 def test_a_double_click_or_a_stale_tab_moves_once(client):
     state = at_my_turn(client)
     first, second = (post(client, state, "move", action=action) for action in (0, 1))
@@ -233,7 +246,7 @@ def test_a_users_bot_is_offered_and_its_failure_stays_in_the_terminal(tmp_path, 
     )
     name = f"{tmp_path / 'bots.py'}:tell"
     client = make_app(Lobby([name], seed=0)).test_client()
-    assert client.get("/api/choices").json["opponent"] == name
+    assert client.get("/api/choices").json["games"][0]["opponent"] == name
     state = next(
         each for each in played(client, start(client, opponent=name).json) if each["waits_for"] == "bot"
     )

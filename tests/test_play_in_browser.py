@@ -70,7 +70,7 @@ def deal(page, game, **choices):
 
 
 def next_click(page):
-    return page.wait_for_function(NEXT_CLICK, polling=5).json_value()
+    return page.wait_for_function(NEXT_CLICK, polling=10).json_value()
 
 
 def my_moves(page):
@@ -95,15 +95,17 @@ def test_a_whole_deal_by_clicks_alone(page, game):
 
 def test_choices_keyboard_hint_rules_double_click_and_reload(page):
     page.select_option("[name=variant]", "golf")
-    deal(page, "six", seating="3 players")
+    with page.expect_response("**/api/games") as answer:
+        deal(page, "six", seating="3 players")
+    assert answer.value.json()["scene"]["centre"][0][-1]["caption"] == "Discards (1)"  # only in Golf
     expect(page.locator(".panel")).to_have_count(3)
-    expect(page.locator(".caption", has_text="Discards")).to_have_text("Discards (1)")
     next_click(page)
     page.keyboard.press("ArrowRight")
     page.keyboard.press("Enter")
     assert my_moves(page) == 1
 
-    page.keyboard.press("h")
+    page.select_option("#adviser", "search:8")
+    page.locator("#rules").press("h")
     page.wait_for_selector(".hinted")
     expect(page.locator("#advice tr")).to_have_count(1 + 5)
     page.dblclick(".hinted", delay=150)

@@ -39,20 +39,14 @@ class Lobby:
 
     def __init__(self, opponents: Sequence[str] = (), seed: int | None = None) -> None:
         self._agents = {name: make_agent(name) for name in (*opponents, *BUILT_IN)}
-        self._opponent = opponents[0] if opponents else DEFAULT_OPPONENT
+        self._favourites = (*opponents, DEFAULT_OPPONENT)
         self._seeds = secrets.SystemRandom() if seed is None else random.Random(seed)
         self._sittings: dict[str, Sitting] = {}
 
     def choices(self) -> Json:
-        opponent = self._agents[self._opponent]
-        explains = hasattr(opponent, "estimates") or hasattr(opponent, "probabilities")
-        games = [_game_choices(name) | {"agents": self._players_of(name)} for name in GAMES]
-        return {
-            "games": games,
-            "opponent": self._opponent,
-            "adviser": self._opponent if explains else DEFAULT_ADVISER,
-            "pictures": len(FACES),
-        }
+        games = [_game_choices(name) | self._agent_choices(name) for name in GAMES]
+        first = min(games, key=lambda game: self._favourites.index(game["opponent"]))
+        return {"games": games, "first_game": first["name"], "pictures": len(FACES)}
 
     def agent(self, name: str) -> Agent:
         if name not in self._agents:
@@ -99,11 +93,14 @@ class Lobby:
                 return self.close(key)
         raise TooManyRequests(f"{MAX_GAMES} games are being played, which is the limit. Finish one first.")
 
-    def _players_of(self, name: str) -> list[str]:
-        """The agents that can play some table of the game."""
-        game = find_game(name)
+    def _agent_choices(self, game_name: str) -> Json:
+        """The agents that can play some table of the game, and those to start with."""
+        game = find_game(game_name)
         specs = [Spec.of(game, options) for options in zones_of(game).TABLES.values()]
-        return [name for name, agent in self._agents.items() if any(_plays(agent, spec) for spec in specs)]
+        able = [name for name, agent in self._agents.items() if any(_plays(agent, spec) for spec in specs)]
+        opponent = next(name for name in self._favourites if name in able)
+        explains = any(hasattr(self._agents[opponent], figures) for figures in ("estimates", "probabilities"))
+        return {"agents": able, "opponent": opponent, "adviser": opponent if explains else DEFAULT_ADVISER}
 
 
 def rules_html(game: str) -> str:

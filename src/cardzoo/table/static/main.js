@@ -68,8 +68,8 @@ function enter(opened) {
   history.replaceState(null, "", `#${opened.key}`);
   running = !opened.is_record;
   state = opened;
-  const adviser = byId("adviser").value || choices.adviser;
-  byId("adviser").replaceChildren(...game().agents.map((name) => new Option(name, name, false, name === adviser)));
+  const { agents, adviser } = game();
+  byId("adviser").replaceChildren(...agents.map((name) => new Option(name, name, false, name === adviser)));
   accept(opened);
 }
 

@@ -7,9 +7,9 @@ const MAX_RECORD_BYTES = 200_000_000;
 // `open(path, body)` asks the server for a game and shows it.
 export function prepareSetup(choices, open) {
   const game = () => choices.games[byId("game").selectedIndex];
-  byId("game").replaceChildren(...choices.games.map((each) => new Option(each.title, each.name)));
-  byId("game").onchange = () => offer(game(), byId("opponent").value);
-  offer(game(), choices.opponent);
+  byId("game").replaceChildren(...choices.games.map((each) => new Option(each.title, each.name, false, each.name === choices.first_game)));
+  byId("game").onchange = () => offer(game());
+  offer(game());
 
   byId("setup-rules").onclick = () => attempt(() => showRules(game()));
   byId("cancel").onclick = () => byId("setup").close();
@@ -34,9 +34,9 @@ async function attempt(task) {
   }
 }
 
-function offer(game, opponent) {
+function offer(game) {
   byId("seating").replaceChildren(...game.tables.map((table) => new Option(table.title)));
-  byId("opponent").replaceChildren(...game.agents.map((name) => new Option(name, name, false, name === opponent)));
+  byId("opponent").replaceChildren(...game.agents.map((name) => new Option(name, name, false, name === game.opponent)));
   byId("player").replaceChildren(new Option("you", ""), ...game.agents.map((name) => new Option(`watch ${name}`, name)));
   byId("house-rules").replaceChildren(...game.house_rules.map(houseRule));
 }
