@@ -11,6 +11,7 @@ from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.games import Games
+from cardzoo.envs.threads import one_numpy_thread
 
 
 class NetworkAgent(Agent):
@@ -32,7 +33,8 @@ class NetworkAgent(Agent):
         counts = tables["num_legal"][rows]
         places = np.zeros(len(rows), np.int64)
         if len(open_ := np.flatnonzero(counts > 1)):
-            scores = self.scores(games, rows[open_])
+            with one_numpy_thread():
+                scores = self.scores(games, rows[open_])
             places[open_] = draw(scores, noise[open_] / MAX_KEY) if self._sample else scores.argmax(axis=1)
         actions: Array = tables["legal"][rows, places].astype(np.int64)
         return actions

@@ -1,4 +1,4 @@
-"""Decisions learned from a second by both trainers with their shipped configs, and the VecEnv's share of time."""
+"""Both trainers' decisions a second with their shipped configs, and the VecEnv's share of the time."""
 
 import time
 from typing import Any

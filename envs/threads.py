@@ -1,10 +1,12 @@
-"""Splits one compiled call over threads."""
+"""Splits one compiled call over threads, and keeps NumPy from splitting small ones."""
 
 import functools
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from cardzoo.envs.core.records import Array
 
@@ -28,3 +30,13 @@ def in_threads(
 def _pool(workers: int, process: int) -> ThreadPoolExecutor:
     # Threads do not survive a fork, so each process has its own pool.
     return ThreadPoolExecutor(workers, "cardzoo")
+
+
+def one_numpy_thread() -> Any:
+    """A context. NumPy's threads wait for each other in each small product, on a busy machine for long."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+@functools.cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -67,7 +67,7 @@ def test_it_runs_without_a_writable_cache(tmp_path):
 
 @pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
 def test_no_function_takes_two_games_records_without_a_module():
-    """It looks at what this process has compiled; what came from the cache was checked when it was compiled."""
+    """It sees what this process has compiled, so it needs a run with an empty cache, as in CI."""
     for game in GAMES:
         list(play(started(game)))
     modules = [module for name, module in list(sys.modules.items()) if name.startswith("cardzoo.")]

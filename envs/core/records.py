@@ -64,7 +64,7 @@ if TYPE_CHECKING or not JIT_ENABLED:
         """Starts loading the beginning of a record that will soon be used."""
 
 else:
-    # The same operations in LLVM's terms. Numba has no stack memory or prefetch, and copies a record byte by byte.
+    # The same operations in LLVM's terms. Numba has no stack memory or prefetch, and copies records slowly.
 
     _CACHE_LINE, _PREFETCH_BYTES = 64, 2048
     _READ_KEEP_DATA = (0, 3, 1)

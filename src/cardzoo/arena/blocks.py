@@ -1,13 +1,11 @@
 """Plays blocks of deals. A block is a picklable task that needs nothing from the process that made it."""
 
-import functools
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numba.core import event
-from threadpoolctl import ThreadpoolController
 
 from cardzoo.agents.base import Agent
 from cardzoo.arena.seating import Lineup
@@ -15,6 +13,7 @@ from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.games import Games
+from cardzoo.envs.threads import one_numpy_thread
 
 
 @dataclass(frozen=True)
@@ -73,8 +72,7 @@ def play_block(block: Block) -> Played:
         games.start(games.rows, np.array(block.episodes, np.int64))
         games.tables["owners"][:, :players] = lineup
         log = _ActionLog(count) if block.keep_actions else None
-        # NumPy's threads wait for each other in every small product, and on a busy machine for very long.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with one_numpy_thread():
             _play_out(games, {owner: block.agents[owner] for owner in lineup}, log, played)
         played.totals[:, index] = games.tables["totals"][:, :players]
         played.deals[:, index] = games.tables["deals_done"]
@@ -83,11 +81,6 @@ def play_block(block: Block) -> Played:
             logs.append(log.by_game())
     played.actions.extend(actions for episode in zip(*logs, strict=True) for actions in episode)
     return played
-
-
-@functools.cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def _play_out(games: Games, agents: dict[int, Agent], log: "_ActionLog | None", played: Played) -> None:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from cardzoo.envs.core.errors import CardzooError
 
+RUN_FILES = ("config.toml", "versions.json", "metrics.csv", "curve.png")
+
 
 def check_outputs(outputs: dict[str, Path], inputs: Iterable[str] = ()) -> None:
     """`outputs` are by flag. None may be unwritable, or the same file as another or as one of `inputs`."""
@@ -18,7 +20,8 @@ def check_outputs(outputs: dict[str, Path], inputs: Iterable[str] = ()) -> None:
             raise CardzooError(f"{one} and {other} name the same file, {outputs[one]}")
     needed = {Path(os.path.realpath(each)) for each in inputs}
     for flag, place in places.items():
-        if place in needed or (place.suffix == ".safetensors" and place.parent in needed):  # a run folder
+        in_a_run = place.parent in needed and (place.suffix == ".safetensors" or place.name in RUN_FILES)
+        if place in needed or in_a_run:
             raise CardzooError(f"{flag} would overwrite {outputs[flag]}, which this command reads")
 
 

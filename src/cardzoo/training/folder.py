@@ -38,7 +38,8 @@ class RunFolder:
         for name in (CONFIG, VERSIONS, BEST, LATEST, CHECKPOINT, METRICS, CURVE):
             if os.path.lexists(self.path / name):
                 raise CardzooError(
-                    f"{self.path} already holds a run ({name}). Continue it with --resume, or choose another --out"
+                    f"{self.path} already holds a run ({name}). "
+                    "Continue it with --resume, or choose another --out"
                 )
 
     @contextmanager
@@ -70,7 +71,8 @@ class RunFolder:
         except OSError as error:
             partial.unlink(missing_ok=True)
             raise CardzooError(
-                f"cannot write {target}: {error.strerror}. What was saved before is intact, and --resume continues it"
+                f"cannot write {target}: {error.strerror}. "
+                "What was saved before is intact, and --resume continues it"
             ) from None
 
     def write_plan(self, plan: Plan) -> None:
