@@ -23,5 +23,5 @@ bench: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --upgrade "pip>=25.1"
-	$(INSTALL) -e ".[play,train]" --group test --group lint
+	$(INSTALL) -e ".[cluster,play,train]" --group test --group lint
 	touch $@

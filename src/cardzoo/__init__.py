@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from cardzoo.arena.tournament import evaluate
     from cardzoo.makers import make_agent, make_batch, make_env, make_sb3_env
     from cardzoo.training.api import train
+    from cardzoo.training.study import study
 
 __version__ = "0.1.0"
 
@@ -34,6 +35,7 @@ __all__ = [
     "make_sb3_env",
     "read_records",
     "register_game",
+    "study",
     "train",
 ]
 
@@ -45,6 +47,7 @@ _LAZY = {
     "make_env": "cardzoo.makers",
     "make_sb3_env": "cardzoo.makers",
     "read_records": "cardzoo.arena.records",
+    "study": "cardzoo.training.study",
     "train": "cardzoo.training.api",
 }
 

@@ -19,6 +19,7 @@ from cardzoo.arena.results import Evaluation
 from cardzoo.arena.seating import seat_pairs, seat_table
 from cardzoo.arena.workers import LocalWorkers, Workers, in_order
 from cardzoo.envs.core.errors import CardzooError, plain
+from cardzoo.envs.core.extras import needs_extra
 from cardzoo.envs.core.settings import checked_value
 from cardzoo.envs.core.spec import Spec
 from cardzoo.registry import find_game
@@ -51,6 +52,7 @@ def evaluate(
     *,
     table: bool = False,
     workers: int | Executor = 1,
+    cluster: str | None = None,
     record: bool = False,
     progress: Progress | None = None,
     **options: Any,
@@ -65,12 +67,13 @@ def evaluate(
         seed: Decides the deals and all the agents' chance.
         table: Seats the agents together, one in each seat, instead of in pairs.
         workers: A number of local processes, or any executor. The figures do not depend on it.
+        cluster: The address of a Dask scheduler, in place of `workers`.
         record: Keeps the actions, for `write_records`.
         progress: Called with the number of deals in each block that is finished.
         **options: The game's rule options.
     """
     plan = plan_tournament(game, agents, deals, seed, table=table, record=record, options=options)
-    with executor_for(workers) as executor:
+    with executor_for(workers, cluster) as executor:
         return play_tournament(plan, executor, progress)
 
 
@@ -100,8 +103,16 @@ def plan_tournament(
     return Plan(spec, names, made, addresses, seating, deals, seed, table, record)
 
 
-def executor_for(workers: int | Executor) -> AbstractContextManager[Executor | None]:
+def executor_for(
+    workers: int | Executor, cluster: str | None = None
+) -> AbstractContextManager[Executor | None]:
     """An executor that is handed in stays open afterwards."""
+    if cluster is not None:
+        if workers != 1:
+            raise CardzooError("give --workers or --cluster, not both: a cluster has its own workers")
+        with needs_extra("cluster"):
+            from cardzoo.arena.cluster import cluster_at
+        return cluster_at(cluster)
     if isinstance(workers, Executor):
         return nullcontext(workers)
     count = checked_value("workers", workers, Workers)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from cardzoo.cli.options import Count, game_argument, rule_options, seed_option
+from cardzoo.cli.options import Count, cluster_option, game_argument, rule_options, seed_option
 from cardzoo.cli.outputs import check_outputs
 from cardzoo.envs.core.errors import CardzooError
 
@@ -33,6 +33,7 @@ SECONDS_BETWEEN_LINES = 10
     "--suite", is_flag=True, help="Play one agent over the game's fixed tables, deals and baselines."
 )
 @click.option("--workers", type=Count(1, 256), default=1, help="Processes; the figures stay the same.")
+@cluster_option
 @click.option("--json", type=Path, help="Write the results, with all that repeats them.")
 @click.option("--csv", type=Path, help="Write a row for each episode and seat.")
 @click.option("--plot", type=Path, help="Draw the cross table and the ranking (.png, .svg, .pdf).")
@@ -46,6 +47,7 @@ def evaluate(
     table: str | None,
     suite: bool,
     workers: int,
+    cluster: str | None,
     **files: Path | None,
 ) -> None:
     """Play AGENTS against each other in GAME, on the same deals with the seats rotated.
@@ -70,12 +72,12 @@ def evaluate(
     if suite:
         _check_nothing_varies(names, rules)
         found = Suite.of(game, names[0], record)
-        found.evaluations = _play(found.plans, workers)
+        found.evaluations = _play(found.plans, workers, cluster)
     else:
         plan = plan_tournament(
             game, names, deals, seed, table=table is not None, record=record, options=rules
         )
-        (found,) = _play([plan], workers)
+        (found,) = _play([plan], workers, cluster)
 
     writers = {
         "--json": found.write_json,
@@ -120,13 +122,16 @@ def _check_nothing_varies(names: list[str], rules: dict[str, Any]) -> None:
         raise CardzooError(f"--suite takes one agent, not {len(names)}")
 
 
-def _play(plans: list["Plan"], workers: int) -> list["Evaluation"]:
+def _play(plans: list["Plan"], workers: int, cluster: str | None) -> list["Evaluation"]:
     """An evaluation of each plan, or after Ctrl-C as much of them as is finished."""
     from cardzoo.arena.tournament import Interrupted, executor_for, play_tournament
 
     evaluations = []
     try:
-        with executor_for(workers) as executor, _progress(sum(plan.deals for plan in plans)) as advance:
+        with (
+            executor_for(workers, cluster) as executor,
+            _progress(sum(plan.deals for plan in plans)) as advance,
+        ):
             for plan in plans:
                 evaluations.append(play_tournament(plan, executor, advance))
     except KeyboardInterrupt as stop:

@@ -35,6 +35,8 @@ game_argument = click.argument("game")
 
 seed_option = click.option("--seed", type=Count(0, MAX_SEED), default=0, help="Decides all chance.")
 
+cluster_option = click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler, in place of --workers.")
+
 
 def rule_options(command: Command) -> Command:
     """Adds `--players`, `--match` and `--rule`. The command gets those that were given as `rules`, a dict."""

@@ -1,12 +1,15 @@
 """`cardzoo train`."""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from cardzoo.cli.options import MAX_SEED, Count, game_argument, key_values, rule_options
+from cardzoo.cli.evaluate import STOPPED_BY_CTRL_C
+from cardzoo.cli.options import MAX_SEED, Count, cluster_option, game_argument, key_values, rule_options
+from cardzoo.envs.core.errors import CardzooError
 
 if TYPE_CHECKING:
     from cardzoo.training.api import Run
@@ -18,9 +21,15 @@ if TYPE_CHECKING:
 @click.option("--minutes", type=float, help="The whole run's budget of time.  [default: the config's]")
 @click.option("--steps", type=Count(1, 10**15), help="The whole run's budget of decisions.")
 @click.option("--seed", type=Count(0, MAX_SEED), help="Decides all chance.  [default: 0]")
-@click.option("--out", type=Path, help="The run folder.  [default: a new one in runs/]")
+@click.option("--out", type=Path, help="The run's or the study's folder.  [default: a new one in runs/]")
 @click.option("--resume", is_flag=True, help="Continue the run in --out.")
-@click.option("--config", type=Path, help="A TOML file that overrides the game's tuned one.")
+@click.option(
+    "--config",
+    "configs",
+    type=Path,
+    multiple=True,
+    help="A TOML file that overrides the game's tuned one. Several make a study.",
+)
 @click.option("--opponent", metavar="AGENT", help="The agent that it learns and is measured against.")
 @click.option("--init", type=Path, help="A run folder or weights file to start from.")
 @click.option("--transfer", is_flag=True, default=None, help="Let --init come from another table.")
@@ -28,21 +37,59 @@ if TYPE_CHECKING:
 @click.option("--device", help="Any torch device.  [default: cpu]")
 @click.option("--threads", type=Count(1, 256), help="The threads of torch and NumPy.  [default: 1]")
 @click.option("--set", "others", multiple=True, metavar="KEY=VALUE", help="Any other setting of the config.")
+@click.option("--seeds", metavar="0-4", help="Make a study: train every config with each of these seeds.")
+@click.option("--deals", type=Count(1, 10_000_000), help="The deals of the final evaluation.")
+@click.option("--workers", type=Count(1, 256), help="Processes for a study's runs.  [default: 1]")
+@cluster_option
 @rule_options
-def train(game: str, rules: dict[str, Any], others: list[str], **flags: Any) -> None:
-    """Train an agent for GAME, and benchmark it against the baselines."""
+def train(
+    game: str, rules: dict[str, Any], others: list[str], configs: tuple[Path, ...], **flags: Any
+) -> None:
+    """Train an agent for GAME, and benchmark it against the baselines.
+
+    A study (--seeds, or several --config) compares configs over training seeds. Run it again to finish it.
+    """
+    given = {name: value for name, value in flags.items() if value is not None and value is not False}
+    if "seeds" in given or len(configs) > 1:
+        given.pop("resume", None)  # a study always resumes
+        given.setdefault("seeds", None)
+        _study(game, key_values("--set", others, rules | given | {"configs": configs}))
+        return
+    if given.keys() & {"workers", "cluster"}:
+        raise CardzooError("--workers and --cluster share out the runs of a study: add --seeds, such as 0-4")
     from cardzoo.training import api
 
-    given = {name: value for name, value in flags.items() if value is not None and value is not False}
+    deals = given.pop("deals", None)
+    if configs:
+        given["config"] = configs[0]
     try:
         run = api.train(game, **key_values("--set", others, rules | given))
     except KeyboardInterrupt:
         click.echo("Stopped. To go on from the last checkpoint, add --resume and the run's --out.", err=True)
         return
-    _report(run)
+    _report(run, deals or 2 * run.config["selection_deals"])
 
 
-def _report(run: "Run") -> None:
+def _study(game: str, arguments: dict[str, Any]) -> None:
+    if arguments["seeds"] is None:
+        arguments["seeds"] = [arguments.pop("seed", 0)]
+    try:
+        from cardzoo.arena import report
+        from cardzoo.training.study import CURVES, FIGURES, study
+
+        found = study(game, **arguments)
+    except KeyboardInterrupt:
+        click.echo("Stopped. The same command goes on from the last checkpoints.", err=True)
+        sys.exit(STOPPED_BY_CTRL_C)
+    report.show(found.report())
+    click.echo(
+        f"The figures are in {found.path / FIGURES}, and the curves in {found.path / CURVES}", err=True
+    )
+    if found.failures:
+        raise CardzooError(f"{len(found.failures)} of the runs failed. The same command tries them again")
+
+
+def _report(run: "Run", deals: int) -> None:
     from cardzoo.agents.baselines import BASELINES, Baseline
     from cardzoo.agents.names import make_agent
     from cardzoo.arena.duel import duel
@@ -50,7 +97,7 @@ def _report(run: "Run") -> None:
     from cardzoo.registry import find_game
 
     config, agent = run.config, run.agent()
-    game, deals = find_game(config["game"]), 2 * config["selection_deals"]
+    game = find_game(config["game"])
     spec = Spec.of(game, config["rules"])
     opponents = {each.name: each for each in (*map(Baseline, BASELINES), make_agent(config["opponent"]))}
     click.echo(f"Trained on {run.steps:,} decisions in {run.seconds:.0f} s.", err=True)

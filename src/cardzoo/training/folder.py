@@ -58,6 +58,10 @@ class RunFolder:
         finally:
             lock.release()
 
+    def read(self, name: str) -> bytes | None:
+        file = self.path / name
+        return file.read_bytes() if file.exists() else None
+
     def write(self, name: str, contents: bytes) -> None:
         target = self.path / name
         partial = self.path / ".partial"
@@ -90,12 +94,12 @@ class RunFolder:
     def read_checkpoint(self) -> tuple[dict[str, Array], dict[str, Any]] | None:
         """None if the run was stopped before it had saved anything."""
         file = self.path / CHECKPOINT
-        if not file.exists():
-            if (self.path / LATEST).exists():
+        if (contents := self.read(CHECKPOINT)) is None:
+            if self.read(LATEST) is not None:
                 raise CardzooError(f"cannot resume without {file}; --init starts a new run from its weights")
             return None
         try:
-            arrays = load(file.read_bytes())
+            arrays = load(contents)
         except SafetensorError as error:
             raise CardzooError(f"{file} is truncated or damaged ({error})") from None
         if not np.array_equal(arrays.pop("sha256", ()), _digest(arrays)):

@@ -1,7 +1,7 @@
 """Sets a planned run up, and carries it out."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import torch
@@ -20,8 +20,19 @@ from cardzoo.training.selfplay import SelfPlay
 from cardzoo.training.settings import BestResponseSettings, Plan, SelfPlaySettings
 
 
-def carry_out(plan: Plan, folder: RunFolder, opponent: Agent, resume: bool, progress: bool) -> Loop:
-    """Whatever can be refused is refused before a file of the run is written."""
+def carry_out(
+    plan: Plan,
+    folder: RunFolder,
+    opponent: Agent,
+    resume: bool,
+    progress: bool,
+    init: Weights | None = None,
+    watch: Callable[[Loop], None] | None = None,
+) -> Loop:
+    """Whatever can be refused is refused before a file of the run is written.
+
+    `init` stands in for the file that the plan names, and `watch` is called between updates.
+    """
     _check_device(plan.settings.device)
     with global_generators_kept(), _threads(plan.settings.threads):
         learner = make_learner(plan, opponent)
@@ -30,10 +41,10 @@ def carry_out(plan: Plan, folder: RunFolder, opponent: Agent, resume: bool, prog
             if not resume:
                 folder.check_free()
             if not (resume and loop.restore()) and plan.settings.init is not None:
-                learner.set_weights(_first_weights(plan, plan.settings.init))
+                learner.set_weights(_first_weights(plan, plan.settings.init, init))
             folder.write_plan(plan)
             with progress_display(progress) as show:
-                loop.run(show)
+                loop.run(watch or show)
     return loop
 
 
@@ -48,8 +59,8 @@ def make_learner(plan: Plan, opponent: Agent) -> Learner:
     return MaskablePpo(plan.spec, settings, opponent)
 
 
-def _first_weights(plan: Plan, path: str) -> Weights:
-    weights = Weights.read(path)
+def _first_weights(plan: Plan, path: str, given: Weights | None) -> Weights:
+    weights = given or Weights.read(path)
     weights.check_game(path, plan.spec)
     if not plan.settings.transfer:
         try:

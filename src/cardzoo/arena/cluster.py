@@ -1,0 +1,129 @@
+"""A Dask cluster as an executor. Its workers need cardzoo, and none of the user's files."""
+
+import re
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Executor, Future
+from contextlib import contextmanager, suppress
+from typing import Any, ParamSpec, TypeVar
+
+import cloudpickle
+from distributed import Client, KilledWorker
+
+import cardzoo
+from cardzoo.envs.core.errors import CardzooError
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+SECONDS_TO_ANSWER = 5
+# Dask has other schemes too, and one of them looks for this machine's address on the internet.
+_ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]{1,253}|\[[0-9a-f:.]+\]):(?P<port>\d{1,5})", re.ASCII)
+
+
+@contextmanager
+def cluster_at(address: str) -> Iterator[Executor]:
+    """Connects to a scheduler. Leaving drops the tasks that have not started, and the cluster runs on."""
+    client = _connect(address)
+    try:
+        _check_workers(client, address)
+        yield _Cluster(client)
+    except KilledWorker as error:
+        raise CardzooError(
+            f"a task killed each worker that tried it, the last at {error.last_worker.address}. "
+            "A bot may have crashed them, or memory may have run out"
+        ) from None
+    except CancelledError:
+        raise CardzooError(f"the Dask scheduler at {address} was lost or restarted") from None
+    except RuntimeError as error:
+        if not hasattr(error, "unfit_worker"):
+            raise
+        raise CardzooError(str(error)) from None
+    finally:
+        client.close()
+
+
+class _Cluster(Executor):
+    """Sends each task as bytes, which only a worker with this version of cardzoo opens."""
+
+    def __init__(self, client: Any) -> None:
+        self._executor: Executor = client.get_executor(pure=False)
+        self._run = _task_runner(cardzoo.__version__)
+
+    def submit(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> Future[R]:
+        return self._executor.submit(self._run, cloudpickle.dumps((function, args, kwargs)))
+
+
+def _connect(address: str) -> Any:
+    plain = str(address).strip().lower().removesuffix("/")
+    if not (found := _ADDRESS.fullmatch(plain)) or int(found["port"]) >= 2**16:
+        raise CardzooError(f"a Dask scheduler's address looks like tcp://HOST:8786, not {address!r:.100}")
+    connected: Future[Client] = Future()
+
+    def connect() -> None:
+        try:
+            connected.set_result(Client(plain, timeout=SECONDS_TO_ANSWER, set_as_default=False))
+        except Exception as error:
+            connected.set_exception(error)
+
+    # Dask's timeout leaves out the handshake, for which a frozen scheduler would keep it waiting for ever.
+    threading.Thread(target=connect, daemon=True).start()
+    try:
+        return connected.result(timeout=SECONDS_TO_ANSWER + 3)
+    except Exception as error:  # whatever else listens on that port can answer anything
+        cause = str(error.__cause__ or error) or "it does not answer"
+        raise CardzooError(f"cannot reach a Dask scheduler at {address}: {cause:.300}") from None
+
+
+def _check_workers(client: Any, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=SECONDS_TO_ANSWER)
+    except TimeoutError:
+        raise CardzooError(f"the Dask scheduler at {address} has no workers") from None
+    # A worker that is too busy to answer, or joins later, is checked by its first task.
+    with suppress(TimeoutError):
+        check = _version_check(cardzoo.__version__)
+        answers = client.run(check, on_error="ignore", callback_timeout=SECONDS_TO_ANSWER)
+        if complaints := [answers[worker] for worker in sorted(answers) if answers[worker]]:
+            raise CardzooError("\n".join(complaints))
+
+
+# These two return inner functions, which are pickled whole, and so run even where cardzoo is missing.
+
+
+def _version_check(wanted: str) -> Callable[[Any], str | None]:
+    def complaint(dask_worker: Any) -> str | None:
+        try:
+            from cardzoo import __version__ as version
+        except ImportError as error:
+            return f"the worker at {dask_worker.address} cannot import cardzoo: {error}"
+        if version == wanted:
+            return None
+        return f"the worker at {dask_worker.address} has cardzoo {version}, and this is cardzoo {wanted}"
+
+    return complaint
+
+
+def _task_runner(version: str) -> Callable[[bytes], Any]:
+    check = _version_check(version)
+
+    def cardzoo_task(task: bytes) -> Any:
+        import pickle
+
+        from distributed import get_worker
+
+        if not (complaint := check(get_worker())):
+            try:
+                function, args, kwargs = pickle.loads(task)
+            except ImportError as error:
+                complaint = (
+                    f"the worker at {get_worker().address} lacks a module ({error}). Install it there. "
+                    "A bot that is named as FILE.py:FUNCTION is sent to the workers"
+                )
+            else:
+                return function(*args, **kwargs)
+        refusal = RuntimeError(complaint)
+        vars(refusal)["unfit_worker"] = True
+        raise refusal
+
+    return cardzoo_task

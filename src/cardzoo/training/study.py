@@ -1,0 +1,195 @@
+"""`cardzoo.study`: trains every config with every seed, and evaluates all the runs on the same deals."""
+
+import dataclasses
+import itertools
+import json
+import os
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+from cardzoo.agents.base import Agent
+from cardzoo.agents.baselines import BASELINES
+from cardzoo.agents.names import AgentLike, make_agent
+from cardzoo.agents.weights import Weights
+from cardzoo.arena.report import printable
+from cardzoo.arena.tournament import DEFAULT_DEALS, Deals, Seed
+from cardzoo.arena.workers import Workers
+from cardzoo.envs.core.errors import CardzooError, plain
+from cardzoo.envs.core.extras import needs_extra
+from cardzoo.envs.core.settings import checked_value, parse_json, read_text
+from cardzoo.registry import find_game
+from cardzoo.training.settings import Plan, make_plan
+
+with needs_extra("train"):
+    from cardzoo.training.folder import CONFIG, RunFolder
+    from cardzoo.training.study_report import STUDY_FORMAT, Study
+    from cardzoo.training.study_runs import StudyRun, check_format, finish
+
+PathLike = str | os.PathLike[str]
+
+MAX_SEEDS, MAX_CONFIGS = 1000, 100
+FIGURES, REPORT, CURVES = "study.json", "study.txt", "study.png"
+MAX_FIGURES_BYTES = 10**8
+
+
+def study(
+    game: str,
+    configs: PathLike | Iterable[PathLike] = (),
+    seeds: str | Iterable[int] = range(5),
+    *,
+    out: PathLike | None = None,
+    deals: int = DEFAULT_DEALS,
+    workers: int | Executor = 1,
+    cluster: str | None = None,
+    algo: str | None = None,
+    opponent: AgentLike | None = None,
+    init: PathLike | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Study:
+    """Does what `cardzoo train --seeds` does. A run that fails is listed in `failures`, and raises nothing.
+
+    Args:
+        game: One of `cardzoo.GAMES`.
+        configs: TOML files to compare. Without any, the game's tuned config is studied.
+        seeds: The training seeds, as numbers or as text such as "0-4".
+        out: The study's folder. What it already holds is not done again.
+        deals: The number of deals on which every run is evaluated.
+        workers: A number of local processes, or any executor.
+        cluster: The address of a Dask scheduler, in place of `workers`.
+        algo: As for `cardzoo.train`. Like `opponent`, `init` and `settings`, it overrides every config.
+        progress: Tells of each run's progress on standard error.
+    """
+    numbers, deals = _seeds(seeds), checked_value("deals", deals, Deals)
+    if not isinstance(workers, Executor):
+        workers = checked_value("workers", workers, Workers)
+    given = {key: value for key, value in settings.items() if value is not None}
+    if "seed" in map(plain, given):
+        raise CardzooError("a study takes its seeds from --seeds: leave out seed")
+    rival = None if opponent is None else make_agent(opponent)
+    if rival is not None:
+        given["opponent"] = rival.name
+    if init is not None:
+        given["init"] = os.fspath(init)
+    plans = _plans(game, configs, algo, given)
+    spec = next(iter(plans.values())).spec
+    rivals = {name: rival or make_agent(plan.settings.opponent) for name, plan in plans.items()}
+    yardsticks = _yardsticks(list(rivals.values()))
+    for each in (*rivals.values(), *yardsticks):
+        each.check(spec)
+    inits = {name: Weights.read(plan.settings.init) for name, plan in plans.items() if plan.settings.init}
+
+    folder = RunFolder(Path(out or f"runs/{spec.game.name}-study-{'-'.join(plans):.60}"))
+    runs = [
+        StudyRun(
+            name,
+            dataclasses.replace(plan, settings=dataclasses.replace(plan.settings, seed=seed)),
+            RunFolder(folder.path / name / f"seed-{seed}"),
+            rivals[name],
+            inits.get(name),
+            yardsticks,
+            deals,
+        )
+        for seed in numbers  # seed by seed, so that an unfinished study already has pairs
+        for name, plan in plans.items()
+    ]
+    _check_is_ours(folder.path)
+    with folder.locked():
+        for run in runs:
+            run.open()
+        if progress:
+            missing = sum(bool(run.unmet) for run in runs)
+            print(f"{folder.path}: {missing} of {len(runs)} runs to finish", file=sys.stderr)
+        finish(runs, workers, cluster, _tell if progress else lambda _: None)
+        found = Study(folder.path, runs)
+        folder.write(FIGURES, json.dumps(found.to_dict(), indent=2, allow_nan=False).encode() + b"\n")
+        folder.write(REPORT, f"{found}\n".encode())
+        folder.write(CURVES, found.picture())
+    return found
+
+
+def _seeds(seeds: str | Iterable[int]) -> list[int]:
+    if isinstance(seeds, str):
+        seeds = itertools.chain.from_iterable([_range(part, seeds) for part in seeds.split(",")])
+    if not isinstance(seeds, Iterable):
+        raise CardzooError(f"seeds must list the seeds, as range(5) and '0-4' do, not {seeds!r:.60}")
+    numbers = [checked_value("a seed", seed, Seed) for seed in itertools.islice(seeds, MAX_SEEDS + 1)]
+    if not 1 <= len(numbers) <= MAX_SEEDS:
+        raise CardzooError(f"a study takes 1 to {MAX_SEEDS:,} seeds")
+    if repeated := [seed for seed, count in Counter(numbers).items() if count > 1]:
+        raise CardzooError(f"the seed {repeated[0]} is given twice")
+    return sorted(numbers)
+
+
+def _range(part: str, whole: str) -> range:
+    found = re.fullmatch(r"\s*(\d{1,18})\s*(?:-\s*(\d{1,18})\s*)?", part)
+    if not found or not (seeds := range(int(found[1]), int(found[2] or found[1]) + 1)):
+        raise CardzooError(f"seeds are numbers and rising ranges, such as 0-4 or 1,5,7-9, not {whole!r:.60}")
+    return seeds
+
+
+def _plans(
+    game: str, configs: PathLike | Iterable[PathLike], algo: str | None, given: dict[str, Any]
+) -> dict[str, Plan]:
+    """Each config's plan, under the name of its folder."""
+    paths = [Path(configs)] if isinstance(configs, str | os.PathLike) else list(map(Path, configs))
+    if len(paths) > MAX_CONFIGS:
+        raise CardzooError(f"a study takes at most {MAX_CONFIGS} configs, not {len(paths)}")
+    if not paths:
+        tuned = make_plan(find_game(game), algo, None, given)
+        return {tuned.algo: tuned}
+    plans = [make_plan(find_game(game), algo, path, given) for path in paths]
+    for path, plan in zip(paths, plans, strict=True):
+        if plan.spec.options != plans[0].spec.options:
+            raise CardzooError(
+                f"a study's runs play the same deals, so its configs need the same rules: "
+                f"{paths[0]} has {plans[0].spec}, and {path} has {plan.spec}"
+            )
+    return dict(zip(_names(paths), plans, strict=True))
+
+
+def _names(paths: list[Path]) -> list[str]:
+    """The files' names, each with its folder's in front if that is needed to tell them apart."""
+    stems = Counter(path.stem.casefold() for path in paths)
+    names: dict[str, tuple[str, Path]] = {}
+    for path in paths:
+        name = path.stem if stems[path.stem.casefold()] == 1 else f"{path.resolve().parent.name}-{path.stem}"
+        name = printable(name).strip(". ") or "config"
+        if name.casefold() in names:
+            raise CardzooError(f"the configs {names[name.casefold()][1]} and {path} need different names")
+        names[name.casefold()] = name, path
+    return [name for name, _ in names.values()]
+
+
+def _yardsticks(rivals: list[Agent]) -> list[Agent]:
+    """The configs' opponent if they all have the same one, and the baselines from the strongest down."""
+    shared = rivals[:1] if len({each.name for each in rivals}) == 1 else []
+    return list({each.name: each for each in (*shared, *map(make_agent, reversed(BASELINES)))}.values())
+
+
+def _check_is_ours(out: Path) -> None:
+    """A study replaces its report, which must never cost a file of anybody else's."""
+    if (out / CONFIG).exists():
+        raise CardzooError(f"{out} holds a single run ({CONFIG}), not a study. Choose another --out")
+    if (out / FIGURES).exists():
+        check_format(
+            out / FIGURES,
+            parse_json(read_text(out / FIGURES, MAX_FIGURES_BYTES), str(out / FIGURES)),
+            STUDY_FORMAT,
+        )
+    elif taken := [name for name in (REPORT, CURVES) if (out / name).exists()]:
+        raise CardzooError(f"{out / taken[0]} would be overwritten. Remove it, or choose another --out")
+
+
+def _tell(run: StudyRun) -> None:
+    if run.failure is not None:
+        print(f"{run}: failed", file=sys.stderr)
+    elif run.result is None:
+        print(f"{run}: {run.progress:.0%}", file=sys.stderr)
+    elif not run.unmet:
+        print(f"{run}: trained and evaluated", file=sys.stderr)

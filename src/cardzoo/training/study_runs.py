@@ -1,0 +1,204 @@
+"""The runs of a study: what each still lacks, and how the tasks for that reach an executor."""
+
+import hashlib
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from cardzoo.agents.base import Agent
+from cardzoo.agents.network import NetworkAgent
+from cardzoo.agents.weights import BEST, Weights
+from cardzoo.arena.duel import duel
+from cardzoo.arena.scores import Score
+from cardzoo.arena.tournament import executor_for
+from cardzoo.arena.workers import LocalWorkers
+from cardzoo.envs.core.errors import CardzooError
+from cardzoo.envs.core.settings import read_json, read_toml
+from cardzoo.training.folder import CHECKPOINT, CONFIG, LATEST, RunFolder
+from cardzoo.training.legs import Leg, Trained, train_leg
+from cardzoo.training.settings import Plan
+
+RESULT, RESULT_FORMAT = "result.json", 1
+EVALUATION_SEED = 0
+# So often a checkpoint comes back. It is also how long a cluster works on after Ctrl-C.
+LEG_SECONDS = 15.0
+WORKER_DIED = "its worker process died. A bot may have crashed it, or memory may have run out"
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a finished run keeps for its study. It holds as long as the best weights have that checksum."""
+
+    format: int
+    weights_sha256: str
+    curve: tuple[tuple[int, float], ...]
+    scores: dict[str, Score]
+
+
+@dataclass
+class StudyRun:
+    """One config with one seed. Only this process writes to its folder."""
+
+    config: str
+    plan: Plan
+    folder: RunFolder
+    opponent: Agent
+    init: Weights | None
+    yardsticks: Sequence[Agent]
+    deals: int
+    result: Result | None = field(default=None, init=False)
+    failure: str | None = field(default=None, init=False)
+    progress: float = field(default=0.0, init=False)
+
+    def __str__(self) -> str:
+        return f"{self.config}, seed {self.plan.settings.seed}"
+
+    def open(self) -> None:
+        """Reads what is done already, and refuses a folder that holds another run."""
+        file, settings = self.folder.path / CONFIG, self.plan.settings
+        if not file.exists():
+            self.folder.check_free()
+            return
+        try:
+            self.plan.check_continues(stored := read_toml(file), str(file))
+            # A run that is extended has had other schedules than a new one, so it would not compare.
+            for budget in ("minutes", "steps"):
+                if stored.get(budget) != getattr(settings, budget):
+                    raise CardzooError(
+                        f"{budget} was {stored.get(budget)}, and is now {getattr(settings, budget)}"
+                    )
+        except CardzooError as error:
+            raise CardzooError(
+                f"{self.folder.path} holds another run ({error}). Choose another --out, or rename the config"
+            ) from None
+        self.result = self._stored_result()
+
+    def next_task(self) -> Callable[[], Any] | None:
+        """The next leg of training, or else the next evaluation, or None when nothing is left to try."""
+        if self.failure is not None:
+            return None
+        if self.result is None:
+            files = {
+                name: data for name in (CHECKPOINT, LATEST) if (data := self.folder.read(name)) is not None
+            }
+            leg = Leg(self.plan, self.opponent, self.init, self.folder.path, files, LEG_SECONDS)
+            return partial(train_leg, leg)
+        if not self.unmet:
+            return None
+        agent = NetworkAgent.load(self.folder.path)
+        return partial(duel, self.plan.spec, agent, self.unmet[0], self.deals, EVALUATION_SEED)
+
+    def accept(self, outcome: Trained | Score) -> None:
+        """Stores what `next_task` came to."""
+        with self.folder.locked():
+            if isinstance(outcome, Trained):
+                for name, contents in outcome.files.items():
+                    self.folder.write(name, contents)
+                self.progress, self.failure = outcome.progress, outcome.failure
+                if outcome.curve:
+                    self.result = Result(RESULT_FORMAT, self._weights_sha256(), outcome.curve, {})
+            elif self.result is not None:
+                self.result.scores[self._key(self.unmet[0])] = outcome
+            if self.result is not None:
+                self.folder.write(RESULT, msgspec.json.format(msgspec.json.encode(self.result)))
+
+    @property
+    def unmet(self) -> list[Agent]:
+        """The opponents that it has yet to be evaluated against."""
+        return [each for each in self.yardsticks if self.score(each) is None]
+
+    def score(self, opponent: Agent) -> Score | None:
+        return None if self.result is None else self.result.scores.get(self._key(opponent))
+
+    def _key(self, opponent: Agent) -> str:
+        return f"{self.deals} deals against {opponent.name} {getattr(opponent, 'sha256', '')}".strip()
+
+    def _weights_sha256(self) -> str:
+        return hashlib.sha256(self.folder.read(BEST) or b"").hexdigest()
+
+    def _stored_result(self) -> Result | None:
+        file = self.folder.path / RESULT
+        if not file.exists():
+            return None
+        check_format(file, stored := read_json(file), RESULT_FORMAT)
+        try:
+            result = msgspec.convert(stored, Result)
+        except msgspec.ValidationError as error:
+            raise CardzooError(f"{file} is damaged ({error}). Delete it, and it is made again") from None
+        return result if result.weights_sha256 == self._weights_sha256() else None
+
+
+def check_format(file: Path, stored: object, known: int) -> None:
+    found = stored.get("format") if isinstance(stored, dict) else None
+    if found != known:
+        raise CardzooError(f"{file} has format {found!r:.60}; this cardzoo reads {known}")
+
+
+def finish(
+    runs: Sequence[StudyRun], workers: int | Executor, cluster: str | None, tell: Callable[[StudyRun], None]
+) -> None:
+    """Takes every run to its end, or to its failure."""
+    queue = deque(run for run in runs if run.unmet)
+    while queue:
+        at_once = workers if isinstance(workers, int) and cluster is None else len(queue)
+        with executor_for(workers, cluster) as executor:
+            suspects = _work_off(queue, executor, at_once, tell)
+        # One dead process breaks its whole pool. Trying the runs alone shows which of them is to blame.
+        for run in suspects:
+            if isinstance(executor, LocalWorkers):
+                with LocalWorkers(1) as alone:
+                    if not _work_off(deque([run]), alone, 1, tell):
+                        continue
+            run.failure = WORKER_DIED
+            tell(run)
+
+
+def _work_off(
+    queue: deque[StudyRun], executor: Executor | None, at_once: int, tell: Callable[[StudyRun], None]
+) -> list[StudyRun]:
+    """Empties the queue, unless the executor breaks: then it returns the runs that were under way."""
+    under_way: dict[Future[Any], StudyRun] = {}
+    suspects: list[StudyRun] = []
+    try:
+        while under_way or (queue and not suspects):
+            while queue and not suspects and len(under_way) < at_once:
+                run = queue.popleft()
+                if (task := run.next_task()) is not None:
+                    under_way[_start(task, executor)] = run
+            for future in wait(under_way, return_when=FIRST_COMPLETED).done:
+                run, error = under_way.pop(future), future.exception()
+                if isinstance(error, BrokenExecutor):
+                    suspects.append(run)
+                    continue
+                if error is None:
+                    run.accept(future.result())
+                else:
+                    run.failure = _cause(error)
+                tell(run)
+                queue.appendleft(run)
+    finally:
+        for future in under_way:
+            future.cancel()
+    return suspects
+
+
+def _start(task: Callable[[], Any], executor: Executor | None) -> Future[Any]:
+    """Without an executor, the task runs here and now."""
+    future: Future[Any] = Future()
+    try:
+        if executor is not None:
+            return executor.submit(task)
+        future.set_result(task())
+    except Exception as error:  # whatever stops one run must not stop the others
+        future.set_exception(error)
+    return future
+
+
+def _cause(error: BaseException) -> str:
+    return str(error) if isinstance(error, CardzooError) else f"{type(error).__name__}: {error}"

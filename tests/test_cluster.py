@@ -1,0 +1,159 @@
+"""Tournaments and studies on a Dask cluster of two processes on this machine."""
+
+import os
+import shutil
+import socket
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import cardzoo
+from cardzoo.cli import main
+
+distributed = pytest.importorskip("distributed")
+
+TINY = {
+    "algo": "selfplay",
+    "steps": 256,
+    "num_envs": 8,
+    "rollout_steps": 16,
+    "minibatches": 2,
+    "trunk": [16],
+    "selection_deals": 4,
+    "evaluations": 2,
+}
+# The first worker to make its 2,000th decision dies on the spot, once `fuse` exists.
+BOT = """
+import itertools, os
+decisions = itertools.count()
+
+def bot(view, legal_actions, rng):
+    if next(decisions) == 2000 and os.getpid() != {user}:
+        try:
+            os.remove({fuse!r})
+        except FileNotFoundError:
+            pass
+        else:
+            os._exit(1)
+    return int(rng.choice(legal_actions))
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    # Dask's other defaults look for this machine's address on the internet.
+    with distributed.LocalCluster(
+        host="127.0.0.1", processes=True, dashboard_address="127.0.0.1:0"
+    ) as started:
+        started.scale(2)
+        yield started
+
+
+@pytest.fixture
+def client(cluster):
+    with distributed.Client(cluster.scheduler_address, set_as_default=False) as connected:
+        connected.wait_for_workers(2)
+        yield connected
+
+
+@pytest.fixture
+def users_folder(cluster, tmp_path, monkeypatch):
+    """The workers have another working folder, so a relative path leads them nowhere."""
+    (tmp_path / "user").mkdir()
+    monkeypatch.chdir(tmp_path / "user")
+    Path("bot.py").write_text(BOT.format(user=os.getpid(), fuse=str(tmp_path / "fuse")))
+
+
+def figures(evaluation):
+    found = evaluation.to_dict()
+    return found["results"], found["ranking"], evaluation.played.totals.tolist()
+
+
+def run(command):
+    return CliRunner().invoke(main, command.split(), catch_exceptions=False)
+
+
+def test_the_figures_are_the_same_everywhere_even_if_a_worker_dies(cluster, users_folder, tmp_path):
+    pytest.importorskip("torch")
+    cardzoo.train("six", out="run", **TINY)
+    agents = {name: cardzoo.make_agent(name) for name in ("bot.py:bot", "sample:run")}
+    shutil.rmtree("run")
+    Path("bot.py").unlink()
+
+    def play(**where):
+        return figures(cardzoo.evaluate("six", agents, deals=200, **where))
+
+    alone = play()
+    assert play(workers=2) == alone
+    (tmp_path / "fuse").touch()
+    assert play(cluster=cluster.scheduler_address) == alone
+    assert not (tmp_path / "fuse").exists()
+
+
+def test_the_command_takes_a_cluster(cluster, users_folder):
+    command = "evaluate six bot.py:bot greedy --deals 30"
+    result = run(f"{command} --cluster {cluster.scheduler_address}")
+    assert (result.exit_code, result.stdout) == (0, run(command).stdout)
+
+
+def test_a_study_gets_its_checkpoints_back(cluster, users_folder):
+    pytest.importorskip("torch")
+    cardzoo.train("six", out="first", **TINY)
+    settings = TINY | {"seeds": [1], "deals": 4, "init": "first", "opponent": "bot.py:bot"}
+    here = cardzoo.study("six", out="here", **settings)
+    there = cardzoo.study("six", out="there", cluster=cluster.scheduler_address, **settings)
+    assert there.results and there.to_dict() == here.to_dict()
+    longer = cardzoo.train("six", out="there/selfplay/seed-1", resume=True, steps=600)
+    assert longer.steps >= 600
+
+
+def test_a_bots_error_comes_back(cluster, users_folder):
+    Path("bad.py").write_text("def bot(view, legal_actions): return 1 // 0")
+    with pytest.raises(cardzoo.BotError, match="ZeroDivisionError") as failure:
+        cardzoo.evaluate("six", ["bad.py:bot", "random"], deals=2, cluster=cluster.scheduler_address)
+    failure.value.path.unlink()
+
+
+def test_a_module_that_the_workers_lack_is_named(cluster, users_folder, monkeypatch):
+    Path("only_here.py").write_text("def bot(view, legal_actions): return legal_actions[0]")
+    monkeypatch.syspath_prepend(Path.cwd())
+    result = run(f"evaluate six only_here:bot random --deals 2 --cluster {cluster.scheduler_address}")
+    assert result.exit_code == 1 and "lacks a module (No module named 'only_here')" in result.stderr
+
+
+def test_a_worker_with_another_version_is_named(cluster, client):
+    def set_version(version):
+        import cardzoo
+
+        cardzoo.__version__ = version
+
+    def change_all(_):
+        client.run(set_version, "0.0.1")
+
+    address, odd = cluster.scheduler_address, min(client.nthreads())
+    try:
+        client.run(set_version, "0.0.1", workers=[odd])
+        result = run(f"evaluate six random greedy --cluster {address}")
+        assert result.exit_code == 1 and f"the worker at {odd} has cardzoo 0.0.1" in result.stderr
+        # As if such workers had joined part-way.
+        client.run(set_version, cardzoo.__version__)
+        with pytest.raises(cardzoo.CardzooError, match=r"has cardzoo 0\.0\.1"):
+            cardzoo.evaluate("six", ["search:20", "random"], 400, cluster=address, progress=change_all)
+    finally:
+        client.run(set_version, cardzoo.__version__)
+
+
+def test_an_unreachable_scheduler_is_named(monkeypatch):
+    monkeypatch.setattr("cardzoo.arena.cluster.SECONDS_TO_ANSWER", 0.5)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        result = run(f"evaluate six random greedy --cluster {address}")
+    assert result.exit_code == 1 and f"cannot reach a Dask scheduler at {address}" in result.stderr
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "127.0.0.1:port", "127.0.0.1:99999", "http://127.0.0.1:1"])
+def test_a_malformed_address_is_refused(address):
+    with pytest.raises(cardzoo.CardzooError, match="looks like tcp://HOST:8786"):
+        cardzoo.evaluate("six", ["random", "greedy"], cluster=address)

@@ -1,0 +1,261 @@
+"""Studies over seeds and configs, in runs of a few updates."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from scipy import stats
+
+import cardzoo
+from cardzoo.cli import main
+
+pytest.importorskip("torch")
+
+TINY = """algo = "selfplay"
+steps = 256
+num_envs = 8
+rollout_steps = 16
+minibatches = 2
+trunk = [16]
+scorer = [8]
+selection_deals = 4
+evaluations = 2
+"""
+CONFIGS = {"slow.toml": TINY + "learning_rate = 1e-3\n", "fast.toml": TINY + "learning_rate = 3e-2\n"}
+COMMAND = "train six --config slow.toml --config fast.toml --seeds 0-2 --deals 20 --out study"
+FIXTURE = Path(__file__).parent / "fixtures" / "study"
+# Tasks that misbehave, and spare each worker the import of torch.
+STAND_INS = """
+import os, pathlib, time
+from cardzoo.arena.duel import duel
+
+def deadly_duel(spec, agent, *others):
+    return os._exit(1) if "fast" in agent.name else duel(spec, agent, *others)
+
+def endless_leg(leg):
+    pathlib.Path(f"{os.getpid()}.pid").touch()
+    time.sleep(1000)
+"""
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and process groups")
+
+
+def write_configs(folder):
+    for name, text in CONFIGS.items():
+        (folder / name).write_text(text)
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_with_configs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_configs(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def left_alone(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("alone")
+    write_configs(folder)
+    return cardzoo.study("six", [folder / name for name in CONFIGS], range(3), deals=20, out=folder / "study")
+
+
+def run(command):
+    return CliRunner().invoke(main, command.split(), catch_exceptions=False)
+
+
+def script(command, first="pass"):
+    return subprocess.Popen(
+        [sys.executable, "-c", f"{first}; from cardzoo.cli import main; main()", *command.split()],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+
+
+def reports(folder):
+    return [(Path(folder) / f"study.{suffix}").read_bytes() for suffix in ("json", "txt", "png")]
+
+
+def times_written(pattern):
+    return {path: path.stat().st_mtime_ns for path in Path("study").glob(pattern)}
+
+
+def students(samples):
+    return pytest.approx(tuple(stats.ttest_1samp(samples, 0).confidence_interval()))
+
+
+def test_the_intervals_are_over_seeds_that_met_the_same_deals(left_alone):
+    def margins(config):
+        runs = [left_alone.path / config / f"seed-{seed}" for seed in range(3)]
+        return np.array([cardzoo.evaluate("six", [each, "heuristic"], 20).results[0].points for each in runs])
+
+    slow, fast = margins("slow"), margins("fast")
+    assert len({*slow, *fast}) > 3
+    for found, config, expected in zip(left_alone.results, ("slow", "fast"), (slow, fast), strict=False):
+        assert (found.config, found.opponent) == (config, "heuristic-v0")
+        assert (found.points, found.points_ci) == (pytest.approx(expected.mean()), students(expected))
+    lead = left_alone.differences[0]
+    assert (lead.config, lead.minus, lead.points_ci) == ("slow", "fast", students(slow - fast))
+    assert f"{lead.points:+.2f} [{lead.points_ci[0]:+.2f}, {lead.points_ci[1]:+.2f}]" in str(left_alone)
+
+
+def test_the_curves_have_bands_over_seeds(left_alone):
+    metrics = sorted(left_alone.path.glob("slow/*/metrics.csv"))
+    first = [np.genfromtxt(file, delimiter=",", names=True)["points"][0] for file in metrics]
+    curve = left_alone.curves[0]
+    assert (curve.steps[0], tuple(curve.points_ci[0])) == (0, students(first))
+    assert curve.steps[-1] >= 256
+    assert reports(left_alone.path)[2].startswith(b"\x89PNG")
+
+
+@posix_only
+def test_killed_half_way_and_started_again_it_ends_with_the_same_report(left_alone):
+    with script(COMMAND) as process:
+        for _ in range(3):
+            assert any("trained and evaluated" in line for line in process.stderr)
+        process.kill()
+    assert not Path("study/study.json").exists()
+    finished = times_written("slow/seed-[01]/*.*") | times_written("fast/seed-0/*.*")
+    result = run(COMMAND)
+    assert (result.exit_code, result.stdout.rstrip()) == (0, str(left_alone))
+    assert reports("study") == reports(left_alone.path)
+    finished = {path: written for path, written in finished.items() if path.name != ".lock"}
+    assert finished.items() <= times_written("*/*/*.*").items()
+
+
+@pytest.mark.parametrize("algo", ["selfplay", "maskable-ppo"])
+def test_a_run_in_many_legs_on_any_executor_is_the_run_of_train(algo, monkeypatch, capsys):
+    monkeypatch.setattr("cardzoo.training.study_runs.LEG_SECONDS", 0)
+    Path("own.toml").write_text(TINY.replace("scorer = [8]", ""))
+    with ThreadPoolExecutor(2) as threads:
+        cardzoo.study("six", "own.toml", "1,2", algo=algo, deals=2, out="study", workers=threads)
+    assert "%" in capsys.readouterr().err
+    cardzoo.train("six", config="own.toml", algo=algo, seed=2, out="alone")
+    for name in ("best.safetensors", "latest.safetensors", "config.toml"):
+        assert Path("study/own/seed-2", name).read_bytes() == Path("alone", name).read_bytes()
+
+
+def test_running_it_again_does_only_what_is_missing(left_alone):
+    shutil.copytree(left_alone.path, "study")
+    before = times_written("*/*/*.safetensors")
+    assert "0 of 6 runs" in run(COMMAND).stderr
+    assert reports("study") == reports(left_alone.path)
+    assert "6 of 6 runs" in run(COMMAND.replace("--deals 20", "--deals 4")).stderr
+    assert "same 4 deals" in Path("study/study.txt").read_text()
+    assert "2 of 8 runs" in run(COMMAND.replace("0-2", "0-2,7")).stderr
+    assert before.items() < times_written("*/*/*.safetensors").items()
+    Path("study/fast/seed-1/best.safetensors").unlink()
+    assert "1 of 6 runs" in run(COMMAND).stderr
+    assert reports("study") == reports(left_alone.path)
+
+
+def test_a_failed_run_is_named_and_loses_no_other(left_alone):
+    shutil.copytree(left_alone.path, "study")
+    Path("study/fast/seed-1/result.json").unlink()
+    Path("study/fast/seed-1/resume.safetensors").write_bytes(b"torn")
+    Path("wild.toml").write_text(TINY + "learning_rate = 1e30\n")
+    result = run(COMMAND.replace("0-2", "0-1") + " --config wild.toml")
+    assert result.exit_code == 1
+    assert "FAILED: wild, seed 0: the loss is not finite" in result.stdout
+    assert f"FAILED: fast, seed 1: {Path('study/fast/seed-1/resume.safetensors')} is trunc" in result.stdout
+    found = json.loads(Path("study/study.json").read_text())
+    assert len(found["failures"]) == 3
+    assert [(row["config"], row["seeds"]) for row in found["results"][:2]] == [
+        ("slow", [0, 1]),
+        ("fast", [0]),
+    ]
+    assert (found["differences"][0]["seeds"], found["differences"][0]["points_ci"]) == ([0], None)
+
+
+def test_a_run_that_kills_its_worker_loses_no_other(left_alone, monkeypatch):
+    shutil.copytree(left_alone.path, "study")
+    Path("stand_ins.py").write_text(STAND_INS)
+    monkeypatch.syspath_prepend(Path.cwd())
+    expected = cardzoo.study("six", "slow.toml", [0], out="study", deals=4).results
+    shutil.copytree(left_alone.path, "study", dirs_exist_ok=True)
+    monkeypatch.setattr("cardzoo.training.study_runs.duel", import_module("stand_ins").deadly_duel)
+    found = cardzoo.study("six", CONFIGS, [0], out="study", deals=4, workers=2)
+    (failure,) = found.failures
+    assert failure.config == "fast" and "worker process died" in failure.cause
+    assert found.results == expected
+
+
+@posix_only
+def test_ctrl_c_leaves_no_worker():
+    Path("stand_ins.py").write_text(STAND_INS)
+    patch = "import stand_ins, cardzoo.training.study_runs as runs; runs.train_leg = stand_ins.endless_leg"
+    with script(COMMAND + " --workers 2", patch) as process:
+        while len(workers := list(Path().glob("*.pid"))) < 2 and process.poll() is None:
+            time.sleep(0.1)
+        os.killpg(process.pid, signal.SIGINT)
+        _, errors = process.communicate(timeout=60)
+    assert (process.returncode, len(workers)) == (130, 2)
+    assert "Stopped" in errors and "Traceback" not in errors
+    for worker in workers:
+        with pytest.raises(ProcessLookupError):
+            os.kill(int(worker.stem), 0)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--seeds 4-0", "rising ranges"),
+        ("--seeds five", "such as 0-4"),
+        ("--seeds 0-2,1", "seed 1 is given twice"),
+        ("--seeds 0-999999999999", "1 to 1,000 seeds"),
+        ("--seeds 0-1 --seed 3", "leave out seed"),
+        ("--workers 2", "add --seeds"),
+        ("--seeds 0-1 --workers 2 --cluster 127.0.0.1:1", "not both"),
+        ("--config slow.toml --config slow.toml", "need different names"),
+        ("--config slow.toml --config missing.toml", "cannot read missing.toml"),
+        ("--config slow.toml --config three.toml", "need the same rules"),
+        ("--seeds 0-1 --opponent nobody", "unknown agent"),
+        ("--seeds 0-1 --set learnin_rate=1", "learning_rate"),
+    ],
+)
+def test_bad_input_is_named_before_any_run(flags, message):
+    Path("three.toml").write_text(TINY + "[rules]\nplayers = 3\n")
+    result = run(f"train six {flags} --out study")
+    assert result.exit_code == 1 and message in result.stderr
+    assert not list(Path().glob("study/*/"))
+
+
+@pytest.mark.parametrize("change", ["--steps 512", "--set entropy=0.5", "--players 3"])
+def test_changed_settings_are_refused(left_alone, change):
+    shutil.copytree(left_alone.path, "study")
+    before = times_written("**/[!.]*.*")
+    result = run(f"{COMMAND} {change}")
+    assert result.exit_code == 1 and "holds another run" in result.stderr
+    assert times_written("**/[!.]*.*") == before
+
+
+@pytest.mark.parametrize("name", ["config.toml", "study.json", "study.txt", "study.png"])
+def test_other_files_are_not_overwritten(name):
+    Path("study").mkdir()
+    Path("study", name).write_text("{}")
+    result = run(COMMAND)
+    assert result.exit_code == 1 and name in result.stderr
+    assert [file.read_text() for file in Path("study").iterdir()] == ["{}"]
+
+
+def test_a_stored_study_still_opens():
+    shutil.copytree(FIXTURE, "study")
+    shutil.copy("study/slow/seed-0/config.toml", "slow.toml")
+    stored = json.loads(Path("study/study.json").read_text())
+    before = times_written("*/*/*")
+    assert (
+        cardzoo.study("six", "slow.toml", [0], deals=20, out="study").to_dict()["results"]
+        == stored["results"]
+    )
+    assert times_written("*/*/*") == before
