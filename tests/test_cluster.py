@@ -42,10 +42,16 @@ def bot(view, legal_actions, rng):
 
 @pytest.fixture(scope="module")
 def cluster():
-    # Dask's other defaults look for this machine's address on the internet.
-    with distributed.LocalCluster(
-        host="127.0.0.1", processes=True, dashboard_address="127.0.0.1:0"
-    ) as started:
+    from dask import config
+
+    with (
+        # On a busy machine, the cluster would give up on a killed worker before it has restarted.
+        config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
+        # Dask's other defaults look for this machine's address on the internet.
+        distributed.LocalCluster(
+            host="127.0.0.1", processes=True, dashboard_address="127.0.0.1:0"
+        ) as started,
+    ):
         started.scale(2)
         yield started
 
@@ -53,7 +59,7 @@ def cluster():
 @pytest.fixture
 def client(cluster):
     with distributed.Client(cluster.scheduler_address, set_as_default=False) as connected:
-        connected.wait_for_workers(2)
+        connected.wait_for_workers(2, timeout=120)
         yield connected
 
 
@@ -74,7 +80,7 @@ def run(command):
     return CliRunner().invoke(main, command.split(), catch_exceptions=False)
 
 
-def test_the_figures_are_the_same_everywhere_even_if_a_worker_dies(cluster, users_folder, tmp_path):
+def test_the_figures_are_the_same_everywhere_even_if_a_worker_dies(cluster, client, users_folder, tmp_path):
     pytest.importorskip("torch")
     cardzoo.train("six", out="run", **TINY)
     agents = {name: cardzoo.make_agent(name) for name in ("bot.py:bot", "sample:run")}
