@@ -22,7 +22,8 @@ from cardzoo.envs.core.positions import (
     require_length,
 )
 from cardzoo.envs.core.table import NOBODY
-from cardzoo.envs.krambambuli.rows import COPIES, RIGHT, SAME_SUIT, Row, begin_row, put_card
+from cardzoo.envs.krambambuli.building import spare_cards
+from cardzoo.envs.krambambuli.rows import COPIES, RIGHT, SAME_SUIT, Row, begin_row, end_cards, put_card
 from cardzoo.envs.krambambuli.state import (
     BUILDING,
     LAYING,
@@ -60,7 +61,7 @@ class Position(CommonKeys):
     )
     new_row_from: Annotated[
         list[Literal["hand", "table"]] | None,
-        Meta(description="what the unfinished row has drawn on; if left out, the hand, and then the table"),
+        Meta(description="what the unfinished row has drawn on; if left out, inferred as below"),
     ] = None
     rows_this_turn: Annotated[Count, Meta(description="how many of the rows were begun in this turn")] = 0
 
@@ -150,9 +151,22 @@ def _read_turn(state: State, position: Position) -> None:
     require(not begun or state.phase != LAYING, "rows_this_turn", "no card has been laid in this turn")
     state.old_rows = state.row_count - begun
 
-    sources = set(position.new_row_from or ["hand", "table"][:length])
+    # Only open cards may decide this: the opponent sees the result.
+    may_lack_table_card = state.romme or _table_can_add(state)
+    usual = ["hand", "table"] if may_lack_table_card else ["table", "hand"]
+    sources = set(position.new_row_from or usual[:length])
     require(len(sources) <= length, "new_row_from", f"the unfinished row has {length} cards")
     state.used_hand, state.used_table = "hand" in sources, "table" in sources
+    possible = not length or state.used_table or may_lack_table_card or state.table.to_play == NOBODY
+    require(possible, "new_row_from", "the row needs a card from the table, and no row can give one")
+
+
+def _table_can_add(state: State) -> bool:
+    """Whether one of the mover's rows can give up an end that fits the unfinished row."""
+    return any(
+        spare_cards(state, index) > 0 and end_cards(state.rows[index]) & state.new_row.fits
+        for index in range(state.row_count)
+    )
 
 
 def _read_hands(state: State, position: Position, hands: list[list[int]], stock: list[int]) -> None:

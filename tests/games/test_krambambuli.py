@@ -277,6 +277,13 @@ def test_a_mover_whose_hand_was_edited_may_stop_where_they_are():
     assert allows(game(position("9C", "6H", laying_another=True), **ROMME), "end")
 
 
+def test_a_written_new_row_of_one_card_is_from_the_table_if_the_table_has_no_more_to_give():
+    env = game(position("6S 6D 9C", "3H 4H 5H", new_row=["6H"]))
+    assert allows(env, "6S 6D")
+    assert allows(game(position("6S 6D 9C", "3C 4C 5C 6C", new_row=["6H"]), "6S 6D"), "@6C")
+    assert allows(game(position("6S 6D 9C", new_row=["6H"]), "6S 6D", **ROMME), "complete")
+
+
 def test_nulls_in_a_row_become_cards_that_fit():
     written = position("9C") | {
         "rows": [{"owner": 0, "cards": cards} for cards in ([None, "6H", None], ["7H", None, "7S"])]
@@ -308,6 +315,7 @@ def test_nulls_in_a_row_become_cards_that_fit():
         (position("9C", "6H", rows_this_turn=1), "rows_this_turn: no card has been laid"),
         (position("9C", "6H", laid=True, rows_this_turn=2), "rows_this_turn: there are only 1"),
         (position("9C", new_row=["2C"], new_row_from=["hand", "table"]), "new_row_from"),
+        (position("3C 4C", new_row=["2C"], new_row_from=["hand"]), "new_row_from: the row needs a card from"),
     ],
 )
 def test_an_impossible_position_is_refused(written, message):
