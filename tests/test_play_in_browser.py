@@ -64,7 +64,7 @@ def page(browser):
 
 def deal(page, game, **choices):
     for name, value in {"game": game, "opponent": "heuristic", **choices}.items():
-        page.select_option(f"#{name}", value)
+        page.select_option(f"#{name}, [name={name}]", value)
     page.click("#start")
     page.wait_for_selector(".panel")
 
@@ -94,9 +94,8 @@ def test_a_whole_deal_by_clicks_alone(page, game):
 
 
 def test_choices_keyboard_hint_rules_double_click_and_reload(page):
-    page.select_option("[name=variant]", "golf")
     with page.expect_response("**/api/games") as answer:
-        deal(page, "six", seating="3 players")
+        deal(page, "six", seating="3 players", variant="golf")
     assert answer.value.json()["scene"]["centre"][0][-1]["caption"] == "Discards (1)"  # only in Golf
     expect(page.locator(".panel")).to_have_count(3)
     next_click(page)

@@ -43,8 +43,8 @@ class Course:
         self.finished_deal: Games | None = None
         self.log: deque[str] = deque(maxlen=LOG_LINES)
         self.actions = list(actions[:-LOG_LINES])
-        for action in np.array(self.actions, np.int64).reshape(-1, 1):
-            self.games.step(self.games.rows, action)
+        for one_action in np.array(self.actions, np.int64).reshape(-1, 1):
+            self.games.step(self.games.rows, one_action)
         for action in actions[-LOG_LINES:]:
             self.play(action)
 

@@ -13,7 +13,7 @@ let choices; // games and agents
 let state = null; // the server's last word on the game
 let wish = null; // the request that started it, if this page made it
 let chosen = []; // the clicks of an unfinished move
-let hinted = [];
+let advice = null; // the hint on show, with its agent
 let running = true; // whether a watched game goes on by itself
 let busy = false;
 let timer;
@@ -76,9 +76,8 @@ function enter(opened) {
 function accept(answer) {
   state = answer;
   chosen = [];
-  hinted = [];
+  advice = null;
   say("");
-  drawAdvice([]);
   draw();
   schedule();
   const first = offered()[0];
@@ -108,8 +107,13 @@ function draw() {
     if (chosen.length && begins(clicks, chosen)) marks.set(clicks[chosen.length], "target");
   }
   for (const key of chosen) marks.set(key, "chosen");
-  if (begins(hinted, chosen) && marks.has(hinted[chosen.length])) marks.set(hinted[chosen.length], "hinted");
+  if (advice && begins(advice.clicks, chosen)) {
+    const next = advice.clicks.slice(chosen.length, state.watching ? undefined : chosen.length + 1);
+    for (const key of next) marks.set(key, "hinted");
+  }
   drawScene(state.scene, marks);
+  drawAdvice(advice?.options ?? []);
+  if (advice) byId("last-move").textContent = `Hint from ${advice.agent}: ${advice.move}`;
   if (chosen.length) byId("status").textContent = "Now choose where it goes";
   drawList("log", state.log.toReversed());
   drawControls();
@@ -142,19 +146,18 @@ function click(key) {
   const beginsAnother = !chosen.includes(key) && state.moves.some(({ clicks }) => clicks[0] === key && clicks.length > 1);
   chosen = goesOn.length ? [...chosen, key] : beginsAnother ? [key] : [];
   draw();
-  if (usesKeys) (document.querySelector(".target") ?? offered().find((each) => each.dataset.key === key))?.focus();
+  if (usesKeys) (document.querySelector(".hinted") ?? document.querySelector(".target") ?? offered().find((each) => each.dataset.key === key))?.focus();
 }
 
 function hint() {
   if (byId("hint").disabled) return;
   running = false;
   const agent = byId("adviser").value;
-  change("hint", { agent }, (advice) => {
+  change("hint", { agent }, (answer) => {
     chosen = [];
-    hinted = advice.clicks;
+    advice = { agent, ...answer };
     draw();
-    drawAdvice(advice.options);
-    byId("last-move").textContent = `Hint from ${agent}: ${advice.move}`;
+    if (usesKeys) document.querySelector(".hinted")?.focus();
   });
 }
 
