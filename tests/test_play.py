@@ -25,7 +25,7 @@ from cardzoo.table.server import make_app
 from cardzoo.table.sitting import Sitting
 
 FIXTURE = Path(__file__).parent / "fixtures" / "record-v1.jsonl"
-SHORT_MATCHES = {"six": {"target": 40}, "krambambuli": {"target": 15}, "spite_and_malice": {"deals": 1}}
+SHORT_MATCHES = {"six": {"target": 40}, "krambambuli": {"target": 15}}
 every_game = pytest.mark.parametrize("game", cardzoo.GAMES)
 
 
@@ -102,8 +102,8 @@ def test_what_the_page_gets_is_the_same_wherever_the_hidden_cards_lie(game):
     while not course.is_over:
         if course.finished_deal or len(course.actions) % 7 == 0:
             twin = copy.copy(course)
-            twin.games = copy.deepcopy(games)
-            twin.games.resample(0, 0, seed=1)
+            twin.games, twin.finished_deal = copy.deepcopy((games, course.finished_deal))
+            (twin.finished_deal or twin.games).resample(0, 0, seed=1)
             assert Sitting(twin, [bot]).shown() == Sitting(course, [bot]).shown()
             ends += bool(course.finished_deal)
         course.play(int(bot.choose(games, games.rows, games.bots_noise(games.rows))[0]))
