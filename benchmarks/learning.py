@@ -16,7 +16,7 @@ from cardzoo.registry import find_game
 
 ALGORITHMS = ("maskable-ppo", "selfplay")
 SEEDS = {"six": (0, 1, 2)}
-DEALS = {"six": 10_000, "spite_and_malice": 2000}
+DEALS = 5000
 
 
 def margin(score: Score) -> str:
@@ -33,13 +33,13 @@ def main(folder: Path, chart: Path | None) -> None:
         + " --- |" * 8
     )
     for game, axes in zip(cardzoo.GAMES, figure.subplots(2, 2).flat, strict=True):
-        spec, deals = Spec.of(find_game(game), {}), DEALS.get(game, 5000)
+        spec = Spec.of(find_game(game), {})
         for algo, colour in zip(ALGORITHMS, ("darkorange", "seagreen"), strict=True):
             for seed in SEEDS.get(game, (0,)):
                 out = folder / f"{game}-{algo}-{seed}"
                 run = cardzoo.train(game, algo=algo, seed=seed, out=out, resume=out.exists(), progress=False)
                 weak, strong = (
-                    duel(spec, run.agent(), cardzoo.make_agent(name), deals, 0)
+                    duel(spec, run.agent(), cardzoo.make_agent(name), DEALS, 0)
                     for name in ("random", "heuristic")
                 )
                 print(
