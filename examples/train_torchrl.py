@@ -19,7 +19,7 @@ def play(env, actor):
         actor(step["agents"])
         return step
 
-    episode = env.rollout(100_000, policy)
+    episode = env.rollout(100_000, policy, trust_policy=True)  # or it wraps the function in a module
     seats = episode["agents"]
     seats["value_target"] = episode["next", "agents", "reward"].flip(0).cumsum(0).flip(0)
     # The wrapper asks every seat at every step. Its "mask" says whose action was played.
