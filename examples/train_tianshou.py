@@ -74,4 +74,5 @@ def train(steps=50_000):
 
 
 if __name__ == "__main__":
+    torch.set_num_threads(1)  # more only slow so small a network down
     print(cardzoo.evaluate("six", [train(), "random"], deals=200))
