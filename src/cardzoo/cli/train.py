@@ -107,7 +107,8 @@ def _report(run: "Run", deals: int) -> None:
         (low, high), (fewest, most) = score.points_ci, score.win_rate_ci
         click.echo(
             f"  against {name:<13} {score.points:+7.2f} points [{low:+.2f}, {high:+.2f}]"
-            f"  {score.win_rate:6.1%} wins [{fewest:.1%}, {most:.1%}]  {score.cut_short:.1%} blocked or capped"
+            f"  {score.win_rate:6.1%} wins [{fewest:.1%}, {most:.1%}]"
+            f"  {score.cut_short:.1%} blocked or capped"
         )
     defaults = Spec.of(game, {}).options_dict()
     rules = [
