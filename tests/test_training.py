@@ -296,6 +296,7 @@ def test_a_config_may_be_saved_and_typed_as_people_do(tmp_path):
         ("six --algo selfply", "Did you mean 'selfplay'"),
         ("six --set learning_rat=1", "Did you mean 'learning_rate'"),
         ("six --set scorer=8", "unknown maskable-ppo setting 'scorer'"),
+        ("six --set game=six", "'game' is neither"),
         ("six --set gamma=2", "gamma must be a number from 0 to 1"),
         ("six --set num_envs=1 --set rollout_steps=2", "num_envs x rollout_steps must be from"),
         ("six --minutes nan", "minutes must be a number above 0"),

@@ -14,6 +14,9 @@ from cardzoo.envs.core.errors import CardzooError
 if TYPE_CHECKING:
     from cardzoo.training.api import Run
 
+# The other arguments of `cardzoo.train` and `cardzoo.study`.
+_NO_SETTINGS = {"game", "out", "resume", "progress", "config", "configs", "seeds", "workers", "cluster"}
+
 
 @click.command()
 @game_argument
@@ -50,6 +53,8 @@ def train(
     A study (--seeds, or several --config) compares configs over training seeds. Run it again to finish it.
     """
     given = {name: value for name, value in flags.items() if value is not None and value is not False}
+    if misplaced := sorted(key_values("--set", others).keys() & _NO_SETTINGS):
+        raise CardzooError(f"--set takes settings and rule options, and {misplaced[0]!r} is neither")
     if "seeds" in given or len(configs) > 1:
         given.pop("resume", None)  # a study always resumes
         given.setdefault("seeds", None)
@@ -64,8 +69,8 @@ def train(
         given["config"] = configs[0]
     try:
         run = api.train(game, **key_values("--set", others, rules | given))
-    except KeyboardInterrupt:
-        click.echo("Stopped. To go on from the last checkpoint, add --resume and the run's --out.", err=True)
+    except KeyboardInterrupt as stop:
+        click.echo(" ".join(["Stopped.", *getattr(stop, "__notes__", [])]), err=True)
         return
     _report(run, deals or 2 * run.config["selection_deals"])
 

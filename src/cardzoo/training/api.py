@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import shlex
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -104,6 +105,10 @@ def train(
         loop = carry_out(plan, folder, rival, resume, progress)
     except BotError as error:
         error.save_position()
+        raise
+    except KeyboardInterrupt as stop:
+        command = ["cardzoo", "train", plan.spec.game.name, "--out", str(folder.path), "--resume"]
+        stop.add_note(f"To go on from the last checkpoint: {shlex.join(command)}")
         raise
     history = [dataclasses.asdict(row) for row in loop.history]
     return Run(folder.path, plan.as_config(), loop.steps, loop.seconds, history)
