@@ -47,10 +47,11 @@ def main(folder: Path, chart: Path | None) -> None:
                     f"| {margin(weak)} | {weak.win_rate:.1%} | {margin(strong)} |",
                     flush=True,
                 )
+                label = f"{algo} against {run.config['opponent']}"
                 curve = [(row["seconds"] / 60, row["points"]) for row in run.metrics[1:]]
-                axes.plot(*zip(*curve, strict=True), color=colour, label=None if seed else algo)
+                axes.plot(*zip(*curve, strict=True), color=colour, label=None if seed else label)
         axes.axhline(0, color="grey", linewidth=0.8)
-        axes.set(title=game, xlabel="minutes on one core", ylabel="margin over heuristic (points)")
+        axes.set(title=game, xlabel="minutes on one core", ylabel="margin over its opponent (points)")
         axes.legend()
     if chart is not None:
         figure.savefig(chart, dpi=90)
