@@ -86,6 +86,15 @@ class Games:
         out[:, -MAX_PLAYERS:] = to_play[:, None] == np.arange(MAX_PLAYERS)
         return out
 
+    def hidden(self, rows: Array, columns: Array) -> Array:
+        """Those columns of what the mover's observation leaves out, for a critic."""
+        game = self.spec.game
+        out = np.empty((len(rows), len(columns)), np.float32)
+        if len(columns):
+            whole = np.empty((len(rows), game.hidden_layout.size), np.float32)
+            self.run(kernels.reveal_columns(game.observations), (columns,), rows, whole, out)
+        return out
+
     def action_features(self, rows: Array) -> Array:
         """A row for each legal action, game by game and in ascending order of actions."""
         game = self.spec.game

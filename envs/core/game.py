@@ -154,6 +154,10 @@ class Game:
         return Layout(self.observations.Observation)
 
     @functools.cached_property
+    def hidden_layout(self) -> Layout:
+        return Layout(self.observations.Hidden)
+
+    @functools.cached_property
     def state_layout(self) -> Layout:
         return Layout(self.observations.Observation, self.observations.Hidden, _Mover)
 

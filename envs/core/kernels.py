@@ -133,6 +133,21 @@ def reveal(observations: Observations) -> Callable[..., None]:
 
 
 @kernel
+def reveal_columns(observations: Observations) -> Callable[..., None]:
+    def loop(states: Array, columns: Array, rows: Array, whole: Array, out: Array) -> None:
+        """All the games pass through the first row of `whole`, which so stays in the cache."""
+        for index in range(len(rows)):
+            state, row = states[rows[index]], whole[0]
+            for column in range(len(row)):
+                row[column] = 0
+            observations.reveal(state, state.table.to_play, as_record(observations.Hidden, row))
+            for place in range(len(columns)):
+                out[index, place] = row[columns[place]]
+
+    return loop
+
+
+@kernel
 def describe_actions(features: Features) -> Callable[..., None]:
     def loop(states: Array, out: Array, rows: Array, stops: Array) -> None:
         for index in range(len(rows)):

@@ -38,7 +38,7 @@ _NO_SETTINGS = {"game", "out", "resume", "progress", "config", "configs", "seeds
 @click.option("--transfer", is_flag=True, default=None, help="Let --init come from another table.")
 @click.option("--reward", help="score, dense or win.  [default: the config's]")
 @click.option("--device", help="Any torch device.  [default: cpu]")
-@click.option("--threads", type=Count(1, 256), help="The threads of torch and NumPy.  [default: 1]")
+@click.option("--threads", type=Count(1, 256), help="The threads to train with.  [default: 1]")
 @click.option("--set", "others", multiple=True, metavar="KEY=VALUE", help="Any other setting of the config.")
 @click.option("--seeds", metavar="0-4", help="Make a study: train every config with each of these seeds.")
 @click.option("--deals", type=Count(1, 10_000_000), help="The deals of the final evaluation.")

@@ -26,6 +26,8 @@ from cardzoo.training.metrics import Measurement
 from cardzoo.training.settings import Plan
 
 CHECKPOINT_SECONDS = 15
+# Saving takes time for each game in progress, so a run with more than this saves less often in proportion.
+CHECKPOINT_GAMES = 512
 # The best of many measurements is partly luck, so at the end it must beat the last weights on more deals.
 PLAYOFF_FACTOR = 4
 
@@ -59,6 +61,7 @@ class Loop:
 
     def train(self, show: Callable[["Loop"], None], interrupted: threading.Event) -> None:
         evaluations = self.plan.settings.evaluations
+        save_every = CHECKPOINT_SECONDS * max(self.plan.settings.num_envs / CHECKPOINT_GAMES, 1)
         clock_start, saved_at = time.monotonic() - self.seconds, self.seconds
         while self.progress < 1 and not interrupted.is_set():
             show(self)
@@ -74,7 +77,7 @@ class Loop:
                 self.measure(update)
             if self.progress == 1:
                 self.play_off()
-            elif self.seconds - saved_at >= CHECKPOINT_SECONDS:
+            elif self.seconds - saved_at >= save_every:
                 self.save()
                 saved_at = self.seconds
         show(self)

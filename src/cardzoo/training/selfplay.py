@@ -14,24 +14,8 @@ from cardzoo.envs.core.chance import Purpose, key_from
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.training import learner
-from cardzoo.training.model import Model
+from cardzoo.training.model import Inputs, Model
 from cardzoo.training.settings import SelfPlaySettings
-
-
-class Inputs(NamedTuple):
-    """What the network reads for some decisions. `features` has `counts[i]` rows for decision i."""
-
-    observations: Array
-    secrets: Array
-    features: Array
-    counts: Array
-
-    def pick(self, chosen: Array) -> "Inputs":
-        starts, counts = self.counts.cumsum() - self.counts, self.counts[chosen]
-        rows = np.repeat(starts[chosen] - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
-        return Inputs(
-            self.observations[chosen], self.secrets[chosen], self.features.take(rows, axis=0), counts
-        )
 
 
 class Step(NamedTuple):
@@ -47,11 +31,20 @@ class Step(NamedTuple):
     done: Array
 
 
+class Lessons(NamedTuple):
+    """For some decisions: what was chosen, how likely that was, and how it turned out."""
+
+    choices: torch.Tensor
+    log_probabilities: torch.Tensor
+    advantages: torch.Tensor
+    returns: torch.Tensor
+
+
 class SelfPlay:
     def __init__(self, spec: Spec, settings: SelfPlaySettings, opponent: Agent) -> None:
         self.spec, self.settings, self.opponent = spec, settings, opponent
         key = key_from(settings.seed, Purpose.TRAINING)
-        self.batch = Batch(spec, settings.num_envs, key)
+        self.batch = Batch(spec, settings.num_envs, key, settings.threads)
         self.games = games_of(self.batch)
         self.rng = np.random.default_rng(key)
         self.secret_columns = _secret_columns(spec) if settings.critic_sees_all else np.empty(0, np.int64)
@@ -59,7 +52,7 @@ class SelfPlay:
         torch.manual_seed(key)
         sizes = spec.game.observation_layout.size, spec.game.action_feature_layout.size
         self.model = Model(*sizes, len(self.secret_columns), settings).to(settings.device)
-        self.optimizer = torch.optim.Adam(self.model.parameters(), eps=1e-5, foreach=True)
+        self.optimizer = torch.optim.Adam(self.model.parameters(), eps=1e-5, fused=True)
         self.past_selves: deque[Weights] = deque(maxlen=settings.past_selves)
         self.updates = 0
 
@@ -106,19 +99,18 @@ class SelfPlay:
 
     def inputs(self, rows: Array) -> Inputs:
         games = self.games
-        if len(self.secret_columns):
-            secrets = games.state(rows).take(self.secret_columns, axis=1)
-        else:
-            secrets = np.empty((len(rows), 0), np.float32)
+        secrets = games.hidden(rows, self.secret_columns)
         counts = games.tables["num_legal"][rows]
-        return Inputs(self.batch.observations[rows], secrets, games.action_features(rows), counts)
+        observations = self.tensor(self.batch.observations).index_select(0, self.tensor(rows))
+        others = map(self.tensor, (secrets, games.action_features(rows), counts))
+        return Inputs._make([observations, *others, int(counts.max(initial=1))])
 
     def decide(self, inputs: Inputs) -> tuple[Array, Array, Array]:
         count = len(inputs.counts)
         if count == 0:
             return np.empty(0, np.int64), np.empty(0, np.float32), np.empty(0, np.float32)
         with torch.inference_mode():
-            log_policy, values = (output.cpu().numpy() for output in self.model(*map(self.tensor, inputs)))
+            log_policy, values = (output.cpu().numpy() for output in self.model(inputs))
         choices = draw(log_policy, self.rng.random(count))
         return choices, log_policy[np.arange(count), choices], values
 
@@ -156,35 +148,45 @@ class SelfPlay:
         usable = np.flatnonzero(known)
         if len(usable) < settings.minibatches:
             return 0.0, 0.0, 0.0
-        inputs = Inputs(*map(np.concatenate, zip(*(step.inputs for step in rollout), strict=True)))
-        choices = np.concatenate([step.choices for step in rollout])
-        old_log_probabilities = np.concatenate([step.log_probabilities for step in rollout])
-        returns = np.concatenate([step.values for step in rollout]) + advantages
-        advantages = (advantages - advantages[usable].mean()) / (advantages[usable].std() + 1e-8)
+        inputs = Inputs.joined([step.inputs for step in rollout])
+        counts = inputs.counts.cpu().numpy()
+        starts = inputs.counts.cumsum(0) - inputs.counts
+        taught = Lessons(
+            self.tensor(np.concatenate([step.choices for step in rollout])),
+            self.tensor(np.concatenate([step.log_probabilities for step in rollout])),
+            self.tensor((advantages - advantages[usable].mean()) / (advantages[usable].std() + 1e-8)),
+            self.tensor(np.concatenate([step.values for step in rollout]) + advantages),
+        )
         self.optimizer.param_groups[0]["lr"] = settings.learning_rate_at(progress)
 
         measures = []
         for _ in range(settings.epochs):
-            for chosen in np.array_split(self.rng.permutation(usable), settings.minibatches):
-                log_policy, values = self.model(*map(self.tensor, inputs.pick(chosen)))
-                log_probabilities = log_policy.gather(1, self.tensor(choices[chosen, None]))[:, 0]
-                ratio = (log_probabilities - self.tensor(old_log_probabilities[chosen])).exp()
-                clipped = ratio.clamp(1 - settings.clip_range, 1 + settings.clip_range)
-                advantage = self.tensor(advantages[chosen])
-                policy_loss = -torch.minimum(ratio * advantage, clipped * advantage).mean()
-                value_loss = (values - self.tensor(returns[chosen])).square().mean()
-                entropy = -(log_policy.softmax(dim=1) * log_policy).sum(dim=1).mean()
-                loss = (
-                    policy_loss + settings.value_weight * value_loss - settings.entropy_at(progress) * entropy
-                )
-
-                self.optimizer.zero_grad()
-                torch.autograd.backward(loss)
-                torch.nn.utils.clip_grad_norm_(self.model.parameters(), settings.max_grad_norm, foreach=True)
-                self.optimizer.step()
-                measures.append(torch.stack([policy_loss, value_loss, entropy]).detach())
+            order = self.rng.permutation(usable)
+            sizes = (int(part.sum()) for part in np.array_split(counts[order], settings.minibatches))
+            for chosen, size in zip(
+                self.tensor(order).tensor_split(settings.minibatches), sizes, strict=True
+            ):
+                lessons = Lessons(*(tensor[chosen] for tensor in taught))
+                measures.append(self.descend(inputs.pick(chosen, starts[chosen], size), lessons, progress))
         policy, value, spread = torch.stack(measures).mean(dim=0).tolist()
         return policy, value, spread
+
+    def descend(self, inputs: Inputs, lessons: Lessons, progress: float) -> torch.Tensor:
+        """One gradient step. Returns its policy loss, value loss and entropy."""
+        settings = self.settings
+        log_policy, values = self.model(inputs)
+        ratio = (log_policy.gather(1, lessons.choices[:, None])[:, 0] - lessons.log_probabilities).exp()
+        clipped = ratio.clamp(1 - settings.clip_range, 1 + settings.clip_range)
+        policy_loss = -torch.minimum(ratio * lessons.advantages, clipped * lessons.advantages).mean()
+        value_loss = (values - lessons.returns).square().mean()
+        entropy = -(log_policy.softmax(dim=1) * log_policy).sum(dim=1).mean()
+        loss = policy_loss + settings.value_weight * value_loss - settings.entropy_at(progress) * entropy
+
+        self.optimizer.zero_grad()
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(self.model.parameters(), settings.max_grad_norm, foreach=True)
+        self.optimizer.step()
+        return torch.stack([policy_loss, value_loss, entropy]).detach()
 
     def tensor(self, array: Array) -> torch.Tensor:
         return torch.from_numpy(array).to(self.settings.device)
@@ -215,8 +217,6 @@ class SelfPlay:
 
 
 def _secret_columns(spec: Spec) -> Array:
-    """The columns of `state()` beyond the observation, without the long lists that are named `*_cards`."""
-    game = spec.game
-    hidden = game.state_layout.fields[len(game.observation_layout.fields) : -1]
-    kept = [field for field in hidden if not field.name.endswith("_cards")]
+    """The columns of the game's `Hidden` record, without the long lists that are named `*_cards`."""
+    kept = [field for field in spec.game.hidden_layout.fields if not field.name.endswith("_cards")]
     return np.array([column for field in kept for column in range(field.start, field.stop)], np.int64)

@@ -38,7 +38,7 @@ class Settings:
     init: Annotated[str | None, _setting("a run folder or weights file to start from")] = None
     transfer: Annotated[bool, _setting("lets `init` come from another table of the game")] = False
     device: Annotated[str, _setting("any torch device")] = "cpu"
-    threads: Annotated[int, _setting("the threads of torch and NumPy", ge=1, le=256)] = 1
+    threads: Annotated[int, _setting("the threads of the games, torch and NumPy", ge=1, le=256)] = 1
     evaluations: Annotated[int, _setting("how often the strength is measured", ge=1, le=1000)] = 20
     selection_deals: Annotated[int, _setting("the deals of each measurement", ge=2, le=10**6)] = 400
 
@@ -75,6 +75,7 @@ class Settings:
 @dataclass(frozen=True, kw_only=True)
 class BestResponseSettings(Settings):
     scorer: Annotated[Widths, _setting("the widths of the layers that score each action")] = (64,)
+    critic: Annotated[Widths, _setting("the widths of the layers that estimate the return")] = (64,)
     critic_sees_all: Annotated[bool, _setting("gives the critic the hidden cards too")] = False
 
 
