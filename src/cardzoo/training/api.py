@@ -16,7 +16,7 @@ from cardzoo.agents.user import UsersAgent
 from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.extras import needs_extra
 from cardzoo.registry import find_game
-from cardzoo.training.settings import make_plan
+from cardzoo.training.settings import Plan, make_plan
 
 # Marks an opponent that no name can make again. A function called `greedy` must not resume as the baseline.
 _HANDED_IN = " (a Python function)"
@@ -77,21 +77,12 @@ def train(
         from cardzoo.training.folder import CONFIG, RunFolder
 
     rival = None if opponent is None else make_agent(opponent)
-    given = {key: value for key, value in settings.items() if value is not None}
-    if rival is not None:
-        has_no_address = isinstance(rival, UsersAgent) and ":" not in rival.name
-        given["opponent"] = rival.name + _HANDED_IN * has_no_address
-    if init is not None:
-        given["init"] = os.fspath(init)
+    given = overrides(settings, rival, init)
     stored = Path(out or "") / CONFIG if resume else None
     if stored is not None and (out is None or not stored.is_file()):
         raise CardzooError(f"there is no run to resume in {out}" if out else "--resume needs the run's --out")
     plan = make_plan(find_game(game), algo, None if config is None else Path(config), given, stored)
-    if rival is None and plan.settings.opponent.endswith(_HANDED_IN):
-        raise CardzooError(
-            f"the opponent is {plan.settings.opponent}: hand it to cardzoo.train again, as opponent="
-        )
-    rival = rival or make_agent(plan.settings.opponent)
+    rival = rival or opponent_named_in(plan)
     rival.check(plan.spec)
     folder = RunFolder(
         Path(out or f"runs/{plan.spec.game.name}-{plan.algo}-{time.strftime('%Y%m%d-%H%M%S')}")
@@ -112,3 +103,22 @@ def train(
         raise
     history = [dataclasses.asdict(row) for row in loop.history]
     return Run(folder.path, plan.as_config(), loop.steps, loop.seconds, history)
+
+
+def overrides(
+    settings: dict[str, Any], opponent: Agent | None, init: str | os.PathLike[str] | None
+) -> dict[str, Any]:
+    """The caller's arguments, as a config would hold them."""
+    given = {key: value for key, value in settings.items() if value is not None}
+    if opponent is not None:
+        has_no_address = isinstance(opponent, UsersAgent) and ":" not in opponent.name
+        given["opponent"] = opponent.name + _HANDED_IN * has_no_address
+    if init is not None:
+        given["init"] = os.fspath(init)
+    return given
+
+
+def opponent_named_in(plan: Plan) -> Agent:
+    if (name := plan.settings.opponent).endswith(_HANDED_IN):
+        raise CardzooError(f"the opponent is {name}: hand it in again from Python, as opponent=")
+    return make_agent(name)

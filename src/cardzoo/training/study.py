@@ -23,6 +23,7 @@ from cardzoo.envs.core.errors import CardzooError, plain
 from cardzoo.envs.core.extras import needs_extra
 from cardzoo.envs.core.settings import checked_value, parse_json, read_text
 from cardzoo.registry import find_game
+from cardzoo.training.api import opponent_named_in, overrides
 from cardzoo.training.settings import Plan, make_plan
 
 with needs_extra("train"):
@@ -68,17 +69,13 @@ def study(
     numbers, deals = _seeds(seeds), checked_value("deals", deals, Deals)
     if not isinstance(workers, Executor):
         workers = checked_value("workers", workers, Workers)
-    given = {key: value for key, value in settings.items() if value is not None}
+    rival = None if opponent is None else make_agent(opponent)
+    given = overrides(settings, rival, init)
     if "seed" in map(plain, given):
         raise CardzooError("a study takes its seeds from --seeds: leave out seed")
-    rival = None if opponent is None else make_agent(opponent)
-    if rival is not None:
-        given["opponent"] = rival.name
-    if init is not None:
-        given["init"] = os.fspath(init)
     plans = _plans(game, configs, algo, given)
     spec = next(iter(plans.values())).spec
-    rivals = {name: rival or make_agent(plan.settings.opponent) for name, plan in plans.items()}
+    rivals = {name: rival or opponent_named_in(plan) for name, plan in plans.items()}
     yardsticks = _yardsticks(list(rivals.values()))
     for each in (*rivals.values(), *yardsticks):
         each.check(spec)

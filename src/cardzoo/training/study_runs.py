@@ -4,7 +4,7 @@ import hashlib
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -66,7 +66,10 @@ class StudyRun:
             self.folder.check_free()
             return
         try:
-            self.plan.check_continues(stored := read_toml(file), str(file))
+            stored = read_toml(file)
+            if stored.get("opponent") == self.opponent.name:  # older studies name a function unmarked
+                self.plan = replace(self.plan, settings=replace(settings, opponent=self.opponent.name))
+            self.plan.check_continues(stored, str(file))
             # A run that is extended has had other schedules than a new one, so it would not compare.
             for budget in ("minutes", "steps"):
                 if stored.get(budget) != getattr(settings, budget):
