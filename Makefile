@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench
 
 demo: .venv/installed
 	$(BIN)/python train.py six --minutes 1
@@ -16,6 +16,9 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/installed
+	$(BIN)/sphinx-build -W --fresh-env --quiet docs docs/_build
+
 bench: .venv/installed
 	$(INSTALL) --group bench
 	$(BIN)/python benchmarks/speed.py
@@ -23,5 +26,5 @@ bench: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --upgrade "pip>=25.1"
-	$(INSTALL) -e ".[cluster,play,train]" --group test --group lint
+	$(INSTALL) -e ".[cluster,play,train]" --group test --group lint --group docs
 	touch $@

@@ -1,4 +1,8 @@
-"""The games, and the adapters that present any of them to PettingZoo, Gymnasium and Stable-Baselines3."""
+"""The games, and the adapters that present any of them to PettingZoo, Gymnasium and Stable-Baselines3.
+
+Each game is a module in PettingZoo's style: `cardzoo.envs.six.env(players=3)` is
+`cardzoo.make_env("six", players=3)`.
+"""
 
 from importlib import import_module
 from importlib.util import find_spec

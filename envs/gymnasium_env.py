@@ -30,7 +30,10 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """As in the AEC env. In a resumed position the learner takes the seat that is to play."""
+        """Starts an episode as the AEC env does, and lets the bots play up to the learner's first move.
+
+        In a resumed position the learner takes the seat that is to play.
+        """
         resumed = self._games.reset_alone(seed, options)
         super().reset(seed=None if seed is None else int(seed))
         self._engine.sit_down(self._games.rows, at_move=resumed)
@@ -41,6 +44,7 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
         return report.observations[0], report.info(0)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Plays the action and the bots' replies. The reward is all that the seat was paid meanwhile."""
         self._seat()
         forfeited = self._engine.step(np.array([self._games.checked_action(action)], np.int64))
         report = self._engine.report(_STEPPED, forfeited)
@@ -49,13 +53,13 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
         return report.observations[0], report.rewards.item(), report.done.item(), False, report.info(0)
 
     def action_masks(self) -> Array:
-        """The legal actions, as MaskablePPO asks for them."""
+        """1 for each legal action and 0 for the others, as MaskablePPO asks for them."""
         self._seat()
         mask: Array = self._games.observe(self._games.rows, self._engine.seats)[1][0]
         return mask
 
     def position(self) -> dict[str, Any]:
-        """Everything, hidden cards too."""
+        """Everything, hidden cards too, as a JSON-ready dict that `reset` can resume."""
         self._seat()
         return self._games.position(0)
 
@@ -64,6 +68,7 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
         return self._games.position(0, self._seat())
 
     def render(self) -> Any:
+        """The table as the learner sees it."""
         return self._render(0, self._seat(), self.render_mode)
 
     def _repr_png_(self) -> Any:

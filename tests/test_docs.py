@@ -1,18 +1,27 @@
-"""The docs' examples run, their links lead somewhere, and their generated tables are current."""
+"""The docs' examples run, their commands parse, their links lead somewhere, and their tables are current."""
 
 import re
 import runpy
+import shlex
 from pathlib import Path
 
 import pytest
 
+import cardzoo
+from cardzoo.cli import main
+
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 GENERATOR = runpy.run_path(str(ROOT / "docs" / "generate.py"))
 
 
+def blocks(page, *languages):
+    found = re.findall(r"^```(\S*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    return [code for language, code in found if language in languages]
+
+
 def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    return blocks(page, "python")
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.stem)
@@ -21,6 +30,18 @@ def test_examples_run(page, tmp_path, monkeypatch):
     names = {"__name__": "example"}
     for example in examples(page):
         exec(compile(example, str(page), "exec"), names)
+
+
+def commands(page):
+    typed = "".join(blocks(page, "sh", "text", ""))
+    lines = re.findall(r"^(?:\.venv/bin/)?cardzoo ([a-z].*)", typed, re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.stem)
+def test_commands_parse(page):
+    for name, *arguments in commands(page):
+        main.commands[name].make_context(name, arguments)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -33,3 +54,7 @@ def test_links_lead_to_files(page):
 def test_generated_tables_are_current(name):
     path, text = GENERATOR["page"](name)
     assert path.read_text(encoding="utf-8") == text, "run python docs/generate.py"
+
+
+def test_the_citation_names_this_version():
+    assert f"\nversion: {cardzoo.__version__}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")

@@ -1,4 +1,7 @@
-"""Reinforcement-learning environments, bots and benchmarks for four card games."""
+"""Reinforcement-learning environments, bots and benchmarks for four card games.
+
+The names in `__all__` are public, with the members that docs/api.md lists. Whatever it leaves out is private.
+"""
 
 from importlib import import_module
 from pathlib import Path
@@ -14,19 +17,28 @@ from cardzoo.envs.core.errors import CardzooError, IllegalActionError
 from cardzoo.registry import GAMES, register_game
 
 if TYPE_CHECKING:
+    from cardzoo.agents.base import Agent
     from cardzoo.arena.records import read_records
+    from cardzoo.arena.results import Evaluation
     from cardzoo.arena.tournament import evaluate
+    from cardzoo.envs.aec import CardEnv
+    from cardzoo.envs.batch import Batch
     from cardzoo.makers import make_agent, make_batch, make_env, make_sb3_env
-    from cardzoo.training.api import train
+    from cardzoo.training.api import Run, train
     from cardzoo.training.study import study
 
 __version__ = "0.1.0"
 
 __all__ = [
     "GAMES",
+    "Agent",
+    "Batch",
     "BotError",
+    "CardEnv",
     "CardzooError",
+    "Evaluation",
     "IllegalActionError",
+    "Run",
     "envs",
     "evaluate",
     "make_agent",
@@ -41,6 +53,11 @@ __all__ = [
 
 # Imported on first use, so that `import cardzoo` and `cardzoo --help` need no Numba.
 _LAZY = {
+    "Agent": "cardzoo.agents.base",
+    "Batch": "cardzoo.envs.batch",
+    "CardEnv": "cardzoo.envs.aec",
+    "Evaluation": "cardzoo.arena.results",
+    "Run": "cardzoo.training.api",
     "evaluate": "cardzoo.arena.tournament",
     "make_agent": "cardzoo.makers",
     "make_batch": "cardzoo.makers",

@@ -20,12 +20,16 @@ __all__ = ["make_agent", "make_batch", "make_env", "make_gymnasium_env", "make_s
 
 
 def make_env(game: str, **options: Any) -> CardEnv:
-    """A PettingZoo AEC env.
+    """A `CardEnv`: a PettingZoo AEC env, in which the caller plays every seat. Call `reset` first.
 
     Args:
         game: One of `cardzoo.GAMES`.
-        **options: The game's rule options, `reward` ("score", "dense" or "win"), `illegal` ("forfeit" or
-            "raise"), `render_mode` ("ansi", "human" or "rgb_array") and `show_all_cards`.
+        **options: The game's rule options, such as `players` and `match`. Also `reward` ("score", "dense" or
+            "win"), `illegal` ("forfeit" or "raise"), `render_mode` (None, "ansi", "human" or "rgb_array") and
+            `show_all_cards` (False or True), of whose values the first is the default.
+
+    Raises:
+        CardzooError: The game or an option is unknown, or a value is out of range.
     """
     return CardEnv(find_game(game), **options)
 
@@ -39,12 +43,12 @@ def make_batch(
     threads: int = 1,
     **options: Any,
 ) -> Batch:
-    """Many games that step together, with every seat in the caller's hands.
+    """A `Batch`: many games, already dealt, that step together with every seat in the caller's hands.
 
     Args:
         game: One of `cardzoo.GAMES`.
         num_envs: The number of games.
-        seed: Decides all deals.
+        seed: Decides all deals. Without one, they differ from run to run.
         reward: "score", "dense" or "win".
         threads: Splits each step over threads, with the same results.
         **options: The game's rule options.
@@ -66,7 +70,9 @@ def make_sb3_env(
     show_all_cards: bool = False,
     **options: Any,
 ) -> "OneSeatVecEnv":
-    """A Stable-Baselines3 VecEnv for one seat against bots.
+    """A Stable-Baselines3 VecEnv for one seat against bots. It needs the `train` extra.
+
+    It resets a finished game in the same step, and has the `action_masks()` that MaskablePPO looks for.
 
     Args:
         game: One of `cardzoo.GAMES`.
@@ -74,7 +80,8 @@ def make_sb3_env(
         seed: Decides all deals and the bots' play.
         render_mode: As for `make_env`.
         show_all_cards: Draws the hidden cards too.
-        **options: The game's rule options, `opponent`, `partner`, `reward`, `illegal` and `threads`.
+        **options: The game's rule options, `opponent` ("heuristic-v0" by default) and `partner` as for
+            `make_agent`, `reward` and `illegal` as for `make_env`, and `threads` as for `make_batch`.
     """
     with needs_extra("train"):
         from cardzoo.envs.sb3 import OneSeatVecEnv

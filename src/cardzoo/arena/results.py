@@ -33,7 +33,18 @@ CSV_COLUMNS = (
 
 @dataclass(frozen=True)
 class Result(Score):
-    """A score with its names. At a mixed table, `opponent` lists the other sides' agents."""
+    """How an agent fared against an opponent. `points_ci` and `win_rate_ci` are 95% intervals, `(low, high)`.
+
+    Attributes:
+        agent: The agent in one seat or team, as it was named.
+        opponent: The agent in all other seats. At a mixed table, the other sides' agents with commas between.
+        partner: The agent's partner at a mixed table of teams, or else None.
+        agent_version: The agent's name with its version, such as "heuristic-v0".
+        opponent_version: The same for the opponent.
+        points: The mean margin an episode, in game points.
+        win_rate: The share of episodes won. A shared win is split equally.
+        cut_short: The share of deals that were blocked or capped.
+    """
 
     agent: str
     opponent: str
@@ -44,6 +55,8 @@ class Result(Score):
 
 @dataclass(frozen=True)
 class Rating:
+    """An agent's strength on the Elo scale, on which the field's mean is 0, and its 95% interval."""
+
     agent: str
     rating: float
     rating_ci: Interval
@@ -61,9 +74,10 @@ class Evaluation:
     """What `cardzoo.evaluate` returns. Printed, it is the command's report.
 
     Attributes:
-        results: One for each ordered pair of agents, or for each seat of a mixed table.
-        ranking: The agents' ratings, best first.
-        not_told_apart: The pairs whose difference may be luck.
+        results: A `Result` for each ordered pair of agents, or for each seat of a mixed table.
+        ranking: Each agent's `Rating`, best first.
+        not_told_apart: A `Tie` for each pair whose difference may be luck.
+        cut_short: The share of all deals that were blocked or capped.
         deals: The number of deals played.
         partial: Whether Ctrl-C stopped it short of the planned deals.
         seconds_a_decision: Each agent's name and mean time.
@@ -112,23 +126,25 @@ class Evaluation:
         }
 
     def write_json(self, path: str | Path) -> None:
+        """Saves `to_dict()`. Like the other writers, it replaces an existing file."""
         write_json(path, self.to_dict())
 
     def write_csv(self, path: str | Path) -> None:
-        """A row for each episode and seat."""
+        """Saves a row for each episode and seat."""
         write_csv(path, self.csv_rows())
 
     def write_plot(self, path: str | Path) -> None:
-        """The cross table and the ranking, in the format that the file's suffix names."""
+        """Draws the cross table and the ranking, in the format that the file's suffix names."""
         from cardzoo.arena.plots import draw_tournament
 
         draw_tournament(self, path)
 
     def write_records(self, path: str | Path) -> None:
+        """Saves `episodes()` for `cardzoo.read_records` and `cardzoo replay`."""
         write_records(path, self.episodes())
 
     def episodes(self) -> Iterator[Episode]:
-        """Every episode, deal by deal."""
+        """Every episode, deal by deal. It needs `record=True`."""
         if not self.plan.record:
             raise CardzooError("the actions were not kept: evaluate with record=True")
         plan, env_seed = self.plan, self.plan.env_seed

@@ -71,6 +71,10 @@ def evaluate(
         record: Keeps the actions, for `write_records`.
         progress: Called with the number of deals in each block that is finished.
         **options: The game's rule options.
+
+    Raises:
+        BotError: A user's function failed, or chose an illegal action.
+        KeyboardInterrupt: After Ctrl-C. Its `partial` is an `Evaluation` of the finished deals, or None.
     """
     plan = plan_tournament(game, agents, deals, seed, table=table, record=record, options=options)
     with executor_for(workers, cluster) as executor:
