@@ -16,7 +16,7 @@ html_title = f"{project} {release}"
 
 highlight_language = "text"
 myst_heading_anchors = 3
-smartquotes = False  # they would turn a flag's two hyphens into a dash
+smartquotes_action = "D"  # dashes only: curly quotes would spoil values that readers copy
 
 default_role = "code"  # docstrings use single backticks, as Markdown does
 add_module_names = False
