@@ -34,6 +34,6 @@ if __name__ == "__main__":
     for game in cardzoo.GAMES:
         own_moves = [scene for scene in scenes(game) if scene.task]
         picture = as_picture(own_moves[int(PICTURED_PART * len(own_moves))])
-        small = picture.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+        small = picture.quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
         small.save(IMAGES / f"{game}.png", optimize=True)
     (IMAGES / "table.gif").write_bytes(as_gif(scenes(ANIMATED_GAME)[:ANIMATED_STEPS]))

@@ -14,7 +14,6 @@ from click.testing import CliRunner
 from support import started
 
 import cardzoo
-from cardzoo.agents.baselines import Baseline
 from cardzoo.cli import main
 from cardzoo.envs.core.spec import Spec
 from cardzoo.registry import find_game
@@ -25,6 +24,7 @@ from cardzoo.table.server import make_app
 from cardzoo.table.sitting import Sitting
 
 FIXTURE = Path(__file__).parent / "fixtures" / "record-v1.jsonl"
+RUN = str(Path(__file__).parent / "fixtures" / "runs" / "selfplay")  # for Six with two players
 SHORT_MATCHES = {"six": {"target": 40}, "krambambuli": {"target": 15}}
 every_game = pytest.mark.parametrize("game", cardzoo.GAMES)
 
@@ -130,16 +130,38 @@ def test_a_hint_gives_the_move_its_clicks_and_estimates(client):
     assert current(client, state) == state
 
 
-def test_a_hint_gives_a_networks_probabilities():
-    class Network(Baseline):
-        def probabilities(self, games, row):
-            return {action: action / 15 for action in games.legal_actions(row)}
+def test_a_run_plays_and_gives_its_probabilities_at_its_own_table_only():
+    client = make_app(Lobby([RUN], seed=0)).test_client()
+    two, three, *_ = client.get("/api/choices").json["games"][0]["tables"]
+    assert two["opponent"] == RUN
+    assert RUN not in (three["opponent"], *three["agents"])
+    crowded = start(client, options=three["options"]).json
+    assert RUN not in (crowded["adviser"], *crowded["advisers"])
 
-    course = Course(Spec.of(find_game("six"), {}), 0, 0, seat=None, names=())
-    options = Sitting(course, bots=()).hint(Network("greedy"))["options"]
-    assert {each["move"][-1]: each["probability"] for each in options} == {
-        str(slot): slot / 15 for slot in range(6)
-    }
+    state = next(each for each in played(client, start(client, opponent=RUN).json) if each["moves"])
+    options = post(client, state, "hint", agent=state["adviser"]).json["options"]
+    shares = [option["probability"] for option in options]
+    assert shares == sorted(shares, reverse=True)
+    assert sum(shares) == pytest.approx(1)
+    assert sorted(each["clicks"] for each in options) == [move["clicks"] for move in state["moves"]]
+    assert list(played(client, state))[-1]["scene"]["count"]
+
+
+def test_the_expert_is_preselected_wherever_it_can_play(monkeypatch):
+    stand_ins = {"expert": RUN, "expert+search": "search:8"}
+    monkeypatch.setattr(lobby, "BUILT_IN", ("heuristic", "search", *stand_ins))
+    monkeypatch.setattr(lobby, "make_agent", lambda name: cardzoo.make_agent(stand_ins.get(name, name)))
+    client = make_app(Lobby(seed=0)).test_client()
+    two, three, *_ = client.get("/api/choices").json["games"][0]["tables"]
+    assert (two["opponent"], two["adviser"]) == ("expert", "expert")
+    assert (three["opponent"], three["adviser"]) == ("heuristic", "search")
+    state = next(
+        each for each in played(client, start(client, opponent="expert+search").json) if each["moves"]
+    )
+    assert post(client, state, "hint", agent="expert+search").json["options"]
+    assert (
+        make_app(Lobby(["greedy"])).test_client().get("/api/choices").json["games"][0]["adviser"] == "expert"
+    )
 
 
 def test_a_double_click_or_a_stale_tab_moves_once(client):

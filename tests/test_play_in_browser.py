@@ -1,6 +1,7 @@
 """The browser table's page, in headless Chromium."""
 
 import json
+import re
 import shutil
 import threading
 from pathlib import Path
@@ -16,6 +17,7 @@ CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="the browser tests need `chromium` on the PATH")
 
 FIXTURE = Path(__file__).parent / "fixtures" / "record-v1.jsonl"
+RUN = str(Path(__file__).parent / "fixtures" / "runs" / "selfplay")  # for Six with two players
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PATIENCE_MS = 120_000  # a game may have to be compiled first
 LAPTOP, PHONE = {"width": 1280, "height": 720}, {"width": 360, "height": 700}
@@ -46,7 +48,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     """A page at a table of its own. It must ask no other address, and log no error."""
-    server = listen(Lobby(["search:8"], seed=0), port=0)
+    server = listen(Lobby([RUN, "search:8"], seed=0), port=0)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     address, problems = f"http://127.0.0.1:{server.port}/", []
     page = browser.new_page(viewport=LAPTOP)
@@ -91,6 +93,9 @@ def test_a_whole_deal_by_clicks_alone(page, game):
     assert episode.spec.game.name == game
     counted = [int(line.split()[-2]) for line in page.locator("#count li").all_inner_texts()]
     assert counted == list(episode.totals)
+    page.reload()
+    page.click("#again")
+    expect(page.locator("#count li")).to_have_count(0)
 
 
 def test_choices_keyboard_hint_rules_double_click_and_reload(page):
@@ -116,6 +121,44 @@ def test_choices_keyboard_hint_rules_double_click_and_reload(page):
     assert page.inner_html("#table") == table
     page.click("#rules")
     expect(page.locator("#rules-text")).to_contain_text("closes the deal")
+
+
+def test_a_run_is_offered_at_its_own_table_and_each_of_its_moves_can_be_marked(page):
+    expect(page.locator("#opponent")).to_have_value(RUN)
+    page.select_option("#seating", "3 players")
+    expect(page.locator("#opponent")).to_have_value("search:8")
+    page.select_option("#seating", "2 players")
+    page.click("#start")
+    next_click(page)
+    page.click("#hint")
+    expect(page.locator("#last-move")).to_contain_text(re.compile(r"Hint from .*probability \d"))
+    for slot in (0, 5):
+        page.click(f"#advice button:has-text('slot {slot}')")
+        expect(page.locator(".hinted")).to_have_attribute("data-key", f"slot:0:{slot}")
+
+
+def test_five_seats_fit_a_phone_and_a_held_key_moves_once(page):
+    page.set_viewport_size(PHONE)
+    deal(page, "six", seating="5 players")
+    next_click(page)
+    assert page.evaluate("table.offsetHeight <= stage.clientHeight + 1")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator(":focus")).to_have_attribute("data-key", "slot:0:5")
+    for _ in range(2):
+        page.keyboard.down("Enter")
+        assert my_moves(page) == 1
+
+
+def test_a_bot_that_got_no_answer_is_asked_again(page):
+    page.route("**/next", lambda route: route.fulfill(body="cut off"), times=1)
+    deal(page, "six")
+    while page.wait_for_selector("#retry:visible, [data-key]").get_attribute("id") != "retry":
+        page.keyboard.press("ArrowRight")
+        page.keyboard.press("Enter")
+    expect(page.locator("#message")).to_contain_text("does not answer")
+    page.click("#retry")
+    next_click(page)
+    expect(page.locator("#retry")).to_be_hidden()
 
 
 def test_watching_bots_and_stepping_back(page):

@@ -17,10 +17,11 @@ ASPECT = 1.4
 WIDTH, HEIGHT = 250, 350
 CORNER = 22
 INDEX_X, INDEX_WIDTH = 46, 70  # the rank and suit stay inside the strip that a fan leaves in sight
-FIELD_X, FIELD_Y = 162, 175  # the middle of the pips
+FIELD_X, FIELD_Y = 164, 175  # the middle of the pips
+FIELD = (FIELD_X - 72, 18, FIELD_X + 72, HEIGHT - 19)  # framed, or the index would count as one more pip
 
 PAPER, EDGE, RED, BLACK = "#fffdf7", "#77736a", "#c8202b", "#1c1c22"
-BLUE, TINT, GOLD, PURPLE = "#27488f", "#a9c0f0", "#f6e3ae", "#6b32a8"
+BLUE, TINT, GOLD, CREAM, PURPLE = "#27488f", "#a9c0f0", "#f6e3ae", "#f8efd6", "#6b32a8"
 FIGURES = {"J": "♞", "Q": "♛", "K": "♚"}
 
 # By rank: the heights of the pips in the two outer columns, and in the middle one, from -1 to 1.
@@ -98,19 +99,19 @@ def _index(image: Image.Image, rank: str, sign: str) -> None:
     ImageDraw.Draw(mask).text((0, 0), text, 255, letters)
     mask = mask.resize((min(mask.width, INDEX_WIDTH + 8), mask.height))
     image.paste(_ink(sign), (INDEX_X - mask.width // 2 + 2, 4), mask)
-    ImageDraw.Draw(image).text((INDEX_X + 2, 158), sign, _ink(sign), font(104), "mm")
+    ImageDraw.Draw(image).text((INDEX_X + 2, 152), sign, _ink(sign), font(94), "mm")
 
 
 def _field(draw: ImageDraw.ImageDraw, rank: str, sign: str) -> None:
     ink = _ink(sign)
+    draw.rounded_rectangle(FIELD, 10, GOLD if rank in FIGURES else CREAM, ink, 3)
     if rank in FIGURES:
-        draw.rounded_rectangle((FIELD_X - 68, 24, FIELD_X + 68, HEIGHT - 25), 10, GOLD, ink, 3)
         draw.text((FIELD_X, FIELD_Y - 46), FIGURES[rank], ink, font(160), "mm")
         draw.text((FIELD_X, FIELD_Y + 82), sign, ink, font(96), "mm")
     elif rank in PIPS:
         outer, middle = PIPS[rank]
         for column, heights in ((-1, outer), (0, middle), (1, outer)):
             for height in heights:
-                draw.text((FIELD_X + 42 * column, FIELD_Y + 118 * height), sign, ink, font(70), "mm")
+                draw.text((FIELD_X + 39 * column, FIELD_Y + 118 * height), sign, ink, font(62), "mm")
     else:
-        draw.text((FIELD_X, FIELD_Y + 20), sign, ink, font(180), "mm")
+        draw.text((FIELD_X, FIELD_Y), sign, ink, font(160), "mm")

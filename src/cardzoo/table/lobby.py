@@ -17,6 +17,7 @@ from cardzoo.agents.base import Agent
 from cardzoo.agents.names import BUILT_IN, make_agent
 from cardzoo.arena.records import Episode
 from cardzoo.envs.core.errors import CardzooError, match_name
+from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.settings import field_types
 from cardzoo.envs.core.spec import Spec
 from cardzoo.registry import GAMES, find_game
@@ -28,7 +29,8 @@ from cardzoo.table.sitting import Json, Sitting
 MAX_GAMES = 100
 IDLE_SECONDS = 3600
 PERSON, PERSONS_SEAT = "you", 0
-DEFAULT_OPPONENT, DEFAULT_ADVISER = "heuristic", "search"
+# The first of each that can play the table is preselected.
+DEFAULT_OPPONENTS, DEFAULT_ADVISERS = ("expert", "heuristic"), ("expert", "search")
 
 # docs/ stands beside envs/, in a checkout and in the installed package alike.
 PAGES = Path(cardzoo.envs.__file__).resolve().parents[1] / "docs" / "games"
@@ -39,14 +41,22 @@ class Lobby:
 
     def __init__(self, opponents: Sequence[str] = (), seed: int | None = None) -> None:
         self._agents = {name: make_agent(name) for name in (*opponents, *BUILT_IN)}
-        self._favourites = (*opponents, DEFAULT_OPPONENT)
+        self._favourites = (*opponents, *DEFAULT_OPPONENTS)
         self._seeds = secrets.SystemRandom() if seed is None else random.Random(seed)
         self._sittings: dict[str, Sitting] = {}
 
     def choices(self) -> Json:
-        games = [_game_choices(name) | self._agent_choices(name) for name in GAMES]
+        games = [self._game_choices(name) for name in GAMES]
         first = min(games, key=lambda game: self._favourites.index(game["opponent"]))
         return {"games": games, "first_game": first["name"], "pictures": len(FACES)}
+
+    def agent_choices(self, *specs: Spec) -> Json:
+        """The agents that can play any of those tables, and those to start with."""
+        able = [name for name, agent in self._agents.items() if any(_plays(agent, spec) for spec in specs)]
+        opponent = next(name for name in self._favourites if name in able)
+        explains = any(hasattr(self._agents[opponent], figures) for figures in ("estimates", "probabilities"))
+        adviser = opponent if explains else next(name for name in DEFAULT_ADVISERS if name in able)
+        return {"agents": able, "opponent": opponent, "adviser": adviser}
 
     def agent(self, name: str) -> Agent:
         if name not in self._agents:
@@ -93,14 +103,16 @@ class Lobby:
                 return self.close(key)
         raise TooManyRequests(f"{MAX_GAMES} games are being played, which is the limit. Finish one first.")
 
-    def _agent_choices(self, game_name: str) -> Json:
-        """The agents that can play some table of the game, and those to start with."""
-        game = find_game(game_name)
-        specs = [Spec.of(game, options) for options in zones_of(game).TABLES.values()]
-        able = [name for name, agent in self._agents.items() if any(_plays(agent, spec) for spec in specs)]
-        opponent = next(name for name in self._favourites if name in able)
-        explains = any(hasattr(self._agents[opponent], figures) for figures in ("estimates", "probabilities"))
-        return {"agents": able, "opponent": opponent, "adviser": opponent if explains else DEFAULT_ADVISER}
+    def _game_choices(self, name: str) -> Json:
+        game = find_game(name)
+        zones = zones_of(game)
+        specs = [Spec.of(game, options) for options in zones.TABLES.values()]
+        tables = [
+            {"title": title, "options": options} | self.agent_choices(spec)
+            for (title, options), spec in zip(zones.TABLES.items(), specs, strict=True)
+        ]
+        about = {"name": name, "title": zones.TITLE, "tables": tables, "house_rules": _house_rules(game)}
+        return about | self.agent_choices(*specs)
 
 
 def rules_html(game: str) -> str:
@@ -120,15 +132,12 @@ def _plays(agent: Agent, spec: Spec) -> bool:
     return True
 
 
-def _game_choices(name: str) -> Json:
-    game = find_game(name)
-    zones, options = zones_of(game), game.rules.Options
-    of_tables = {key for table in zones.TABLES.values() for key in table}
-    defaults = dataclasses.asdict(options())
-    house_rules = [
+def _house_rules(game: Game) -> list[Json]:
+    """The options that the choice of a table leaves open."""
+    of_tables = {key for table in zones_of(game).TABLES.values() for key in table}
+    defaults = dataclasses.asdict(game.rules.Options())
+    return [
         {"name": key, "default": defaults[key], "schema": msgspec.json.schema(hint)}
-        for key, hint in field_types(options).items()
+        for key, hint in field_types(game.rules.Options).items()
         if key not in of_tables
     ]
-    tables = [{"title": title, "options": table} for title, table in zones.TABLES.items()]
-    return {"name": name, "title": zones.TITLE, "tables": tables, "house_rules": house_rules}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from PIL import Image, ImageDraw
 
-from cardzoo.envs.core.zones import Spot, Zone
+from cardzoo.envs.core.zones import IN_HAND, Spot, Zone
 from cardzoo.table.faces import ASPECT, face_image, font
 from cardzoo.table.scene import Panel, Scene
 
@@ -19,6 +19,7 @@ LINE = 20
 NOTE_WIDTH = 190  # a seat's note may make its mat this wide
 
 FELT, MAT, BAR, CHALK, FAINT, GOLD = "#1d6b45", "#185a3a", "#10301f", "#f4f1e6", "#bcd9c6", "#ffd45e"
+TRAY = "#11452c"  # under an open hand, to tell it from the rows and piles beside it
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class _Box:
     spot: Spot | None = None
     text: str = ""
     colour: str = ""
+    fill: str = ""
     bold: bool = False
 
 
@@ -78,10 +80,19 @@ def _panel(panel: Panel, card_width: int, room: int) -> _Box:
     note = _paragraph(panel.note, FAINT, width)
     content = _stack([_flow([name, note], width, GAP, 0), zones], 3)
     border = GOLD if panel.to_play else MAT
-    return _Box(content.width + 2 * GAP, content.height + GAP + 3, [(GAP, 5, content)], colour=border)
+    return _Box(
+        content.width + 2 * GAP, content.height + GAP + 3, [(GAP, 5, content)], colour=border, fill=MAT
+    )
 
 
 def _zone(zone: Zone, card_width: int, room: int) -> _Box:
+    if zone.step != IN_HAND:
+        return _cards(zone, card_width, room)
+    cards = _cards(zone, card_width, room - GAP)
+    return _Box(cards.width + GAP, cards.height + 4, [(GAP // 2, 0, cards)], colour=TRAY, fill=TRAY)
+
+
+def _cards(zone: Zone, card_width: int, room: int) -> _Box:
     step, height = round(zone.step * card_width), round(card_width * ASPECT)
     columns = min(zone.columns or len(zone.spots), (room - card_width) // step + 1)
     cards = [
@@ -137,7 +148,8 @@ def _paint(image: Image.Image, box: _Box, x: int, y: int) -> None:
         image.paste(face, (x, y), face)
     elif box.text:
         ImageDraw.Draw(image).text((x, y + LINE // 2), box.text, box.colour, font(14, box.bold), "lm")
-    elif box.colour and box.inside:
-        ImageDraw.Draw(image).rounded_rectangle((x, y, x + box.width, y + box.height), 8, MAT, box.colour, 2)
+    elif box.fill:
+        outline = (x, y, x + box.width, y + box.height)
+        ImageDraw.Draw(image).rounded_rectangle(outline, 8, box.fill, box.colour, 2)
     for right, down, inner in box.inside:
         _paint(image, inner, x + right, y + down)

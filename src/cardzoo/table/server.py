@@ -139,7 +139,9 @@ def _change(lobby: Lobby, key: str, kind: type[Change]) -> tuple[Sitting, Change
 
 
 def _shown(lobby: Lobby, key: str) -> Json:
-    return {"key": key} | lobby.sitting(key).shown()
+    sitting = lobby.sitting(key)
+    offer = lobby.agent_choices(sitting.spec)
+    return {"key": key, "advisers": offer["agents"], "adviser": offer["adviser"]} | sitting.shown()
 
 
 @routes.get("/")

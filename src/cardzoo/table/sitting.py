@@ -33,6 +33,7 @@ class Sitting:
 
     def __init__(self, course: Course, bots: Sequence[Agent], known: Sequence[int] = ()) -> None:
         self._course, self._bots, self._known = course, bots, list(known)
+        self.spec = course.spec
         self.version = 0
         self.last_used = time.monotonic()
 
@@ -91,17 +92,18 @@ class Sitting:
         agent.check(course.spec)
         with _failure_of(agent):
             advice = advice_in(course.games, 0, agent)
-        merit = advice.estimates or advice.probabilities
+        merit, clicks = advice.estimates or advice.probabilities, self._clicks()
         options = [
             {
                 "move": with_signs(course.games.action_name(action)),
+                "clicks": clicks[action][0],
                 "estimate": advice.estimates.get(action),
                 "probability": advice.probabilities.get(action),
             }
             for action in sorted(merit, key=lambda action: (action != advice.action, -merit[action]))
         ]
         move = with_signs(course.games.action_name(advice.action))
-        return {"move": move, "clicks": self._clicks()[advice.action][0], "options": options}
+        return {"move": move, "clicks": clicks[advice.action][0], "options": options}
 
     def record(self) -> Episode:
         course = self._course
@@ -171,5 +173,6 @@ def _zone(zone: Zone) -> Json:
         "step": zone.step,
         "columns": zone.columns,
         "is_hand": zone.step == IN_HAND,
+        "is_stack": len(spots) == 1 and (zone.count or 0) > 1,
         "spots": spots,
     }

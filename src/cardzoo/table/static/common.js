@@ -10,13 +10,13 @@ export function make(tag, properties, ...children) {
 
 // Asks the server. An error has the server's words as its message, and the response's status.
 export async function ask(method, path, body) {
-  let response;
+  let response, answer;
   try {
     response = await fetch(`/api/${path}`, { method, body: typeof body === "object" ? JSON.stringify(body) : body });
+    answer = await response.json();
   } catch {
     throw new Error("The table does not answer. Is cardzoo play still running?");
   }
-  const answer = await response.json();
   if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
   return answer;
 }

@@ -1,17 +1,18 @@
 // The course of a game in the page. The server decides all; the page only pairs clicks with the moves on offer.
 
 import { ask, byId, showRules } from "./common.js";
-import { drawAdvice, drawList, drawScene, fitCards } from "./draw.js";
+import { adviceLine, drawAdvice, drawList, drawScene, fitCards } from "./draw.js";
+import { placesOfCards, slideCards } from "./motion.js";
 import { prepareSetup, showSetup } from "./setup.js";
 
 const LINGER = 2.2; // a finished trick stays for so many times the pace
 const COUNT = 6; // and the count of a deal that is being watched
+const SLIDE = 0.3; // and a card slides for this part of it
 const SLOW_ANSWER_MS = 1500;
 const CONFLICT = 409;
 
 let choices; // games and agents
 let state = null; // the server's last word on the game
-let wish = null; // the request that started it, if this page made it
 let chosen = []; // the clicks of an unfinished move
 let advice = null; // the hint on show, with its agent
 let running = true; // whether a watched game goes on by itself
@@ -48,6 +49,7 @@ function change(path, details, onAnswer = accept) {
       if (error.status === CONFLICT) await ask("GET", `games/${state.key}`).then(accept, () => {});
       else running = false;
       draw();
+      byId("retry").hidden = state.watching || state.waits_for !== "bot" || error.status === CONFLICT;
       say(error.message);
     }
   });
@@ -57,35 +59,44 @@ function open(path, body) {
   return alone(async () => {
     const opened = await ask("POST", path, body);
     if (state) await ask("DELETE", `games/${state.key}`);
-    wish = path === "games" ? body : null;
     byId("setup").close();
-    enter(opened);
+    enter(opened, path === "games" ? body : null);
   });
 }
 
-// The address names the game, so a reload finds it again.
-function enter(opened) {
-  history.replaceState(null, "", `#${opened.key}`);
+// The address names the game, and the history keeps the wish that started it, so a reload finds both again.
+function enter(opened, wish) {
+  history.replaceState(wish, "", `#${opened.key}`);
   running = !opened.is_record;
   state = opened;
-  const { agents, adviser } = game();
-  byId("adviser").replaceChildren(...agents.map((name) => new Option(name, name, false, name === adviser)));
-  accept(opened);
+  byId("adviser").replaceChildren(...state.advisers.map((name) => new Option(name, name, false, name === state.adviser)));
+  show(opened);
 }
 
 function accept(answer) {
+  const before = placesOfCards();
+  show(answer);
+  slideCards(before, SLIDE * byId("pace").value);
+}
+
+function show(answer) {
   state = answer;
   chosen = [];
   advice = null;
+  byId("retry").hidden = true;
   say("");
   draw();
   schedule();
-  const first = offered()[0];
   if (usesKeys && !state.watching && !document.querySelector("dialog[open]")) {
-    (first ?? document.querySelector("footer .offer:not([hidden])"))?.focus();
+    (offered()[0] ?? document.querySelector("footer .offer:not([hidden])"))?.focus();
   }
-  // Where the table is too tall, bring the person's own cards into sight.
-  if (first) for (const each of [byId("table").lastChild, first]) each.scrollIntoView({ block: "nearest" });
+  bringIntoSight();
+}
+
+// Where the table is too tall: the person's own cards, and above all the one to click next.
+function bringIntoSight() {
+  const next = document.querySelector(".hinted") ?? document.querySelector(".target") ?? offered()[0];
+  if (next) for (const each of [byId("table").lastChild, next]) each.scrollIntoView({ block: "nearest" });
 }
 
 function schedule() {
@@ -112,8 +123,8 @@ function draw() {
     for (const key of next) marks.set(key, "hinted");
   }
   drawScene(state.scene, marks);
-  drawAdvice(advice?.options ?? []);
-  if (advice) byId("last-move").textContent = `Hint from ${advice.agent}: ${advice.move}`;
+  drawAdvice(advice?.options ?? [], advice?.move, ({ move, clicks }) => showAdvice({ ...advice, move, clicks }));
+  if (advice) byId("last-move").textContent = adviceLine(advice);
   if (chosen.length) byId("status").textContent = "Now choose where it goes";
   drawList("log", state.log.toReversed());
   drawControls();
@@ -127,7 +138,7 @@ function drawControls() {
   byId("rules").disabled = false;
   byId("hint").disabled = waitsFor !== (watching ? "bot" : "you");
   byId("deal").hidden = watching || waitsFor !== "deal";
-  byId("again").hidden = Boolean(waitsFor) || !wish;
+  byId("again").hidden = Boolean(waitsFor) || !history.state;
   byId("download").hidden = Boolean(waitsFor);
   byId("download").href = `/api/games/${state.key}/record`;
   byId("controls").hidden = !watching;
@@ -146,6 +157,7 @@ function click(key) {
   const beginsAnother = !chosen.includes(key) && state.moves.some(({ clicks }) => clicks[0] === key && clicks.length > 1);
   chosen = goesOn.length ? [...chosen, key] : beginsAnother ? [key] : [];
   draw();
+  if (chosen.length) bringIntoSight();
   if (usesKeys) (document.querySelector(".hinted") ?? document.querySelector(".target") ?? offered().find((each) => each.dataset.key === key))?.focus();
 }
 
@@ -153,12 +165,16 @@ function hint() {
   if (byId("hint").disabled) return;
   running = false;
   const agent = byId("adviser").value;
-  change("hint", { agent }, (answer) => {
-    chosen = [];
-    advice = { agent, ...answer };
-    draw();
-    if (usesKeys) document.querySelector(".hinted")?.focus();
-  });
+  change("hint", { agent }, (answer) => showAdvice({ agent, ...answer }));
+}
+
+function showAdvice(given) {
+  chosen = [];
+  advice = given;
+  say("");
+  draw();
+  bringIntoSight();
+  if (usesKeys) document.querySelector(".hinted")?.focus();
 }
 
 function wind(path, details) {
@@ -176,11 +192,14 @@ function onKey(event) {
     byId(direction > 0 ? "forward" : "back").click();
   } else if (direction) {
     const ring = offered().filter((each) => !each.matches(".other"));
-    ring.at((ring.indexOf(document.activeElement) + direction) % ring.length)?.focus();
+    const place = ring.indexOf(document.activeElement);
+    ring.at(place < 0 ? Math.min(direction, 0) : (place + direction) % ring.length)?.focus();
   } else if (shortcut) {
     byId(shortcut).click();
   } else if (event.key === "Escape" && chosen.length) {
     click(chosen[0]);
+  } else if (event.key === "Enter" && event.repeat && !state.watching) {
+    // Held down, it would play each card that the focus comes to.
   } else {
     return;
   }
@@ -188,9 +207,16 @@ function onKey(event) {
 }
 
 function listen() {
+  let width = innerWidth;
   addEventListener("keydown", onKey);
   addEventListener("pointerdown", () => { usesKeys = false; });
-  addEventListener("resize", () => state && draw());
+  addEventListener("resize", () => {
+    if (!state) return;
+    draw();
+    // A phone's bars change the height while the person scrolls, and that must not scroll back.
+    if (innerWidth !== width) bringIntoSight();
+    width = innerWidth;
+  });
   addEventListener("hashchange", () => location.reload());
   addEventListener("click", (event) => {
     const key = event.target.closest("[data-key]")?.dataset.key;
@@ -201,8 +227,8 @@ function listen() {
   byId("new").onclick = () => showSetup();
   byId("rules").onclick = () => showRules(game()).catch((error) => say(error.message));
   byId("hint").onclick = hint;
-  byId("deal").onclick = () => change("next");
-  byId("again").onclick = () => open("games", wish).catch((error) => say(error.message));
+  byId("deal").onclick = byId("retry").onclick = () => change("next");
+  byId("again").onclick = () => open("games", history.state).catch((error) => say(error.message));
   byId("back").onclick = () => wind("jump", { step: state.step - 1 });
   byId("forward").onclick = () => wind("next");
   byId("step").onpointerdown = () => { running = false; schedule(); };
@@ -218,7 +244,7 @@ try {
   byId("table").style.setProperty("--pictures", choices.pictures);
   prepareSetup(choices, open);
   listen();
-  if (location.hash) enter(await ask("GET", `games/${encodeURIComponent(location.hash.slice(1))}`));
+  if (location.hash) enter(await ask("GET", `games/${encodeURIComponent(location.hash.slice(1))}`), history.state);
   else showSetup();
 } catch (error) {
   (choices ? showSetup : say)(error.message);

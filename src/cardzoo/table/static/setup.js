@@ -9,6 +9,7 @@ export function prepareSetup(choices, open) {
   const game = () => choices.games[byId("game").selectedIndex];
   byId("game").replaceChildren(...choices.games.map((each) => new Option(each.title, each.name, false, each.name === choices.first_game)));
   byId("game").onchange = () => offer(game());
+  byId("seating").onchange = () => offerAgents(game());
   offer(game());
 
   byId("setup-rules").onclick = () => attempt(() => showRules(game()));
@@ -36,9 +37,25 @@ async function attempt(task) {
 
 function offer(game) {
   byId("seating").replaceChildren(...game.tables.map((table) => new Option(table.title)));
-  byId("opponent").replaceChildren(...game.agents.map((name) => new Option(name, name, false, name === game.opponent)));
-  byId("player").replaceChildren(new Option("you", ""), ...game.agents.map((name) => new Option(`watch ${name}`, name)));
+  byId("seating").selectedIndex = game.tables.findIndex((table) => table.opponent === game.opponent);
   byId("house-rules").replaceChildren(...game.house_rules.map(houseRule));
+  offerAgents(game);
+}
+
+// A trained network plays only the table that it was trained for.
+function offerAgents(game) {
+  const { agents, opponent } = game.tables[byId("seating").selectedIndex];
+  const options = (prefix) => game.agents.map((name) => Object.assign(new Option(prefix + name, name), { disabled: !agents.includes(name) }));
+  refill(byId("opponent"), options(""), opponent);
+  refill(byId("player"), [new Option("you", ""), ...options("watch ")], "");
+}
+
+// The person's own choice stays while it is on offer.
+function refill(select, options, usual) {
+  const own = select.selectedOptions[0]?.defaultSelected === false ? select.value : null;
+  for (const option of options) option.defaultSelected = option.value === usual;
+  select.replaceChildren(...options);
+  select.value = options.some((option) => option.value === own && !option.disabled) ? own : usual;
 }
 
 function houseRule({ name, schema, default: usual }) {
