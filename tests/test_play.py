@@ -257,7 +257,7 @@ def test_a_record_is_checked_and_steps_to_its_end(client):
     line = FIXTURE.read_text(encoding="utf-8").splitlines()[0]
     *_, last = played(client, client.post("/api/records", data=f"\ufeff{line}\r\n").json)
     assert json.loads(client.get(f"/api/games/{last['key']}/record").data) == json.loads(line)
-    for body, message in (("", "no episode"), (line[:-9], "not valid JSON"), (" " * 10_000_001, "limit")):
+    for body, message in (("", "no episode"), (line[:-9], "record: it is not"), (" " * 10_000_001, "limit")):
         assert message in client.post("/api/records", data=body).json["error"]
 
 

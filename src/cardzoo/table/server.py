@@ -183,7 +183,10 @@ def start(lobby: Lobby) -> Json:
 @_with_lobby
 def open_record(lobby: Lobby) -> Json:
     """The body is one line of a record."""
-    episode = read_line(request.get_data())
+    try:
+        episode = read_line(request.get_data())
+    except CardzooError as error:
+        raise CardzooError(f"cannot open that episode of the record: {error}") from None
     if episode is None:
         raise CardzooError("the record holds no episode")
     return _shown(lobby, lobby.replay(episode))
