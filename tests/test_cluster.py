@@ -1,8 +1,13 @@
 """Tournaments and studies on a Dask cluster of two processes on this machine."""
 
+import logging
 import os
 import shutil
 import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import as_completed
 from pathlib import Path
 
 import pytest
@@ -37,6 +42,12 @@ def bot(view, legal_actions, rng):
         else:
             os._exit(1)
     return int(rng.choice(legal_actions))
+"""
+OWN_PROCESS = """
+from distributed import LocalCluster
+with LocalCluster(host="127.0.0.1", processes=True, dashboard_address="127.0.0.1:0") as cluster:
+    print(cluster.scheduler_address, flush=True)
+    input()
 """
 
 
@@ -148,6 +159,52 @@ def test_a_worker_with_another_version_is_named(cluster, client):
             cardzoo.evaluate("six", ["search:20", "random"], 400, cluster=address, progress=change_all)
     finally:
         client.run(set_version, cardzoo.__version__)
+
+
+def test_ctrl_c_drops_the_waiting_tasks(cluster, tmp_path):
+    from cardzoo.arena.cluster import cluster_at
+
+    def task(file):
+        time.sleep(0.2)
+        file.touch()
+
+    with pytest.raises(KeyboardInterrupt), cluster_at(cluster.scheduler_address) as executor:
+        tasks = [executor.submit(task, tmp_path / str(number)) for number in range(100)]
+        next(as_completed(tasks))
+        raise KeyboardInterrupt
+    while cluster.scheduler.tasks:
+        time.sleep(0.05)
+    assert len(list(tmp_path.iterdir())) < 100
+
+
+def test_a_scheduler_without_workers_is_named(cluster, client, monkeypatch):
+    monkeypatch.setattr("cardzoo.arena.cluster.SECONDS_TO_ANSWER", 2)
+    cluster.scale(0)
+    try:
+        while client.nthreads():
+            time.sleep(0.05)
+        result = run(f"evaluate six random greedy --cluster {cluster.scheduler_address}")
+    finally:
+        cluster.scale(2)
+        client.wait_for_workers(2, timeout=120)
+    assert result.exit_code == 1 and f"{cluster.scheduler_address} has no workers" in result.stderr
+
+
+def test_a_lost_scheduler_is_named_without_a_traceback(caplog, monkeypatch):
+    from cardzoo.arena.cluster import cluster_at
+
+    monkeypatch.setattr(logging.getLogger("distributed.client"), "handlers", [caplog.handler])
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", OWN_PROCESS], **pipes) as scheduler:
+        address = scheduler.stdout.readline().strip()
+        with (
+            pytest.raises(cardzoo.CardzooError, match=f"{address} was lost"),
+            cluster_at(address) as executor,
+        ):
+            task = executor.submit(time.sleep, 60)
+            scheduler.kill()
+            task.result()
+    assert "Traceback" not in caplog.text
 
 
 def test_an_unreachable_scheduler_is_named(monkeypatch):

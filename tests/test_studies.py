@@ -17,6 +17,7 @@ from click.testing import CliRunner
 from scipy import stats
 
 import cardzoo
+from cardzoo.arena.duel import duel
 from cardzoo.cli import main
 
 pytest.importorskip("torch")
@@ -45,6 +46,18 @@ def deadly_duel(spec, agent, *others):
 def endless_leg(leg):
     pathlib.Path(f"{os.getpid()}.pid").touch()
     time.sleep(1000)
+"""
+# Ctrl-C reaches each worker while it is still importing the user's script.
+EARLY_CTRL_C = """
+import os, signal
+from cardzoo.arena.workers import LocalWorkers
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with LocalWorkers(1) as workers:
+        print(workers.submit(abs, -7).result())
+else:
+    os.kill(os.getpid(), signal.SIGINT)
 """
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and process groups")
@@ -189,6 +202,55 @@ def test_a_run_that_kills_its_worker_loses_no_other(left_alone, monkeypatch):
     (failure,) = found.failures
     assert failure.config == "fast" and "worker process died" in failure.cause
     assert found.results == expected
+
+
+def test_a_run_that_is_lost_with_anothers_dask_worker_is_tried_again(left_alone, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    shutil.copytree(left_alone.path, "study")
+    tried = []
+
+    def deadly_duel(spec, agent, *others):
+        tried.append(agent.name)
+        if "fast" in agent.name or tried.count(agent.name) == 1:
+            raise distributed.KilledWorker("task", None, 3)
+        return duel(spec, agent, *others)
+
+    monkeypatch.setattr("cardzoo.training.study_runs.duel", deadly_duel)
+    with ThreadPoolExecutor(2) as threads:
+        found = cardzoo.study("six", CONFIGS, [0], out="study", deals=4, workers=threads)
+    (failure,) = found.failures
+    assert failure.config == "fast" and "worker process died" in failure.cause
+    assert [each.config for each in found.results] == ["slow"] * 3
+
+
+def test_a_function_as_the_opponent_is_never_taken_for_a_baseline():
+    def greedy(observations, action_masks):
+        return action_masks.argmax(axis=1)
+
+    cardzoo.study("six", "slow.toml", [0], out="study", deals=2, opponent=greedy)
+    for command in ("--resume --out study/slow/seed-0", "--seeds 0 --config study/slow/seed-0/config.toml"):
+        result = run(f"train six {command}")
+        assert result.exit_code == 1 and "greedy (a Python function): hand it in" in result.stderr
+
+
+def test_a_study_that_stored_a_functions_bare_name_goes_on(monkeypatch):
+    def mine(observations, action_masks):
+        return action_masks.argmax(axis=1)
+
+    with monkeypatch.context() as earlier:
+        earlier.setattr("cardzoo.training.api._HANDED_IN", "")
+        stored = cardzoo.study("six", "slow.toml", [0], out="study", deals=2, opponent=mine)
+    Path("study/slow/seed-0/result.json").unlink()
+    assert (
+        cardzoo.study("six", "slow.toml", [0], out="study", deals=2, opponent=mine).results == stored.results
+    )
+
+
+@posix_only
+def test_a_worker_that_is_still_starting_ignores_ctrl_c():
+    Path("early.py").write_text(EARLY_CTRL_C)
+    ended = subprocess.run([sys.executable, "early.py"], capture_output=True, text=True, timeout=120)
+    assert (ended.stdout, ended.stderr) == ("7\n", "")
 
 
 @posix_only

@@ -1,5 +1,6 @@
 """A Dask cluster as an executor. Its workers need cardzoo, and none of the user's files."""
 
+import logging
 import re
 import threading
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 SECONDS_TO_ANSWER = 5
+_DASKS_LOG = logging.getLogger("distributed.client")
 # Dask has other schemes too, and one of them looks for this machine's address on the internet.
 _ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]{1,253}|\[[0-9a-f:.]+\]):(?P<port>\d{1,5})", re.ASCII)
 
@@ -25,6 +27,12 @@ _ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]{1,253}|\[[0-9a-f:.]+\]):(?P<port>
 def cluster_at(address: str) -> Iterator[Executor]:
     """Connects to a scheduler. Leaving drops the tasks that have not started, and the cluster runs on."""
     client = _connect(address)
+
+    def connected(*_: object) -> bool:
+        return bool(client.status == "running")
+
+    # Dask logs pages of tracebacks about a lost scheduler, which the error below names in a line.
+    _DASKS_LOG.addFilter(connected)
     try:
         _check_workers(client, address)
         yield _Cluster(client)
@@ -33,14 +41,15 @@ def cluster_at(address: str) -> Iterator[Executor]:
             f"a task killed each worker that tried it, the last at {error.last_worker.address}. "
             "A bot may have crashed them, or memory may have run out"
         ) from None
-    except CancelledError:
-        raise CardzooError(f"the Dask scheduler at {address} was lost or restarted") from None
-    except RuntimeError as error:
-        if not hasattr(error, "unfit_worker"):
-            raise
-        raise CardzooError(str(error)) from None
+    except Exception as error:
+        if isinstance(error, CancelledError) or not connected():
+            raise CardzooError(f"the Dask scheduler at {address} was lost or restarted") from None
+        if hasattr(error, "unfit_worker"):
+            raise CardzooError(str(error)) from None
+        raise
     finally:
         client.close()
+        _DASKS_LOG.removeFilter(connected)
 
 
 class _Cluster(Executor):
@@ -71,7 +80,7 @@ def _connect(address: str) -> Any:
     try:
         return connected.result(timeout=SECONDS_TO_ANSWER + 3)
     except Exception as error:  # whatever else listens on that port can answer anything
-        cause = str(error.__cause__ or error) or "it does not answer"
+        cause = re.sub(r"^in <.*?>: ", "", str(error.__cause__ or error)) or "it does not answer"
         raise CardzooError(f"cannot reach a Dask scheduler at {address}: {cause:.300}") from None
 
 

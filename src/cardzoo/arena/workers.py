@@ -6,8 +6,9 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
 from multiprocessing.connection import Connection, wait
 from typing import Annotated, Any, ParamSpec, TypeVar
 
@@ -59,7 +60,8 @@ class LocalWorkers(ProcessPoolExecutor):
         super().__init__(workers, context, _start_worker, (self._theirs,))
 
     def submit(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> Future[R]:
-        return super().submit(_run_task, function, args, kwargs)
+        with _ctrl_c_blocked():  # this is where the workers are started
+            return super().submit(_run_task, function, args, kwargs)
 
     def __exit__(self, kind: type[BaseException] | None, *error: object) -> None:
         if kind is not None:
@@ -67,6 +69,19 @@ class LocalWorkers(ProcessPoolExecutor):
         self.shutdown(cancel_futures=True)
         self._lifeline.close()
         self._theirs.close()
+
+
+@contextmanager
+def _ctrl_c_blocked() -> Iterator[None]:
+    """A new process inherits the block, which covers its imports, until it can ignore Ctrl-C by itself."""
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _start_worker(lifeline: Connection) -> None:

@@ -186,6 +186,8 @@ def _check_is_ours(out: Path) -> None:
 def _tell(run: StudyRun) -> None:
     if run.failure is not None:
         print(f"{run}: failed", file=sys.stderr)
+    elif run.suspect:
+        print(f"{run}: a worker died; trying again", file=sys.stderr)
     elif run.result is None:
         print(f"{run}: {run.progress:.0%}", file=sys.stderr)
     elif not run.unmet:

@@ -1,7 +1,6 @@
 """The runs of a study: what each still lacks, and how the tasks for that reach an executor."""
 
 import hashlib
-from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from dataclasses import dataclass, field, replace
@@ -17,7 +16,6 @@ from cardzoo.agents.weights import BEST, Weights
 from cardzoo.arena.duel import duel
 from cardzoo.arena.scores import Score
 from cardzoo.arena.tournament import executor_for
-from cardzoo.arena.workers import LocalWorkers
 from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.settings import read_json, read_toml
 from cardzoo.training.folder import CHECKPOINT, CONFIG, LATEST, RunFolder
@@ -55,6 +53,7 @@ class StudyRun:
     result: Result | None = field(default=None, init=False)
     failure: str | None = field(default=None, init=False)
     progress: float = field(default=0.0, init=False)
+    suspect: bool = field(default=False, init=False)  # its last task was lost with a worker
 
     def __str__(self) -> str:
         return f"{self.config}, seed {self.plan.settings.seed}"
@@ -82,18 +81,14 @@ class StudyRun:
             ) from None
         self.result = self._stored_result()
 
-    def next_task(self) -> Callable[[], Any] | None:
-        """The next leg of training, or else the next evaluation, or None when nothing is left to try."""
-        if self.failure is not None:
-            return None
+    def next_task(self) -> Callable[[], Trained | Score]:
+        """The next leg of training, or else the next evaluation."""
         if self.result is None:
             files = {
                 name: data for name in (CHECKPOINT, LATEST) if (data := self.folder.read(name)) is not None
             }
             leg = Leg(self.plan, self.opponent, self.init, self.folder.path, files, LEG_SECONDS)
             return partial(train_leg, leg)
-        if not self.unmet:
-            return None
         agent = NetworkAgent.load(self.folder.path)
         return partial(duel, self.plan.spec, agent, self.unmet[0], self.deals, EVALUATION_SEED)
 
@@ -147,54 +142,48 @@ def finish(
     runs: Sequence[StudyRun], workers: int | Executor, cluster: str | None, tell: Callable[[StudyRun], None]
 ) -> None:
     """Takes every run to its end, or to its failure."""
-    queue = deque(run for run in runs if run.unmet)
+    queue = [run for run in runs if run.unmet]
+    at_once = workers if isinstance(workers, int) and cluster is None else len(queue)
     while queue:
-        at_once = workers if isinstance(workers, int) and cluster is None else len(queue)
         with executor_for(workers, cluster) as executor:
-            suspects = _work_off(queue, executor, at_once, tell)
-        # One dead process breaks its whole pool. Trying the runs alone shows which of them is to blame.
-        for run in suspects:
-            if isinstance(executor, LocalWorkers):
-                with LocalWorkers(1) as alone:
-                    if not _work_off(deque([run]), alone, 1, tell):
-                        continue
-            run.failure = WORKER_DIED
-            tell(run)
+            _work_off(queue, executor, at_once, tell)
 
 
 def _work_off(
-    queue: deque[StudyRun], executor: Executor | None, at_once: int, tell: Callable[[StudyRun], None]
-) -> list[StudyRun]:
-    """Empties the queue, unless the executor breaks: then it returns the runs that were under way."""
+    queue: list[StudyRun], executor: Executor | None, at_once: int, tell: Callable[[StudyRun], None]
+) -> None:
+    """Empties the queue, unless the executor breaks."""
     under_way: dict[Future[Any], StudyRun] = {}
-    suspects: list[StudyRun] = []
+    broken = False
     try:
-        while under_way or (queue and not suspects):
-            while queue and not suspects and len(under_way) < at_once:
-                run = queue.popleft()
-                if (task := run.next_task()) is not None:
-                    under_way[_start(task, executor)] = run
+        while under_way or (queue and not broken):
+            # A dying worker takes other runs' tasks with it. Trying each alone shows which is to blame.
+            queue.sort(key=lambda run: not run.suspect)
+            room = 1 if any(run.suspect for run in (*queue, *under_way.values())) else at_once
+            while queue and not broken and len(under_way) < room:
+                run = queue.pop(0)
+                under_way[_start(run, executor)] = run
             for future in wait(under_way, return_when=FIRST_COMPLETED).done:
                 run, error = under_way.pop(future), future.exception()
-                if isinstance(error, BrokenExecutor):
-                    suspects.append(run)
-                    continue
+                broken |= isinstance(error, BrokenExecutor)
+                run.suspect = _worker_died(error) and not run.suspect
                 if error is None:
                     run.accept(future.result())
-                else:
+                elif not run.suspect:
                     run.failure = _cause(error)
                 tell(run)
-                queue.appendleft(run)
+                if run.unmet and run.failure is None:
+                    queue.insert(0, run)
     finally:
         for future in under_way:
             future.cancel()
-    return suspects
 
 
-def _start(task: Callable[[], Any], executor: Executor | None) -> Future[Any]:
+def _start(run: StudyRun, executor: Executor | None) -> Future[Any]:
     """Without an executor, the task runs here and now."""
     future: Future[Any] = Future()
     try:
+        task = run.next_task()
         if executor is not None:
             return executor.submit(task)
         future.set_result(task())
@@ -203,5 +192,12 @@ def _start(task: Callable[[], Any], executor: Executor | None) -> Future[Any]:
     return future
 
 
+def _worker_died(error: BaseException | None) -> bool:
+    # Dask's error goes by its name, since Dask may not be installed.
+    return isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"
+
+
 def _cause(error: BaseException) -> str:
+    if _worker_died(error):
+        return WORKER_DIED
     return str(error) if isinstance(error, CardzooError) else f"{type(error).__name__}: {error}"
