@@ -1,8 +1,10 @@
 """Splits one compiled call over threads, and keeps NumPy from splitting small ones."""
 
+import contextlib
 import functools
 import os
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -12,18 +14,51 @@ from cardzoo.envs.core.records import Array
 
 T = TypeVar("T")
 
+_SMALLEST_PIECE = 256  # rows; with fewer, the call itself would cost a noticeable share
+
 
 def in_threads(
     threads: int, loop: Callable[..., T], shared: tuple[Any, ...], by_row: tuple[Array, ...]
 ) -> list[T]:
-    """Calls `loop(*shared, *by_row)` on one slice of the rows in each thread, this one included."""
+    """Calls `loop(*shared, *by_row)` on slices of the rows, in this thread and others, in any order.
+
+    Each thread begins with its own share, which is still in its core's cache, and then helps with the others.
+    So nobody waits long for a thread that wakes late or runs slowly.
+    """
     count = len(by_row[0])
-    first, *others = (
-        [array[count * part // threads : count * (part + 1) // threads] for array in by_row]
-        for part in range(threads)
-    )
-    futures = [_pool(threads - 1, os.getpid()).submit(loop, *shared, *arrays) for arrays in others]
-    return [loop(*shared, *first), *(future.result() for future in futures)]
+    shares = [_pieces(count * part // threads, count * (part + 1) // threads) for part in range(threads)]
+
+    def work(own: int) -> list[T]:
+        takers = [shares[own].popleft, *(share.pop for share in shares[own + 1 :] + shares[:own])]
+        return [loop(*shared, *[array[piece] for array in by_row]) for piece in _until_empty(takers)]
+
+    pool = _pool(threads - 1, os.getpid())
+    futures = [pool.submit(work, own) for own in range(1, threads)]
+    results = work(0)
+    for future in futures:
+        if not future.cancel():
+            results += future.result()
+    return results
+
+
+def _pieces(start: int, stop: int) -> deque[slice]:
+    """Half of the rows, then half of the rest, and so on: few calls, yet the threads finish together."""
+    pieces: deque[slice] = deque()
+    smallest = max((stop - start) // 8, _SMALLEST_PIECE)
+    while start < stop:
+        middle = (start + stop) // 2
+        end = middle if middle - start >= smallest else stop
+        pieces.append(slice(start, end))
+        start = end
+    return pieces
+
+
+def _until_empty(takers: list[Callable[[], slice]]) -> Iterator[slice]:
+    for take in takers:
+        # Another thread could empty the share between a test and the taking.
+        with contextlib.suppress(IndexError):
+            while True:
+                yield take()
 
 
 @functools.cache

@@ -61,6 +61,13 @@ def test_threads_and_copies_give_the_same_results(game):
     assert np.array_equal(batch.state(), cardzoo.make_batch(game, 7, seed=0, match=True).state())
 
 
+@pytest.mark.parametrize(("num_envs", "threads"), [(2, 5), (1100, 2)])
+def test_threads_step_each_game_once_however_the_batch_is_cut(num_envs, threads):
+    batches = [cardzoo.make_batch("six", num_envs, seed=0, threads=count) for count in (1, threads)]
+    alone, threaded = (run(batch, cardzoo.make_agent("random", seed=0), 2) for batch in batches)
+    assert threaded == alone
+
+
 @every_game
 def test_a_refused_step_changes_no_game(game):
     batch = cardzoo.make_batch(game, 4, seed=0)
