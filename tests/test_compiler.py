@@ -53,6 +53,12 @@ def test_games_cached_by_different_processes_keep_their_own_code(tmp_path):
     assert cached and cached == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nb?")}
 
 
+def test_a_later_run_does_not_load_numbas_compiler(tmp_path):
+    code = PLAY + "print('numba.np.linalg' in sys.modules)"
+    runs = [output(start(code, "highest_card", NUMBA_CACHE_DIR=tmp_path, NUMBA_DISABLE_JIT=0)) for _ in "12"]
+    assert [run.split()[-1] for run in runs] == ["True", "False"]
+
+
 def test_processes_may_fill_an_empty_cache_at_once(tmp_path):
     processes = [start(PLAY, "highest_card", NUMBA_CACHE_DIR=tmp_path) for _ in range(8)]
     outputs = {*map(output, processes), output(start(PLAY, "highest_card", NUMBA_CACHE_DIR=tmp_path))}

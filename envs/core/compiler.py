@@ -12,9 +12,11 @@ from typing import Any, ParamSpec, TypeVar, cast
 import numba
 from filelock import FileLock
 from numba import types
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 from cardzoo.envs.core.cache import cache_root
+from cardzoo.envs.core.shortcuts import HelperCompiler, load_without_the_compiler
 
 P = ParamSpec("P")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,7 +33,9 @@ def compiled(function: F) -> F:
         return function
     # Inlining makes a step a quarter faster. In the bots' larger code it would only cost compile time.
     inline = not function.__module__.startswith("cardzoo.agents")
-    dispatcher = numba.njit(no_cpython_wrapper=True, forceinline=inline, **_OPTIONS)(function)
+    dispatcher = numba.njit(
+        no_cpython_wrapper=True, forceinline=inline, pipeline_class=HelperCompiler, **_OPTIONS
+    )(function)
     resolve = dispatcher.get_call_template
     # Numba would compile it again for every constant, integer width and array shape that it is called with.
     dispatcher.get_call_template = lambda args, keywords: resolve(tuple(map(_widen, args)), keywords)
@@ -49,6 +53,9 @@ def kernel(factory: Callable[P, F]) -> Callable[P, F]:
     """Compiles the loop that `factory` builds around a game's modules or functions, once for each game.
 
     The loop is compiled at its first call and cached on disk. It releases the GIL.
+
+    A module that sets `VECTORISE = True` has its short loops of fixed length turned into vector instructions.
+    That speeds some games up and slows others down.
     """
 
     @functools.cache
@@ -59,7 +66,9 @@ def kernel(factory: Callable[P, F]) -> Callable[P, F]:
         # The name decides the symbol and the cache file, which two games must never share.
         names = [f"{getattr(part, '__module__', '')}.{part.__name__}" for part in parts]
         loop.__qualname__ = f"{factory.__name__}_{_digest(name.encode() for name in names)}"
-        return cast(F, _cached(loop, _cache_folder([compiled, factory, *parts])))
+        vectorise = any(getattr(part, "VECTORISE", False) for part in parts)
+        options = {"nogil": True, "pipeline_class": _Vectoriser if vectorise else Compiler, **_OPTIONS}
+        return cast(F, _cached(loop, _cache_folder([compiled, factory, *parts]), options))
 
     return cast(Callable[P, F], functools.wraps(factory)(build))
 
@@ -69,6 +78,17 @@ def without_dispatch(loop: F, *example_arguments: object) -> F:
     if not JIT_ENABLED:
         return loop
     return cast(F, cast(Any, loop).compile(tuple(map(numba.typeof, example_arguments))))
+
+
+class _Vectoriser(Compiler):  # type: ignore[misc]
+    """Numba offers the vectoriser for straight-line code only as a setting of the whole process."""
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        users_choice, numba.config.SLP_VECTORIZE = numba.config.SLP_VECTORIZE, True
+        try:
+            return super().compile_extra(function)
+        finally:
+            numba.config.SLP_VECTORIZE = users_choice
 
 
 def _widen(argument: Any) -> Any:
@@ -82,14 +102,15 @@ def _widen(argument: Any) -> Any:
     return argument
 
 
-def _cached(loop: Callable[..., Any], folder: Path | None) -> Any:
+def _cached(loop: Callable[..., Any], folder: Path | None, options: dict[str, Any]) -> Any:
     if folder is None:
-        return numba.njit(nogil=True, **_OPTIONS)(loop)
+        return numba.njit(**options)(loop)
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(loop)
+        dispatcher = numba.njit(cache=True, **options)(loop)
     finally:
         numba.config.CACHE_DIR = users_folder
+    load_without_the_compiler(dispatcher)
     compile_or_load = dispatcher.compile
 
     def compile_alone(signature: Any) -> Any:

@@ -94,7 +94,8 @@ def step_and_restart(rules: Rules, observations: Observations) -> Callable[..., 
         for index in range(len(rows)):
             state = states[rows[index]]
             table = state.table
-            prefetch(states[rows[min(index + 1, len(rows) - 1)]])
+            upcoming = states[rows[min(index + 1, len(rows) - 1)]]
+            prefetch(upcoming, 0)
             if flow.play(rules, state, actions[index]):
                 for seat in range(table.players):
                     rewards[index, seat] = table.rewards[seat]
@@ -106,6 +107,7 @@ def step_and_restart(rules: Rules, observations: Observations) -> Callable[..., 
                 episodes[index] += len(states)
                 flow.start_episode(rules, state, key, episodes[index])
             seats[index] = table.to_play
+            prefetch(upcoming, 1)
             flow.write_observation(observations, state, table.to_play, observed[index], masks[index])
 
     return loop

@@ -60,13 +60,16 @@ if TYPE_CHECKING or not JIT_ENABLED:
         for name in source.dtype.names or ():
             cast(Any, target)[name] = cast(Any, source)[name]
 
-    def prefetch(record: Record) -> None:
-        """Starts loading the beginning of a record that will soon be used."""
+    def prefetch(record: Record, part: int) -> None:
+        """Starts loading part 0, 1 and so on of a record. More than a part at once would stall the core."""
+
+    def prefetch_item(array: Array, index: int) -> None:
+        """Starts loading one item of a contiguous array. An index outside it does no harm."""
 
 else:
     # The same operations in LLVM's terms. Numba has no stack memory or prefetch, and copies records slowly.
 
-    _CACHE_LINE, _PREFETCH_BYTES = 64, 2048
+    _CACHE_LINE, _PART_BYTES = 64, 768
     _READ_KEEP_DATA = (0, 3, 1)
 
     @typeof_impl.register(_RecordType)
@@ -99,15 +102,28 @@ else:
 
         return (types.none(target, source), emit) if target == source else None
 
-    @intrinsic
-    def prefetch(typing_context, record):
+    @intrinsic(prefer_literal=True)
+    def prefetch(typing_context, record, part):
         def emit(context, builder, signature, arguments):
-            start = builder.bitcast(arguments[0], cgutils.voidptr_t)
-            kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-            load = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-            for offset in range(0, min(record.size, _PREFETCH_BYTES), _CACHE_LINE):
-                address = builder.gep(start, [cgutils.intp_t(offset)])
-                builder.call(load, [address, *map(cgutils.int32_t, _READ_KEEP_DATA)])
+            memory = builder.bitcast(arguments[0], cgutils.voidptr_t)
+            start = part.literal_value * _PART_BYTES
+            for offset in range(start, min(record.size, start + _PART_BYTES), _CACHE_LINE):
+                _load_line(builder, builder.gep(memory, [cgutils.intp_t(offset)]))
             return context.get_dummy_value()
 
-        return types.none(record), emit
+        return types.none(record, part), emit
+
+    @intrinsic
+    def prefetch_item(typing_context, array, index):
+        def emit(context, builder, signature, arguments):
+            data = context.make_array(array)(context, builder, arguments[0]).data
+            _load_line(builder, builder.gep(data, [arguments[1]]))
+            return context.get_dummy_value()
+
+        return types.none(array, types.int64), emit
+
+    def _load_line(builder, address):
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        load = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = builder.bitcast(address, cgutils.voidptr_t)
+        builder.call(load, [address, *map(cgutils.int32_t, _READ_KEEP_DATA)])

@@ -6,7 +6,7 @@ from cardzoo.envs.core.bits import count_bits
 from cardzoo.envs.core.cards import JOKER_RANK, RANKS, rank_of
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import feature, flag
-from cardzoo.envs.core.records import Array, Record
+from cardzoo.envs.core.records import Array, Record, field, prefetch_item, scratch
 from cardzoo.envs.core.table import seat_after
 from cardzoo.envs.spite_and_malice import odds, rules
 from cardzoo.envs.spite_and_malice.plan import run_to_main
@@ -25,6 +25,7 @@ from cardzoo.envs.spite_and_malice.state import (
 from cardzoo.envs.spite_and_malice.tally import count_of, lowest_rank, one, rank_set
 
 SIDE_DEPTH = 3
+VECTORISE = True  # see `compiler.kernel`
 
 
 def _fit(card: int, top: int) -> float:
@@ -39,8 +40,8 @@ def _fit(card: int, top: int) -> float:
 
 # FITS[card, top]: how well a discard keeps a side pile in falling order. NO_RANK picks the last column.
 FITS = np.array([[_fit(card, top) for top in (*range(KINDS), NO_RANK)] for card in range(KINDS)], np.float32)
-# By card: (rank + 1) / 14.
-RANK_CODES = np.array([(rank_of(card) + 1) / KINDS for card in range(FACES)], np.float32)
+# By card + 1: (rank + 1) / 14. The first is for no card.
+RANK_CODES = np.array([0, *((rank_of(card) + 1) / KINDS for card in range(FACES))], np.float32)
 
 
 class Observation(Record):
@@ -97,42 +98,54 @@ class Hidden(Record):
     stock_cards: Array = feature("the stock from the top: (card + 1) / 53", CARDS)
 
 
+class Draft(Record):
+    """The compiler knows that scratch memory is no part of the state, so it can fill many ranks at once."""
+
+    by_rank: Array = field(np.float32, KINDS)
+
+
 @compiled
 def observe(state: State, seat: int, out: Observation) -> None:
     table, hand = state.table, state.hand_ranks[seat]
-    for place in range(table.players):
-        observe_seat(state, seat_after(table, seat, place), place, out)
-    for rank in range(KINDS):
-        out.unseen[rank] = np.float32(state.memory.unseen[rank]) * np.float32(0.125)
+    # The side piles lie far apart in memory. They load while the rest is worked out.
+    for owner in range(table.players):
+        for pile in range(SIDE_PILES):
+            prefetch_item(state.side_piles[owner, pile], state.side_sizes[owner, pile] - 1)
+    write_counts(state.memory.unseen, hand, 0.125, out.unseen)
+    write_tally(hand, 0.5, out.hand)
     ranks = rank_set(hand)
     while ranks:
         rank = lowest_rank(ranks)
         ranks &= ranks - 1
-        out.hand[rank] = count_of(hand, rank) * 0.5
-        out.unseen[rank] -= count_of(hand, rank) * 0.125
         for pile in range(SIDE_PILES):
             out.discard_fits[rank, pile] = FITS[rank, state.side_tops[seat, pile]]
     write_tally(state.wanted, 0.5, out.wanted)
-    odds.add_draws(state, seat, 1, out.next_draw)
-    odds.add_hand(state, seat, seat_after(table, seat, 1), out.next_hand)
+    observe_odds(state, seat, out)
     jokers_elsewhere = int(state.memory.unseen[JOKER_RANK])
     for owner in range(table.players):
         jokers_elsewhere += int(state.side_ranks[owner, JOKER_RANK])
     out.centre_jokers = 1 - jokers_elsewhere * 0.25
-    for rank in range(KINDS):
-        # An edited history can make the counts too high.
-        out.next_draw[rank], out.next_hand[rank] = (
-            min(out.next_draw[rank], np.float32(1)),
-            min(out.next_hand[rank], np.float32(HAND)),
-        )
 
     out.stock = state.stock_size * (2 / CARDS)
     out.stock_never_seen = state.memory.in_stock[0] * (2 / CARDS)
     out.has_played, out.passes = flag(state.has_played), state.passes / table.players
     out.actions = min(table.actions * (1 / rules.MAX_ACTIONS), 1.0)
     out.three_players, out.must_play = table.players == SEATS, state.must_play
+    for place in range(table.players):
+        observe_seat(state, seat_after(table, seat, place), place, out)
     if table.match:
         observe_match(state, seat, out)
+
+
+@compiled
+def observe_odds(state: State, seat: int, out: Observation) -> None:
+    next_draw, next_hand = scratch(Draft).by_rank, scratch(Draft).by_rank
+    odds.add_draws(state, seat, 1, next_draw)
+    odds.add_hand(state, seat, seat_after(state.table, seat, 1), next_hand)
+    for rank in range(KINDS):
+        # An edited history can make the counts too high.
+        out.next_draw[rank] = min(next_draw[rank], np.float32(1))
+        out.next_hand[rank] = min(next_hand[rank], np.float32(HAND))
 
 
 @compiled
@@ -143,12 +156,11 @@ def observe_seat(state: State, owner: int, place: int, out: Observation) -> None
         out.side_sizes[place, pile] = size * (1 / 12)
         for depth in range(SIDE_DEPTH):
             card = state.side_piles[owner, pile, max(size - 1 - depth, 0)]
-            out.side_ranks[place, pile, depth] = RANK_CODES[card] * flag(depth < size)
+            out.side_ranks[place, pile, depth] = RANK_CODES[np.uint8(card + 1) * (depth < size)]
         tops |= one(max(state.side_tops[owner, pile], 0)) * int(size > 0)
     if place < len(out.side_tops):
         write_tally(tops, 1.0, out.side_tops[place])
-    for rank in range(KINDS):
-        out.side_counts[place, rank] = np.float32(state.side_ranks[owner, rank]) * np.float32(0.25)
+    write_counts(state.side_ranks[owner], 0, 0.25, out.side_counts[place])
     out.hand_sizes[place] = state.hand_sizes[owner] * (1 / HAND)
     out.mover[place] = flag(owner == state.table.to_play)
     if state.main_sizes[owner] > 0:
@@ -175,10 +187,17 @@ def observe_main_pile(state: State, owner: int, place: int, side_tops: int, out:
 
 @compiled
 def write_tally(tally: int, each: float, out: Array) -> None:
-    ranks = rank_set(tally)
-    while ranks:
-        out[lowest_rank(ranks)] = count_of(tally, lowest_rank(ranks)) * each
-        ranks &= ranks - 1
+    for rank in range(len(out)):
+        out[rank] = np.float32(count_of(tally, rank)) * np.float32(each)
+
+
+@compiled
+def write_counts(counts: Array, less_tally: int, each: float, out: Array) -> None:
+    draft = scratch(Draft).by_rank
+    for rank in range(KINDS):
+        draft[rank] = np.float32(counts[rank] - count_of(less_tally, rank))
+    for rank in range(KINDS):
+        out[rank] = draft[rank] * np.float32(each)
 
 
 @compiled

@@ -1,12 +1,17 @@
 """What a seat can expect of the cards that it does not see."""
 
+import numpy as np
+
 from cardzoo.envs.core.bits import lowest_bit
 from cardzoo.envs.core.cards import JOKER_RANK, RANKS, rank_of
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN
-from cardzoo.envs.spite_and_malice.state import MAIN_PILES, State
+from cardzoo.envs.spite_and_malice.state import FACES, HAND, LOTS, MAIN_PILES, State
 from cardzoo.envs.spite_and_malice.tally import count_of, lowest_rank, one
+
+# By card: the tally of it alone.
+TALLIES = np.array([one(rank_of(card)) for card in range(FACES)], np.int64)
 
 
 @compiled
@@ -14,10 +19,12 @@ def add_lot(state: State, seat: int, lot: int, cards: int, expected: Array) -> N
     """Adds how many of each rank to expect among that many cards of a lot, none of them the seat's own."""
     known = state.memory
     first = own = 0
-    for older in range(lot):
-        first += int(known.held[seat, older])
-    for slot in range(first, first + known.held[seat, lot]):
-        own += one(rank_of(state.hands[seat, slot]))
+    # Loops of a fixed length compile to a few instructions without a branch.
+    for older in range(LOTS):
+        first += int(known.held[seat, older]) * (older < lot)
+    for slot in range(HAND):
+        is_of_lot = (first <= slot) & (slot < first + known.held[seat, lot])
+        own += TALLIES[state.hands[seat, slot]] * is_of_lot
     size = int(known.lot_sizes[lot] - known.held[seat, lot])
     jokers = max(int(known.lot_ranks[lot, JOKER_RANK]) - count_of(own, JOKER_RANK), 0)
     outside_main_piles = size - int(known.held[MAIN_PILES, NEVER_SEEN]) * (lot == NEVER_SEEN)

@@ -50,8 +50,20 @@ class Memory(Record):
 
 
 class State(Record):
+    """What most steps read comes first, since a batch loads only the start of a state ahead of time."""
+
     table: Table = field(Table.dtype)
-    memory: Memory = field(Memory.dtype)
+    main_sizes: Array = field(np.int8, SEATS)
+    hand_sizes: Array = field(np.int8, SEATS)
+    side_sizes: Array = field(np.int8, SEATS, SIDE_PILES)
+    centre_sizes: Array = field(np.int8, CENTRE_PILES)
+    hands: Array = field(np.int8, SEATS, HAND)  # in the order drawn
+    centre: Array = field(np.int8, CENTRE_PILES, RANKS)
+    stock: Array = field(np.int8, CARDS)
+
+    main_tops: Array = field(np.int8, SEATS)  # ranks, or NO_RANK
+    side_tops: Array = field(np.int8, SEATS, SIDE_PILES)
+    side_ranks: Array = field(np.int8, SEATS, KINDS)  # how many in all four piles
     must_play: bool = field(np.bool_)
     has_played: bool = field(np.bool_)  # in this turn
     deals: int = field()
@@ -61,17 +73,7 @@ class State(Record):
     centre_count: int = field()
     wanted: int = field()  # a tally of the ranks that the centre takes, with an ace for each free place
     hand_ranks: Array = field(np.int64, SEATS)  # tallies
-    main_tops: Array = field(np.int8, SEATS)  # ranks, or NO_RANK
-    side_tops: Array = field(np.int8, SEATS, SIDE_PILES)
-    side_ranks: Array = field(np.int8, SEATS, KINDS)  # how many in all four piles
+    memory: Memory = field(Memory.dtype)
 
-    main_sizes: Array = field(np.int8, SEATS)
-    hand_sizes: Array = field(np.int8, SEATS)
-    side_sizes: Array = field(np.int8, SEATS, SIDE_PILES)
-    centre_sizes: Array = field(np.int8, CENTRE_PILES)
-
-    hands: Array = field(np.int8, SEATS, HAND)  # in the order drawn
-    centre: Array = field(np.int8, CENTRE_PILES, RANKS)
     main_piles: Array = field(np.int8, SEATS, LARGEST_MAIN)
-    stock: Array = field(np.int8, CARDS)
     side_piles: Array = field(np.int8, SEATS, SIDE_PILES, CARDS)
