@@ -4,7 +4,6 @@ import copy
 import functools
 import hashlib
 import inspect
-import io
 import linecache
 import sys
 import tokenize
@@ -13,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -24,7 +24,7 @@ from cardzoo.agents.base import Agent
 from cardzoo.agents.failure import BotError
 from cardzoo.envs.core.errors import CardzooError, match_name
 from cardzoo.envs.core.records import Array
-from cardzoo.envs.core.settings import MAX_FILE_BYTES
+from cardzoo.envs.core.settings import MAX_FILE_BYTES, read_bytes
 from cardzoo.envs.games import Games
 
 Function = Callable[..., Any]
@@ -189,7 +189,7 @@ def find_function(address: str) -> Function | FileFunction:
         raise CardzooError(f"name a function as FILE.py:FUNCTION or MODULE:FUNCTION, not {address!r:.100}")
     if place.lower().endswith(".py"):
         path = Path(place).expanduser()
-        return FileFunction(str(path.resolve()), _read_source(path), name)
+        return FileFunction(str(path.resolve()), read_bytes(path, MAX_SOURCE_BYTES), name)
     if not all(part.isidentifier() for part in place.split(".")):
         raise CardzooError(f"{place!r:.100} is neither a .py file nor the name of a module")
     _look_for_imports_in(Path.cwd())
@@ -205,17 +205,6 @@ def signature_of(function: Function) -> inspect.Signature:
         return inspect.signature(lambda first, second: None)
 
 
-def _read_source(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            source = file.read(MAX_SOURCE_BYTES + 1)
-    except OSError as error:
-        raise CardzooError(f"cannot read {path}: {error.strerror}") from None
-    if len(source) > MAX_SOURCE_BYTES:
-        raise CardzooError(f"{path} is larger than the limit of {MAX_SOURCE_BYTES:,} bytes")
-    return source
-
-
 @functools.cache
 def _run_source(path: str, source: bytes) -> ModuleType:
     """Runs a file once in each process, as an import would, under a name that hides no other module."""
@@ -224,8 +213,7 @@ def _run_source(path: str, source: bytes) -> ModuleType:
     sys.modules[module.__name__] = module
     _look_for_imports_in(Path(path).parent)
     with _loading(path):
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(source).readline)
-        lines = io.TextIOWrapper(io.BytesIO(source), encoding).readlines()
+        lines = [f"{line}\n" for line in decode_source(source).split("\n")]
         linecache.cache[path] = (len(source), None, lines, path)  # for tracebacks where the file is absent
         exec(compile(source, path, "exec"), vars(module))
     return module

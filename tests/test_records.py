@@ -5,6 +5,7 @@ import click
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from damage import damaged_files
 from support import every_game, is_over
 
 import cardzoo
@@ -78,10 +79,14 @@ def test_the_first_format_still_opens_also_as_windows_saves_it(tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        (LINES[1][:-9], "not valid JSON"),
+        (LINES[1][:-9], "not valid JSON: .* at the end"),
+        ("// mine", "not valid JSON: .* at '// mine'"),
         ('{"prompt": "hello"}', "not a cardzoo record"),
+        ("{", "an object .* on each line"),
+        ({"seed": float(SECOND["seed"])}, "write all its digits"),
         ("[1, 2]", "not a cardzoo record"),
-        ({"format": 2}, "its format is 2"),
+        ({"newer_key": 0, "format": 2}, "reads format 1 only, not 2"),
+        ({"seed": 7076583287685412000}, "The seed looks rounded"),
         ({"env_id": "cardzoo/Six-v7"}, "not an env id"),
         ({"options": {"players": 9}}, "players must be"),
         ({"seed": -1}, "seed must be"),
@@ -102,6 +107,27 @@ def test_a_damaged_or_foreign_line_is_refused_by_its_number(line, message, tmp_p
     result = replay(path)
     assert (result.exit_code, result.stdout) == (1, "")
     assert "line 3" in result.stderr
+
+
+def test_keys_and_names_may_be_in_any_case_and_numbers_in_quotes(tmp_path):
+    typed = {key.upper(): value for key, value in SECOND.items()}
+    typed |= {"FORMAT": "1", "SEED": f"{SECOND['seed']:_}", "OPTIONS": {"Variant": "SIX"}}
+    (path := tmp_path / "mes parties (été).JSONL").write_text(json.dumps(typed))
+    assert cardzoo.read_records(path) == cardzoo.read_records(FIXTURE)[1:]
+
+
+def test_a_damaged_record_is_refused_or_gives_its_arrays(tmp_path):
+    path, accepted = tmp_path / "damaged.jsonl", 0
+    for content in damaged_files(SECOND, json.dumps, 400):
+        path.write_bytes(content)
+        try:
+            records = cardzoo.read_records(path)
+        except cardzoo.CardzooError as error:
+            assert str(path) in str(error)
+            continue
+        accepted += 1
+        assert len(records.arrays().actions) == len(SECOND["actions"])
+    assert 0 < accepted < 200
 
 
 def test_files_without_episodes_are_refused(tmp_path):

@@ -157,6 +157,12 @@ def test_a_file_may_import_its_neighbours_and_come_from_windows(tmp_path):
     assert found.to_dict()["agents"][0]["sha256"] == hashlib.sha256(source).hexdigest()
 
 
+def test_a_bots_path_may_have_spaces_accents_and_capitals(tmp_path):
+    (folder := tmp_path / "mes bots (été)").mkdir()
+    (folder / "Mine.PY").write_text(BOTS)
+    assert points(f"{folder / 'Mine.PY'}:First") == points("bots.py:first")
+
+
 def test_a_failure_names_the_bot_and_gives_a_command_that_repeats_it():
     arguments = ["evaluate", "six", "bots.py:unlucky", "random", "--players", "3", "--seed", "7"]
     run = CliRunner().invoke(main, arguments, catch_exceptions=False)

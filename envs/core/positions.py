@@ -48,6 +48,12 @@ def require_length(key: str, items: Sized, length: int, of: str) -> None:
     require(len(items) == length, key, f"expected {length} {of}, found {len(items)}")
 
 
+def require_deal_of_match(table: Table, deals: int) -> None:
+    """Refuses a deal in progress in a match that has ended after so many deals."""
+    too_late = table.match and table.to_play != NOBODY and table.deals_done >= deals
+    require(not too_late, "deals_done", f"the match is over after {deals} deals, so no seat is to play")
+
+
 def write_table(table: Table, with_random_state: bool) -> dict[str, Any]:
     keys = {
         "format": POSITION_FORMAT,
@@ -65,7 +71,6 @@ def write_table(table: Table, with_random_state: bool) -> dict[str, Any]:
 
 def read_table(table: Table, position: CommonKeys, keep_random_state: bool) -> None:
     players = int(table.players)
-    require(position.format == POSITION_FORMAT, "format", f"this cardzoo reads format {POSITION_FORMAT} only")
     for key, seat in (("to_play", position.to_play), ("dealer", position.dealer)):
         require(seat is None or seat < players, key, f"the seats are 0 to {players - 1}, not {seat}")
     for key, points, out in (
@@ -148,10 +153,14 @@ class Pack:
 
     def stock(self, names: Sequence[Card] | None) -> list[int]:
         """Reads the stock after all other piles, and fills all nulls. A missing stock is all the rest."""
-        if names is None:
-            return self.fill_all()
-        stock = self.take("stock", names)
-        missing = " ".join(CARD_NAMES[card] for card in sorted(self.fill_all()))
+        return self.whole_stock(None if names is None else self.take("stock", names))
+
+    def whole_stock(self, stock: list[int] | None) -> list[int]:
+        """The same for a stock that was taken earlier, so that no null could use up one of its cards."""
+        rest = self.fill_all()
+        if stock is None:
+            return rest
+        missing = " ".join(CARD_NAMES[card] for card in sorted(rest))
         require(not missing, "stock", f"too few cards: the position lacks {missing}")
         return stock
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-import msgspec
 import numpy as np
 from msgspec import Meta
 
@@ -39,7 +38,8 @@ from cardzoo.envs.krambambuli.state import (
 from cardzoo.envs.krambambuli.unseen import bring_needed_forward
 
 
-class WrittenRow(msgspec.Struct, forbid_unknown_fields=True):
+@dataclass(frozen=True)
+class WrittenRow:
     owner: Annotated[int, Meta(ge=0, le=PLAYERS - 1)]
     cards: Pile
 
@@ -98,23 +98,21 @@ def read_position(state: State, position: Position, rng: np.random.Generator) ->
     piles = {key: pack.take(key, names) for key, names in (rows | {"new_row": position.new_row}).items()}
     held = pack.take("held", [] if position.held is None else [position.held])
     # A named card of the stock must not be used up for a null in a row.
-    stock = None if position.stock is None else pack.take("stock", position.stock)
+    written_stock = None if position.stock is None else pack.take("stock", position.stock)
 
     owners = [row.owner for row in position.rows] + [state.table.to_play]
     records = [*state.rows[: len(rows)], state.new_row]
     for row, owner, (key, cards) in zip(records, owners, piles.items(), strict=True):
         require(cards or key == "new_row", key, "a row needs at least one card")
         _read_row(row, owner, key, cards, pack)
-    rest = pack.fill_all()
-    missing = " ".join(CARD_NAMES[card] for card in sorted(rest))
-    require(stock is None or not rest, "stock", f"too few cards: the position lacks {missing}")
+    stock = pack.whole_stock(written_stock)
 
     state.row_count = len(rows)
     state.held = held[0] if held else NO_CARD
     for cards in (*piles.values(), held):
         np.add.at(state.shown, cards, 1)
     _read_turn(state, position)
-    _read_hands(state, position, hands, rest if stock is None else stock)
+    _read_hands(state, position, hands, stock)
     _check_turn(state)
 
 

@@ -19,6 +19,7 @@ from cardzoo.envs.core.positions import (
     card_names,
     put,
     require,
+    require_deal_of_match,
     require_length,
 )
 from cardzoo.envs.core.table import NOBODY
@@ -88,6 +89,7 @@ def write_position(state: State, seat: int | None) -> dict[str, Any]:
 def read_position(state: State, position: Position, rng: np.random.Generator) -> None:
     table = state.table
     players, cards = int(table.players), cards_in(state.pack)
+    require_deal_of_match(table, _deals_of_match(state))
     require_length("hands", position.hands, players, "hands, one for each seat")
     pack = Pack(cards, rng)
     hands = [pack.take("hands", hand) for hand in position.hands]
@@ -126,6 +128,14 @@ def read_position(state: State, position: Position, rng: np.random.Generator) ->
     state.unplayed = card_set(card for pile in (*hands, stock) for card in pile)
     _read_winnings(state, position, cards_in(state.pack & ~state.unplayed & ~card_set(trick)))
     _read_last_trick(state, position, Pack(cards, rng))
+
+
+def _deals_of_match(state: State) -> int:
+    """With the deals that break a tie, where there is one or may have been."""
+    table = state.table
+    two_sides = table.teams or table.players == 2
+    tied = table.totals[0] == table.totals[1] or table.deals_done > state.match_deals
+    return int(state.match_deals) + (rules.TIE_BREAK_DEALS if two_sides and tied else 0)
 
 
 def _leader(position: Position, players: int) -> int:

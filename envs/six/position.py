@@ -19,6 +19,7 @@ from cardzoo.envs.core.positions import (
     card_number,
     put,
     require,
+    require_deal_of_match,
     require_length,
 )
 from cardzoo.envs.core.table import NOBODY
@@ -104,6 +105,7 @@ def read_position(state: State, position: Position, rng: np.random.Generator) ->
 
 def _check_turn(state: State) -> None:
     table, holds = state.table, state.held != NO_CARD
+    require_deal_of_match(table, rules.GOLF_DEALS if state.golf else rules.MAX_DEALS)
     most = rules.TURNS_A_PLAYER * table.players
     require(state.turns < most + (table.to_play == NOBODY), "turns", f"a deal ends after {most} turns")
     if table.to_play == NOBODY:

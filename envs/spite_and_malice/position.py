@@ -28,6 +28,7 @@ from cardzoo.envs.core.positions import (
     card_number,
     put,
     require,
+    require_deal_of_match,
     require_length,
 )
 from cardzoo.envs.core.records import Array
@@ -153,18 +154,16 @@ def read_position(state: State, position: Position, rng: np.random.Generator) ->
         for seat, piles in enumerate(position.side_piles)
     ]
     centre = [pack.take("centre", pile) for pile in position.centre]
-    stock = pack.take("stock", position.stock or [])
+    written_stock = None if position.stock is None else pack.take("stock", position.stock)
     # The nulls that not every card can fill come first.
     for pile in centre:
         _complete_centre_pile(pack, pile)
     for seat, pile in enumerate(main_piles):
         require(JOKER not in pile, f"main_piles[{seat}]", "a main pile holds no joker")
         pack.fill(f"main_piles[{seat}]", pile, range(PACK))
-    rest = pack.fill_all()
-    missing = " ".join(CARD_NAMES[card] for card in sorted(rest))
-    require(position.stock is None or not rest, "stock", f"too few cards: the position lacks {missing}")
+    stock = pack.whole_stock(written_stock)
 
-    state.stock_size = put(state.stock, stock + rest)
+    state.stock_size = put(state.stock, stock)
     state.centre_count = len(centre)
     state.wanted = sum(one(len(pile)) for pile in centre) + (CENTRE_PILES - len(centre)) * one(ACE)
     for index, pile in enumerate(centre):
@@ -173,9 +172,7 @@ def read_position(state: State, position: Position, rng: np.random.Generator) ->
         _put_seat(state, seat, *cards)
     state.has_played, state.passes = position.has_played, position.passes
     _check_turn(state)
-    hidden = Counter(
-        card for pile in (stock, rest, *hands, *(pile[:-1] for pile in main_piles)) for card in pile
-    )
+    hidden = Counter(card for pile in (stock, *hands, *(pile[:-1] for pile in main_piles)) for card in pile)
     _read_lots(state, position, hidden)
     _read_guesses(state, position)
     _read_lacks(state, position)
@@ -226,6 +223,7 @@ def _put_seat(
 def _check_turn(state: State) -> None:
     table = state.table
     over = table.to_play == NOBODY
+    require_deal_of_match(table, state.deals)
     require(state.passes < table.players + over, "passes", "the deal is blocked once every player has passed")
     require(
         over or table.actions < rules.MAX_ACTIONS, "actions", f"a deal ends after {rules.MAX_ACTIONS} actions"

@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from msgspec import Meta
 
-from cardzoo.envs.core.errors import CardzooError
+from cardzoo.envs.core.errors import CardzooError, plain
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.settings import checked, parse_json
 from cardzoo.envs.core.spec import Spec
@@ -102,9 +103,9 @@ class Records(list[Episode]):
         return Transitions(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Line:
-    format: int
+    format: int = RECORD_FORMAT
     env_id: str
     options: dict[str, Any]
     seed: Annotated[int, Meta(ge=0)]
@@ -152,20 +153,28 @@ def read_line(line: bytes) -> Episode | None:
         raise CardzooError("not UTF-8 text: save it as UTF-8") from None
     if not text:
         return None
-    values = parse_json(text, "it")
-    if not isinstance(values, dict) or not {"format", "actions", "env_id"} <= values.keys():
+    values = None if text in ("[", "{") else parse_json(text, "it")  # those begin indented JSON
+    if not isinstance(values, dict) or not {"format", "actions", "env_id"} <= set(map(plain, values)):
         raise CardzooError(
             "not a cardzoo record, which is an object with format, env_id and actions on each line"
         )
-    if values["format"] != RECORD_FORMAT:
-        raise CardzooError(f"its format is {values['format']!r:.20}, and this cardzoo reads {RECORD_FORMAT}")
     keys = checked(_Line, values, "key")
     episode = Episode(_spec(keys), keys.seed, keys.episode, keys.agents, keys.actions, keys.totals)
     if len(episode.agents) != episode.spec.players:
         raise CardzooError(f"expected {episode.spec.players} agents, found {len(episode.agents)}")
-    for _ in episode.steps():
-        pass
+    try:
+        for _ in episode.steps():
+            pass
+    except CardzooError as error:
+        if not _looks_rounded(episode.seed):
+            raise
+        raise CardzooError(f"{error}. The seed looks rounded, as by jq 1.6 or JavaScript") from None
     return episode
+
+
+def _looks_rounded(seed: int) -> bool:
+    """Whether it is too long for a double, yet is what a tool that reads numbers as doubles would write."""
+    return 2**53 < seed < 2**64 and seed in (float(seed), Decimal(repr(float(seed))))
 
 
 def _spec(keys: _Line) -> Spec:
@@ -173,6 +182,6 @@ def _spec(keys: _Line) -> Spec:
         game = find_game(keys.env_id)
     except CardzooError:
         game = None
-    if game is None or game.env_id != keys.env_id:
+    if game is None or plain(game.env_id) != plain(keys.env_id):
         raise CardzooError(f"it was played in {keys.env_id!r:.60}, which is not an env id of this cardzoo")
     return Spec.of(game, keys.options)

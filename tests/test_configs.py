@@ -1,0 +1,42 @@
+"""Configs as people damage them."""
+
+import datetime
+import tomllib
+from pathlib import Path
+
+import pytest
+from damage import NUMBERS, OTHERS, damaged_files
+
+import cardzoo
+from cardzoo.registry import find_game
+from cardzoo.training.settings import make_plan
+
+tomli_w = pytest.importorskip("tomli_w")
+
+STORED = tomllib.loads((Path(__file__).parent / "fixtures/runs/selfplay/config.toml").read_text())
+
+
+def resolved(path, content):
+    """What `cardzoo.train` would store as the run's config, without the seconds that training takes."""
+    path.write_bytes(content)
+    return tomli_w.dumps(make_plan(find_game("six"), None, path, {}).as_config()).encode()
+
+
+@pytest.mark.parametrize("count", ["1e6", "1_000_000", "1000000.0", '"1_000_000"', '" 1E6"'])
+def test_a_count_may_be_written_as_people_do(count, tmp_path):
+    path = tmp_path / "mes réglages (2).TOML"
+    typed = f'# café\n\nSteps = {count}\ntrunk = ["1_024", 1e2]'.encode()
+    assert resolved(path, typed) == resolved(path, b"steps = 1000000\ntrunk = [1024, 100]")
+
+
+def test_a_damaged_config_is_refused_or_gives_a_run_that_can_be_repeated(tmp_path):
+    path, accepted = tmp_path / "damaged.toml", 0
+    values = [*NUMBERS, *(each for each in OTHERS if each is not None), datetime.date(2020, 1, 2)]
+    for content in damaged_files(STORED, tomli_w.dumps, 400, values):
+        try:
+            config = resolved(path, content)
+        except cardzoo.CardzooError:
+            continue
+        accepted += 1
+        assert resolved(path, config) == config
+    assert 40 < accepted < 360
