@@ -1,5 +1,8 @@
 """The `cardzoo` command. Each command imports what is slow inside its body, so that `--help` is quick."""
 
+import io
+import os
+import sys
 from typing import Any
 
 import click
@@ -15,6 +18,7 @@ from cardzoo.cli.train import train
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        _prepare_streams()
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
@@ -23,6 +27,15 @@ class _Commands(click.Group):
             if isinstance(error, BotError):
                 error.save_position()
             raise click.ClickException(str(error)) from None
+
+
+def _prepare_streams() -> None:
+    """A service may start a command without streams, and a pipe on Windows lacks most characters."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="replace")
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,8 +52,9 @@ def evaluate(
 ) -> None:
     """Play AGENTS against each other in GAME, on the same deals with the seats rotated.
 
-    One agent alone plays random, greedy and heuristic. Other agents are search, search:N, a run folder,
-    sample:RUN, sb3:MODEL.zip, FILE.py:FUNCTION, MODULE:FUNCTION and policy:FILE.py:FUNCTION.
+    One agent alone plays random, greedy and heuristic. Other agents are search, search:N, expert,
+    expert+search, a run folder, sample:RUN, sb3:MODEL.zip, FILE.py:FUNCTION, MODULE:FUNCTION and
+    policy:FILE.py:FUNCTION.
     """
     from cardzoo.arena import report
     from cardzoo.arena.suite import Suite
@@ -161,6 +162,7 @@ def _progress(total: int) -> Iterator[Callable[[int], None]]:
             bar.advance(task, deals)
             if not console.is_terminal and time.monotonic() > last_line + SECONDS_BETWEEN_LINES:
                 last_line = time.monotonic()
-                click.echo(f"Played {bar.tasks[0].completed:,.0f} of {total:,} deals", err=True)
+                with suppress(BrokenPipeError):  # the files are still wanted
+                    click.echo(f"Played {bar.tasks[0].completed:,.0f} of {total:,} deals", err=True)
 
         yield advance

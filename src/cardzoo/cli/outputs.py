@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from cardzoo.envs.core.errors import CardzooError
-
-RUN_FILES = ("config.toml", "versions.json", "metrics.csv", "curve.png")
+from cardzoo.training.run_files import RUN_FILES
 
 
 def check_outputs(outputs: dict[str, Path], inputs: Iterable[str] = ()) -> None:
