@@ -78,11 +78,16 @@ def test_the_stored_command_repeats_the_results(agents):
 
 def test_results_keep_the_keys_and_figures_of_the_first_format():
     old = read(FIXTURES / "results-v1.json")
-    run(old["command"].removeprefix("cardzoo") + " --json new.json")
+    run(old["command"].removeprefix("cardzoo") + " --json new.json --csv new.csv")
     new = read("new.json")
     assert old.keys() <= new.keys()
     for key, value in old["results"][0].items():
         assert new["results"][0][key] == pytest.approx(value)
+    tables = (
+        csv.DictReader(Path(name).read_text().splitlines())
+        for name in (FIXTURES / "results-v1.csv", "new.csv")
+    )
+    assert all(old_row.items() <= new_row.items() for old_row, new_row in zip(*tables, strict=True))
 
 
 def test_the_suite_plays_every_table_against_the_versioned_baselines():
@@ -95,6 +100,11 @@ def test_the_suite_plays_every_table_against_the_versioned_baselines():
     alone = cardzoo.evaluate("six", ["random", "greedy"], deals=2000, seed=1).results[0]
     assert found["results"][1]["points"] == alone.points
     assert f"{alone.points:+.2f}" in result.stdout
+    old = read(FIXTURES / "suite-results-v1.json")
+    assert old.keys() <= found.keys()
+    for old_row, row in zip(old["results"], found["results"], strict=True):
+        assert old_row.keys() <= row.keys()
+        assert row["points"] == pytest.approx(old_row["points"])
 
 
 @pytest.mark.parametrize(

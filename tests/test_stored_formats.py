@@ -1,5 +1,6 @@
 """What an earlier release stored still opens. The fixtures are never written again."""
 
+import csv
 import json
 import shutil
 from pathlib import Path
@@ -32,3 +33,9 @@ def test_a_run_plays_as_it_did_and_resumes(algo, tmp_path):
     pytest.importorskip("torch")
     run = cardzoo.train("six", out=folder, resume=True, steps=64, progress=False)
     assert [row["steps"] for row in run.metrics] == [0, 32, 64]
+    for name, names_in in (
+        ("metrics.csv", lambda file: next(csv.reader(file))),
+        ("versions.json", json.load),
+    ):
+        with (FIXTURES / "runs" / algo / name).open() as old, (folder / name).open() as new:
+            assert set(names_in(old)) <= set(names_in(new))
