@@ -11,6 +11,7 @@ from msgspec import Meta
 from cardzoo.envs.core import kernels
 from cardzoo.envs.core.chance import Purpose, key_from
 from cardzoo.envs.core.errors import CardzooError, IllegalActionError
+from cardzoo.envs.core.limits import MAX_THREADS
 from cardzoo.envs.core.positions import read_table, write_table
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.settings import checked, checked_value
@@ -21,7 +22,7 @@ from cardzoo.envs.threads import in_threads
 T = TypeVar("T")
 
 NumEnvs = Annotated[int, Meta(ge=1, le=1_048_576)]
-Threads = Annotated[int, Meta(ge=1, le=256)]
+Threads = Annotated[int, Meta(ge=1, le=MAX_THREADS)]
 Episode = Annotated[int, Meta(ge=0, le=10**15)]
 
 
@@ -125,7 +126,7 @@ class Games:
 
     def checked_action(self, action: Any) -> int:
         """An action in the action space, legal or not."""
-        if isinstance(action, bool) or not hasattr(action, "__index__"):
+        if isinstance(action, bool | np.bool_) or not hasattr(action, "__index__"):
             raise TypeError(f"an action must be an integer, not {action!r}")
         number, count = operator.index(action), self.spec.game.rules.NUM_ACTIONS
         if not 0 <= number < count:

@@ -71,6 +71,13 @@ def test_it_runs_without_a_writable_cache(tmp_path):
     assert not list(TESTS.parent.glob("envs/**/*.nbi"))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems find the cache folder in other ways")
+def test_it_runs_for_a_user_without_a_home():
+    homeless = "import os; os.environ.pop('HOME', 0); os.getuid = lambda: 54321\n"
+    process = start(homeless + PLAY, "highest_card", NUMBA_CACHE_DIR="", XDG_CACHE_HOME="")
+    assert output(process).startswith("highest_card ")
+
+
 @pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
 def test_no_function_takes_two_games_records_without_a_module():
     """It sees what this process has compiled, so it needs a run with an empty cache, as in CI."""

@@ -10,7 +10,10 @@ import platformdirs
 def cache_root() -> Path:
     if numba_folder := os.environ.get("NUMBA_CACHE_DIR"):
         return Path(numba_folder) / "cardzoo"
-    return platformdirs.user_cache_path("cardzoo") / "compiled"
+    try:
+        return platformdirs.user_cache_path("cardzoo") / "compiled"
+    except RuntimeError as error:  # in a container, a user may have no home at all
+        raise OSError(f"there is no cache folder: {error}") from None
 
 
 def clear_cache() -> Path:

@@ -128,8 +128,8 @@ def _cache_folder(parts: list[Any]) -> Path | None:
     """A writable folder named after the sources, since Numba's own cache misses edits in other files."""
     folders = sorted({Path(inspect.getfile(part)).resolve().parent for part in parts})
     settings = f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode()
-    folder = cache_root() / _digest([settings, *map(_sources, folders)])
     try:
+        folder = cache_root() / _digest([settings, *map(_sources, folders)])
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:

@@ -34,7 +34,8 @@ def find_game(name: str) -> "Game":
     ids = {env_id(each, 0): each for each in GAMES} | {
         each.env_id: each.name for each in _users_games.values()
     }
-    name = match_name("game", ids.get(name, name), ids.values())
+    named = next((each for known, each in ids.items() if plain(known) == plain(str(name))), name)
+    name = match_name("game", named, ids.values())
     game: Game = _users_games.get(name) or import_module(f"cardzoo.envs.{name}").GAME
     return game
 
