@@ -1,10 +1,10 @@
 """The margins between the baselines at every table, in points a deal with 95% intervals."""
 
 import click
-from learning import margin
 
 import cardzoo
 from cardzoo.arena.duel import duel
+from cardzoo.arena.report import points_text
 from cardzoo.envs.core.spec import Spec
 from cardzoo.registry import find_game
 
@@ -29,7 +29,7 @@ def main(deals: int) -> None:
         spec = Spec.of(find_game(game), options)
         scores = [duel(spec, *map(cardzoo.make_agent, pair), deals, seed=0) for pair in PAIRS]
         table = ", ".join(f"`{name}={value}`" for name, value in options.items())
-        print(f"| {game} | {table} | {' | '.join(map(margin, scores))} |", flush=True)
+        print(f"| {game} | {table} | {' | '.join(map(points_text, scores))} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,17 +10,13 @@ from matplotlib.figure import Figure
 
 import cardzoo
 from cardzoo.arena.duel import duel
-from cardzoo.arena.scores import Score
+from cardzoo.arena.report import points_text
 from cardzoo.envs.core.spec import Spec
 from cardzoo.registry import find_game
 
 ALGORITHMS = ("maskable-ppo", "selfplay")
 SEEDS = {"six": (0, 1, 2)}
 DEALS = 5000
-
-
-def margin(score: Score) -> str:
-    return f"{score.points:+.2f} [{score.points_ci[0]:+.2f}, {score.points_ci[1]:+.2f}]"
 
 
 @click.command(help=__doc__)
@@ -44,7 +40,7 @@ def main(folder: Path, chart: Path | None) -> None:
                 )
                 print(
                     f"| {game} | {algo} | {seed} | {run.seconds / 60:.0f} | {run.steps / 1e6:.1f}M "
-                    f"| {margin(weak)} | {weak.win_rate:.1%} | {margin(strong)} |",
+                    f"| {points_text(weak)} | {weak.win_rate:.1%} | {points_text(strong)} |",
                     flush=True,
                 )
                 label = f"{algo} against {run.config['opponent']}"

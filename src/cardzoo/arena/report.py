@@ -10,6 +10,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from cardzoo.arena.intervals import Interval
 from cardzoo.arena.scores import Score
 
 if TYPE_CHECKING:
@@ -33,14 +34,21 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
+def with_interval(points: float, interval: Interval | None, style: str = "+.2f") -> str:
+    return f"{points:{style}}" + (f" [{interval[0]:{style}}, {interval[1]:{style}}]" if interval else "")
+
+
+def as_percent(share: float, interval: Interval | None, sign: str = "") -> str:
+    ends = f" [{100 * interval[0]:{sign}.1f}, {100 * interval[1]:{sign}.1f}]" if interval else ""
+    return f"{share:{sign}.1%}{ends}"
+
+
 def points_text(score: Score) -> str:
-    low, high = score.points_ci
-    return f"{score.points:+.2f} [{low:+.2f}, {high:+.2f}]"
+    return with_interval(score.points, score.points_ci)
 
 
 def wins_text(score: Score) -> str:
-    low, high = score.win_rate_ci
-    return f"{score.win_rate:.1%} [{100 * low:.1f}, {100 * high:.1f}]"
+    return as_percent(score.win_rate, score.win_rate_ci)
 
 
 def heading(evaluation: "Evaluation") -> str:
@@ -58,10 +66,7 @@ def tournament(evaluation: "Evaluation") -> RenderableType:
     else:
         parts += section("Margin in points, row against column", _cross_table(evaluation, points_text))
         parts += section("Win rate, row against column", _cross_table(evaluation, wins_text))
-    ranks = (
-        [each.agent, f"{each.rating:+.0f} [{each.rating_ci[0]:+.0f}, {each.rating_ci[1]:+.0f}]"]
-        for each in evaluation.ranking
-    )
+    ranks = ([each.agent, with_interval(each.rating, each.rating_ci, "+.0f")] for each in evaluation.ranking)
     parts += [*section("Ranking", table(["agent", "Elo rating"], ranks)), Text()]
     for tie in evaluation.not_told_apart:
         parts.append(Text(f"{' and '.join(tie.agents)} cannot be told apart by {' or by '.join(tie.by)}."))

@@ -215,8 +215,8 @@ class Evaluation:
                 yield Tie((self.labels[one], self.labels[other]), by)
 
 
-def library_versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in LIBRARIES}
+def library_versions(names: Iterable[str] = LIBRARIES) -> dict[str, str]:
+    libraries = {name: version(name) for name in names}
     return {"cardzoo": cardzoo.__version__, "python": platform.python_version(), **libraries}
 
 

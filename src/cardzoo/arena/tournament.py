@@ -20,6 +20,7 @@ from cardzoo.arena.seating import seat_pairs, seat_table
 from cardzoo.arena.workers import LocalWorkers, Workers, in_order
 from cardzoo.envs.core.errors import CardzooError, plain
 from cardzoo.envs.core.extras import needs_extra
+from cardzoo.envs.core.limits import MAX_DEALS
 from cardzoo.envs.core.settings import checked_value
 from cardzoo.envs.core.spec import Spec
 from cardzoo.registry import find_game
@@ -27,7 +28,7 @@ from cardzoo.registry import find_game
 Agents = AgentLike | Iterable[AgentLike] | Mapping[str, AgentLike]
 Progress = Callable[[int], object]
 
-Deals = Annotated[int, Meta(ge=1, le=10_000_000)]
+Deals = Annotated[int, Meta(ge=1, le=MAX_DEALS)]
 Seed = Annotated[int, Meta(ge=0)]
 
 DEFAULT_DEALS = 1000

@@ -15,12 +15,13 @@ from typing import Annotated, Any, ParamSpec, TypeVar
 from msgspec import Meta
 
 from cardzoo.envs.core.errors import CardzooError
+from cardzoo.envs.core.limits import MAX_WORKERS
 
 P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
 
-Workers = Annotated[int, Meta(ge=1, le=256)]
+Workers = Annotated[int, Meta(ge=1, le=MAX_WORKERS)]
 
 TASKS_AHEAD = 1024
 SECONDS_TO_STOP = 2.0

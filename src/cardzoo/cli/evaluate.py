@@ -13,6 +13,7 @@ from click.core import ParameterSource
 from cardzoo.cli.options import Count, cluster_option, game_argument, rule_options, seed_option
 from cardzoo.cli.outputs import check_outputs
 from cardzoo.envs.core.errors import CardzooError
+from cardzoo.envs.core.limits import MAX_DEALS, MAX_WORKERS
 
 if TYPE_CHECKING:
     from cardzoo.arena.plan import Plan
@@ -25,14 +26,16 @@ SECONDS_BETWEEN_LINES = 10
 @click.command()
 @game_argument
 @click.argument("agents", nargs=-1)
-@click.option("--deals", type=Count(1, 10_000_000), default=1000, help="Each is played in every rotation.")
+@click.option("--deals", type=Count(1, MAX_DEALS), default=1000, help="Each is played in every rotation.")
 @seed_option
 @rule_options
 @click.option("--table", metavar="A,B,C", help="Seat these agents together, one in each seat.")
 @click.option(
     "--suite", is_flag=True, help="Play one agent over the game's fixed tables, deals and baselines."
 )
-@click.option("--workers", type=Count(1, 256), default=1, help="Processes; the figures stay the same.")
+@click.option(
+    "--workers", type=Count(1, MAX_WORKERS), default=1, help="Processes; the figures stay the same."
+)
 @cluster_option
 @click.option("--json", type=Path, help="Write the results, with all that repeats them.")
 @click.option("--csv", type=Path, help="Write a row for each episode and seat.")

@@ -212,11 +212,7 @@ def _curve(runs: Sequence[StudyRun]) -> Curve:
 
 
 def _row(mean: Mean) -> list[str]:
-    sign = "" if mean.minus is None else "+"
-    points, wins = f"{mean.points:+.2f}", f"{mean.win_rate:{sign}.1%}"
-    if mean.points_ci is not None and mean.win_rate_ci is not None:
-        (low, high), (fewest, most) = mean.points_ci, mean.win_rate_ci
-        points += f" [{low:+.2f}, {high:+.2f}]"
-        wins += f" [{100 * fewest:{sign}.1f}, {100 * most:{sign}.1f}]"
+    points = report.with_interval(mean.points, mean.points_ci)
+    wins = report.as_percent(mean.win_rate, mean.win_rate_ci, sign="" if mean.minus is None else "+")
     name = mean.config if mean.minus is None else f"{mean.config} - {mean.minus}"
     return [report.printable(mean.opponent), name, str(len(mean.seeds)), points, wins]
