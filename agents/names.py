@@ -5,6 +5,8 @@ from pathlib import Path
 
 from cardzoo.agents.base import Agent
 from cardzoo.agents.baselines import BASELINES, Baseline
+from cardzoo.agents.expert import Expert
+from cardzoo.agents.expert_search import ExpertSearch
 from cardzoo.agents.network import NetworkAgent
 from cardzoo.agents.search import Search, Simulations
 from cardzoo.agents.user import Function, PolicyAgent, ViewAgent, find_function, wrap_function
@@ -14,7 +16,7 @@ from cardzoo.envs.core.settings import checked_value
 
 AgentLike = str | os.PathLike[str] | Function | Agent
 
-BUILT_IN = (*BASELINES, "search")
+BUILT_IN = (*BASELINES, "search", "expert", "expert+search")
 OTHER_FORMS = (
     "search:N, a run folder, sample:RUN, sb3:MODEL.zip, "
     "FILE.py:FUNCTION, MODULE:FUNCTION or policy:FILE.py:FUNCTION"
@@ -22,7 +24,16 @@ OTHER_FORMS = (
 
 
 def make_agent(agent: AgentLike, seed: int | None = None) -> Agent:
-    """An agent from its name, a run's path or a function. `seed` decides its chance outside the arena."""
+    """An `Agent` from its name, a run's path or a function.
+
+    Args:
+        agent: A built-in name such as "heuristic", "search:500" or "expert", a run folder or weights file,
+            "FILE.py:FUNCTION", or a function. docs/agents.md lists every form.
+        seed: Decides the agent's chance in `act` and `act_batch`. A tournament uses its own seed.
+
+    Raises:
+        CardzooError: The name is unknown, or its file cannot be read.
+    """
     if isinstance(agent, Agent):
         return agent
     if isinstance(agent, os.PathLike):
@@ -37,19 +48,25 @@ def make_agent(agent: AgentLike, seed: int | None = None) -> Agent:
 def with_version(name: str) -> str:
     """A built-in agent's name as results give it, such as `greedy-v0`. Any other name stays as it is."""
     kind, colon, _ = name.partition(":")
-    is_built_in = plain(kind).removesuffix("_v0") in (("search",) if colon else BUILT_IN)
+    is_built_in = plain(kind).replace("_v0", "") in (("search", "expert+search") if colon else BUILT_IN)
     return make_agent(name).name if is_built_in else name
 
 
 def _from_name(name: str, seed: int | None) -> Agent:
     prefix, colon, rest = (part.strip() for part in name.partition(":"))
-    match plain(prefix).removesuffix("_v0"), bool(colon):
+    match plain(prefix).replace("_v0", ""), bool(colon):
         case kind, False if kind in BASELINES:
             return Baseline(kind, seed)
         case "search", False:
             return Search(seed=seed)
         case "search", True:
             return Search(checked_value("N in search:N", rest, Simulations), seed)
+        case "expert", False:
+            return Expert(seed)
+        case "expert+search", False:
+            return ExpertSearch(seed=seed)
+        case "expert+search", True:
+            return ExpertSearch(checked_value("N in expert+search:N", rest, Simulations), seed)
         case "sample", True:
             return NetworkAgent.load(os.path.expanduser(rest), sample=True, seed=seed)  # noqa: PTH111
         case "sb3", True:

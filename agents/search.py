@@ -1,4 +1,4 @@
-"""`search`: compares moves by playing them out in the same sampled worlds. See docs/search.md."""
+"""`search`: compares moves by playing them out in the same sampled worlds. See docs/search-bot.md."""
 
 import functools
 import math
@@ -34,6 +34,7 @@ class Tuning:
     turns: int  # a rollout stops once the move has passed to another seat so many times
     caution: float  # the standard errors by which a move must beat the favourite
     spread: float  # a guess at how far two moves' results differ in one world, in points
+    trust: float  # the points that a unit of a guiding network's log-probability is worth
 
 
 @functools.cache
@@ -45,6 +46,7 @@ def tuning_of(game: Game) -> Tuning:
         turns=getattr(module, "SEARCH_TURNS", 1000),
         caution=getattr(module, "SEARCH_CAUTION", 1.0),
         spread=getattr(module, "SEARCH_SPREAD", game.rules.REWARD_SCALE / 2),
+        trust=getattr(module, "SEARCH_TRUST", 0.15),
     )
 
 
@@ -73,7 +75,7 @@ class Search(Agent):
         return actions
 
     def estimates(self, games: Games, row: int, noise: int) -> dict[int, float]:
-        """The mover's estimated margin in this deal, in game points, after each legal action."""
+        """The mover's estimated margin in this deal, in game points, after each move that it compares."""
         if games.tables["to_play"][row] == NOBODY:
             raise CardzooError("there is no player to move: the episode is over")
         return self._race(games, row, noise).estimates()
@@ -94,16 +96,14 @@ class Search(Agent):
         world.states[0] = games.states[row]
         world.resample(0, int(games.tables["to_play"][row]), noise)
         tuning = tuning_of(games.spec.game)
-        race = Race(world, self.candidates(world), tuning)
-        race.run(self.simulations or tuning.simulations)
-        return race
+        return Race(world, self.candidates(world), tuning, self.simulations or tuning.simulations)
 
 
 class Race:
     """Successive halving. The favourite, move 0, runs in every world, and the others are measured from it."""
 
-    def __init__(self, world: Games, candidates: dict[int, float], tuning: Tuning) -> None:
-        self._world, self._tuning = world, tuning
+    def __init__(self, world: Games, candidates: dict[int, float], tuning: Tuning, simulations: int) -> None:
+        self._world, self._tuning, self._simulations = world, tuning, simulations
         self._actions = np.array(list(candidates), np.int64)
         self._bonuses = np.array(list(candidates.values())) - candidates[self._actions[0]]
         self._running = np.arange(len(candidates))
@@ -111,7 +111,20 @@ class Race:
         # For each move: its worlds, and the sums of its leads over the favourite and of their squares.
         self._worlds, self._leads, self._squares = np.zeros((3, len(candidates)))
 
-    def run(self, simulations: int) -> None:
+    def winner(self) -> int:
+        if len(self._actions) == 1:
+            return int(self._actions[0])
+        self._run()
+        merits = self._merits(-self._tuning.caution)[self._running]
+        return int(self._actions[self._running[merits.argmax()]])
+
+    def estimates(self) -> dict[int, float]:
+        self._run()
+        margins = self._favourites_total / self._worlds[0] + self._leads / self._worlds
+        return dict(sorted(zip(self._actions.tolist(), margins.tolist(), strict=True)))
+
+    def _run(self) -> None:
+        simulations = self._simulations
         for rounds_left in range(max(math.ceil(math.log2(len(self._actions))), MIN_ROUNDS), 0, -1):
             worlds = max(simulations // rounds_left // len(self._running), 1)
             self._play(worlds)
@@ -120,14 +133,6 @@ class Race:
                 self._drop_the_worse_half()
             if len(self._running) == 1 or simulations < len(self._running):
                 return
-
-    def winner(self) -> int:
-        merits = self._merits(-self._tuning.caution)[self._running]
-        return int(self._actions[self._running[merits.argmax()]])
-
-    def estimates(self) -> dict[int, float]:
-        margins = self._favourites_total / self._worlds[0] + self._leads / self._worlds
-        return dict(sorted(zip(self._actions.tolist(), margins.tolist(), strict=True)))
 
     def _play(self, worlds: int) -> None:
         world, running = self._world, self._running

@@ -42,17 +42,17 @@ class Weights:
             raise CardzooError(f"{path} holds no weights: there is no file {file}")
         try:
             with safe_open(file, "numpy") as opened:
-                metadata = opened.metadata() or {}
-                tensors = {name: opened.get_tensor(name) for name in opened.keys()}  # noqa: SIM118
-            header = msgspec.json.decode(metadata.get("cardzoo", ""))
-            if isinstance(header, dict) and header.get("format") != FORMAT:
-                raise CardzooError(f"{file} has format {header.get('format')}; this cardzoo reads {FORMAT}")
-            weights = cls(msgspec.convert(header, Header), tensors)
+                # The header comes first, so that somebody else's large model is refused unread.
+                written = msgspec.json.decode((opened.metadata() or {}).get("cardzoo", ""))
+                if isinstance(written, dict) and (found := written.get("format")) != FORMAT:
+                    raise CardzooError(f"{file} has format {found}; this cardzoo reads {FORMAT}")
+                header, names = msgspec.convert(written, Header), opened.keys()
+                weights = cls(header, {name: opened.get_tensor(name).astype(np.float32) for name in names})
         except (SafetensorError, TypeError) as error:
             raise CardzooError(f"{file} is truncated, damaged or not a checkpoint ({error})") from None
         except msgspec.DecodeError:
             raise CardzooError(f"{file} holds no network of cardzoo's, as a run's {BEST} does") from None
-        if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+        if not all(np.isfinite(tensor).all() for tensor in weights.tensors.values()):
             raise CardzooError(f"{file} is damaged: it holds numbers that are not finite")
         return weights
 
@@ -66,14 +66,21 @@ class Weights:
             layers.append((self.tensors[f"{name}.weight"], self.tensors[f"{name}.bias"]))
         return layers
 
+    def widths(self, part: str) -> tuple[int, ...]:
+        return tuple(len(bias) for _, bias in self.layers(part))
+
+    def plays_at(self, spec: Spec) -> bool:
+        same_game = self.header.env_id == spec.game.env_id
+        return same_game and _table(self.header.options) == _table(spec.options_dict())
+
     def check_game(self, name: str, spec: Spec) -> None:
         if self.header.env_id != spec.game.env_id:
             raise CardzooError(f"{name} was trained for {self.header.env_id}, not for {spec.game.env_id}")
 
     def check_table(self, name: str, spec: Spec) -> None:
         self.check_game(name, spec)
-        trained, asked = _table(self.header.options), _table(spec.options_dict())
-        if trained != asked:
+        if not self.plays_at(spec):
+            trained, asked = _table(self.header.options), _table(spec.options_dict())
             raise CardzooError(f"{name} was trained for the table {trained}, not for {asked}")
 
 

@@ -33,14 +33,14 @@ HOUSE_RULES = {
 RULE_SETS = [(game, table | rules) for game, table in TABLES for rules in [{}, *HOUSE_RULES[game]]]
 
 
-def _over(cases):
+def over(cases):
     ids = ["-".join([game, *(f"{key}={value}" for key, value in options.items())]) for game, options in cases]
     return pytest.mark.parametrize(("game", "options"), cases, ids=ids)
 
 
 every_game = pytest.mark.parametrize("game", GAMES)
-every_table = _over(TABLES)
-every_rule_set = _over(RULE_SETS)
+every_table = over(TABLES)
+every_rule_set = over(RULE_SETS)
 
 
 def env_id(game):

@@ -5,13 +5,12 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import tomli_w
 from damage import NUMBERS, OTHERS, damaged_files
 
 import cardzoo
 from cardzoo.registry import find_game
 from cardzoo.training.settings import make_plan
-
-tomli_w = pytest.importorskip("tomli_w")
 
 STORED = tomllib.loads((Path(__file__).parent / "fixtures/runs/selfplay/config.toml").read_text())
 
@@ -40,3 +39,23 @@ def test_a_damaged_config_is_refused_or_gives_a_run_that_can_be_repeated(tmp_pat
         accepted += 1
         assert resolved(path, config) == config
     assert 40 < accepted < 360
+
+
+@pytest.mark.parametrize(
+    "text", ['format = "1"', 'game = "cardzoo/six-v0"', 'device = "CPU"', 'algo = "Maskable PPO"']
+)
+def test_a_default_may_be_spelled_out_as_people_do(text, tmp_path):
+    (tmp_path / "a.toml").write_text(text)
+    assert make_plan(find_game("Cardzoo/Six-V0"), None, tmp_path / "a.toml", {}) == make_plan(
+        find_game("six"), None, None, {}
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("algo = false", "unknown algo False"), ("[rules]\nplayers = 3\nPlayers = 4", "twice")],
+)
+def test_no_setting_is_silently_dropped(text, cause, tmp_path):
+    (tmp_path / "a.toml").write_text(text)
+    with pytest.raises(cardzoo.CardzooError, match=cause):
+        make_plan(find_game("six"), None, tmp_path / "a.toml", {})

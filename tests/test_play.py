@@ -147,21 +147,16 @@ def test_a_run_plays_and_gives_its_probabilities_at_its_own_table_only():
     assert list(played(client, state))[-1]["scene"]["count"]
 
 
-def test_the_expert_is_preselected_wherever_it_can_play(monkeypatch):
-    stand_ins = {"expert": RUN, "expert+search": "search:8"}
-    monkeypatch.setattr(lobby, "BUILT_IN", ("heuristic", "search", *stand_ins))
-    monkeypatch.setattr(lobby, "make_agent", lambda name: cardzoo.make_agent(stand_ins.get(name, name)))
+def test_the_expert_is_preselected_at_every_table_that_it_can_play():
     client = make_app(Lobby(seed=0)).test_client()
-    two, three, *_ = client.get("/api/choices").json["games"][0]["tables"]
-    assert (two["opponent"], two["adviser"]) == ("expert", "expert")
-    assert (three["opponent"], three["adviser"]) == ("heuristic", "search")
+    for game in client.get("/api/choices").json["games"]:
+        wanted = ("expert", "expert") if game["name"] in cardzoo.GAMES else ("heuristic", "search")
+        assert {(table["opponent"], table["adviser"]) for table in game["tables"]} == {wanted}
     state = next(
         each for each in played(client, start(client, opponent="expert+search").json) if each["moves"]
     )
-    assert post(client, state, "hint", agent="expert+search").json["options"]
-    assert (
-        make_app(Lobby(["greedy"])).test_client().get("/api/choices").json["games"][0]["adviser"] == "expert"
-    )
+    best = post(client, state, "hint", agent="expert+search").json["options"][0]
+    assert None not in (best["estimate"], best["probability"])
 
 
 def test_a_double_click_or_a_stale_tab_moves_once(client):

@@ -89,6 +89,7 @@ def test_self_play_works_at_every_table(game, options, tmp_path):
 def test_numpy_agrees_with_torch_and_sees_no_hidden_card(game, algo, tmp_path):
     from cardzoo.agents.base import games_of
     from cardzoo.registry import find_game
+    from cardzoo.training.model import Inputs
     from cardzoo.training.run import make_learner
     from cardzoo.training.settings import make_plan
 
@@ -103,7 +104,8 @@ def test_numpy_agrees_with_torch_and_sees_no_hidden_card(game, algo, tmp_path):
                 torch.zeros(1, len(learner.secret_columns)),
                 torch.tensor(env.action_features()),
             )
-            expected = learner.model(observation, secrets, features, mask.sum(dim=1))[0].exp()[0]
+            inputs = Inputs(observation, secrets, features, mask.sum(dim=1), len(features))
+            expected = learner.model(inputs)[0].exp()[0]
         else:
             expected = learner.model.policy.get_distribution(observation, mask).distribution.probs[mask == 1]
         found = agent.probabilities(games_of(env), 0)
@@ -226,6 +228,11 @@ def test_a_loss_that_is_not_finite_stops_the_run(algo, tmp_path):
     assert (
         cardzoo.make_agent(str(tmp_path / "latest.safetensors")).act_batch(cardzoo.make_batch("six", 1)) < 6
     )
+
+
+def test_init_keeps_the_policy_under_a_critic_of_another_shape(six_run, tmp_path):
+    run = train(tmp_path, init=six_run, critic=[16, 8], critic_sees_all=True)
+    assert run.metrics[0]["points"] == max(row["points"] for row in six_run.metrics)
 
 
 def test_init_starts_from_earlier_weights(six_run, tmp_path):

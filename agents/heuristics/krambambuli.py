@@ -27,6 +27,7 @@ TIE_BREAK = 0.001
 SEARCH_SIMULATIONS = 250
 SEARCH_CAUTION = 0.7
 SEARCH_SPREAD = 10.0
+SEARCH_TRUST = 2.0  # the expert plays far better than the rollouts do
 
 
 @compiled

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import warnings
 from typing import Any
 
 import click
@@ -20,13 +21,19 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         _prepare_streams()
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
         except (CardzooError, OSError) as error:
             if isinstance(error, BotError):
                 error.save_position()
             raise click.ClickException(str(error)) from None
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    click.echo(f"Warning: {message}", err=True)
 
 
 def _prepare_streams() -> None:

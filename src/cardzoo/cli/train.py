@@ -10,6 +10,7 @@ import click
 from cardzoo.cli.evaluate import STOPPED_BY_CTRL_C
 from cardzoo.cli.options import MAX_SEED, Count, cluster_option, game_argument, key_values, rule_options
 from cardzoo.envs.core.errors import CardzooError
+from cardzoo.envs.core.limits import MAX_DEALS, MAX_STEPS, MAX_THREADS, MAX_WORKERS
 
 if TYPE_CHECKING:
     from cardzoo.training.api import Run
@@ -22,7 +23,7 @@ _NO_SETTINGS = {"game", "out", "resume", "progress", "config", "configs", "seeds
 @game_argument
 @click.option("--algo", help="maskable-ppo, selfplay or best-response.  [default: maskable-ppo]")
 @click.option("--minutes", type=float, help="The whole run's budget of time.  [default: the config's]")
-@click.option("--steps", type=Count(1, 10**15), help="The whole run's budget of decisions.")
+@click.option("--steps", type=Count(1, MAX_STEPS), help="The whole run's budget of decisions.")
 @click.option("--seed", type=Count(0, MAX_SEED), help="Decides all chance.  [default: 0]")
 @click.option("--out", type=Path, help="The run's or the study's folder.  [default: a new one in runs/]")
 @click.option("--resume", is_flag=True, help="Continue the run in --out.")
@@ -34,15 +35,15 @@ _NO_SETTINGS = {"game", "out", "resume", "progress", "config", "configs", "seeds
     help="A TOML file that overrides the game's tuned one. Several make a study.",
 )
 @click.option("--opponent", metavar="AGENT", help="The agent that it learns and is measured against.")
-@click.option("--init", type=Path, help="A run folder or weights file to start from.")
+@click.option("--init", metavar="RUN", help="A run folder, a weights file or `expert` to start from.")
 @click.option("--transfer", is_flag=True, default=None, help="Let --init come from another table.")
 @click.option("--reward", help="score, dense or win.  [default: the config's]")
 @click.option("--device", help="Any torch device.  [default: cpu]")
-@click.option("--threads", type=Count(1, 256), help="The threads to train with.  [default: 1]")
+@click.option("--threads", type=Count(1, MAX_THREADS), help="The threads to train with.  [default: 1]")
 @click.option("--set", "others", multiple=True, metavar="KEY=VALUE", help="Any other setting of the config.")
 @click.option("--seeds", metavar="0-4", help="Make a study: train every config with each of these seeds.")
-@click.option("--deals", type=Count(1, 10_000_000), help="The deals of the final evaluation.")
-@click.option("--workers", type=Count(1, 256), help="Processes for a study's runs.  [default: 1]")
+@click.option("--deals", type=Count(1, MAX_DEALS), help="The deals of the final evaluation.")
+@click.option("--workers", type=Count(1, MAX_WORKERS), help="Processes for a study's runs.  [default: 1]")
 @cluster_option
 @rule_options
 def train(

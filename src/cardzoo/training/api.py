@@ -16,6 +16,8 @@ from cardzoo.agents.user import UsersAgent
 from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.extras import needs_extra
 from cardzoo.registry import find_game
+from cardzoo.training.folder import RunFolder
+from cardzoo.training.run_files import CONFIG
 from cardzoo.training.settings import Plan, make_plan
 
 # Marks an opponent that no name can make again. A function called `greedy` must not resume as the baseline.
@@ -69,13 +71,10 @@ def train(
         config: A TOML file that overrides the game's tuned one.
         resume: Continues the run in `out`.
         opponent: An agent, a function or an agent's name.
-        init: A run folder or weights file to start from.
+        init: A run folder, a weights file or "expert" to start from.
         progress: Shows progress on standard error.
         **settings: Rule options, and settings such as `minutes` and `seed`, which override the config.
     """
-    with needs_extra("train"):
-        from cardzoo.training.folder import CONFIG, RunFolder
-
     rival = None if opponent is None else make_agent(opponent)
     given = overrides(settings, rival, init)
     stored = Path(out or "") / CONFIG if resume else None

@@ -4,10 +4,8 @@ import hashlib
 import io
 import json
 import os
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +16,15 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from cardzoo.agents.weights import BEST
+from cardzoo.arena.results import library_versions
 from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.records import Array
+from cardzoo.training.run_files import CHECKPOINT, CONFIG, LATEST, RUN_FILES, VERSIONS
 from cardzoo.training.settings import Plan
 
 CHECKPOINT_FORMAT = 1
 
-CONFIG, VERSIONS, LATEST = "config.toml", "versions.json", "latest.safetensors"
-CHECKPOINT, METRICS, CURVE = "resume.safetensors", "metrics.csv", "curve.png"
-EVENTS = "tensorboard/events.out.tfevents.cardzoo"
-_LIBRARIES = ("cardzoo", "numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
+_LIBRARIES = ("numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
 
 
 class RunFolder:
@@ -35,7 +32,7 @@ class RunFolder:
         self.path = path
 
     def check_free(self) -> None:
-        for name in (CONFIG, VERSIONS, BEST, LATEST, CHECKPOINT, METRICS, CURVE):
+        for name in (*RUN_FILES, BEST):
             if os.path.lexists(self.path / name):
                 raise CardzooError(
                     f"{self.path} already holds a run ({name}). "
@@ -81,10 +78,7 @@ class RunFolder:
 
     def write_plan(self, plan: Plan) -> None:
         self.write(CONFIG, tomli_w.dumps(plan.as_config()).encode())
-        versions = {"python": platform.python_version()} | {
-            name: metadata.version(name) for name in _LIBRARIES
-        }
-        self.write(VERSIONS, json.dumps(versions, indent=2).encode())
+        self.write(VERSIONS, json.dumps(library_versions(_LIBRARIES), indent=2).encode())
 
     def write_checkpoint(self, arrays: dict[str, Array], data: dict[str, Any]) -> None:
         text = json.dumps({"format": CHECKPOINT_FORMAT} | data).encode()

@@ -20,9 +20,10 @@ from cardzoo.arena.scores import Score
 from cardzoo.envs.core.chance import Purpose
 from cardzoo.envs.core.errors import CardzooError
 from cardzoo.training import metrics
-from cardzoo.training.folder import CHECKPOINT, CURVE, EVENTS, LATEST, METRICS, RunFolder
+from cardzoo.training.folder import RunFolder
 from cardzoo.training.learner import Learner, Update, prefixed, under
 from cardzoo.training.metrics import Measurement
+from cardzoo.training.run_files import CHECKPOINT, CURVE, EVENTS, LATEST, METRICS
 from cardzoo.training.settings import Plan
 
 CHECKPOINT_SECONDS = 15

@@ -30,7 +30,7 @@ class Inputs(NamedTuple):
         return cls._make([*map(torch.cat, tensors), max(widths)])
 
     def pick(self, chosen: Tensor, starts: Tensor, actions: int) -> "Inputs":
-        """Some of the decisions. Their features begin at the rows `starts`, and have `actions` rows in all."""
+        """Some of the decisions. Their features begin at the rows `starts`, and fill `actions` rows."""
         counts = self.counts[chosen]
         decisions, places = _places(counts, actions)
         return Inputs(

@@ -40,8 +40,8 @@ def carry_out(
             loop = Loop(plan, folder, learner, opponent)
             if not resume:
                 folder.check_free()
-            if not (resume and loop.restore()) and plan.settings.init is not None:
-                learner.set_weights(_first_weights(plan, plan.settings.init, init))
+            if not (resume and loop.restore()) and (first := init or plan.first_weights()):
+                learner.set_weights(_with_fitting_critic(first, learner.weights()))
             folder.write_plan(plan)
             with progress_display(progress) as show:
                 loop.run(watch or show)
@@ -59,15 +59,14 @@ def make_learner(plan: Plan, opponent: Agent) -> Learner:
     return MaskablePpo(plan.spec, settings, opponent)
 
 
-def _first_weights(plan: Plan, path: str, given: Weights | None) -> Weights:
-    weights = given or Weights.read(path)
-    weights.check_game(path, plan.spec)
-    if not plan.settings.transfer:
-        try:
-            weights.check_table(path, plan.spec)
-        except CardzooError as error:
-            raise CardzooError(f"{error}. To start from it all the same, add --transfer") from None
-    return weights
+def _with_fitting_critic(first: Weights, fresh: Weights) -> Weights:
+    """A critic does not play, so a run may start with a new one of another shape."""
+    old, new = ([weight.shape for weight, _ in each.layers("critic")] for each in (first, fresh))
+    if old == new:
+        return first
+    policy = {name: tensor for name, tensor in first.tensors.items() if not name.startswith("critic")}
+    critic = {name: tensor for name, tensor in fresh.tensors.items() if name.startswith("critic")}
+    return Weights(first.header, policy | critic)
 
 
 def _check_device(device: str) -> None:

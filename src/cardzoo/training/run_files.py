@@ -1,5 +1,6 @@
-"""The names of a run folder's files, for use without the `train` extra. `agents.weights` names the best."""
+"""The names of a run folder's files. `agents.weights` names the best weights."""
 
 CONFIG, VERSIONS, LATEST = "config.toml", "versions.json", "latest.safetensors"
 CHECKPOINT, METRICS, CURVE = "resume.safetensors", "metrics.csv", "curve.png"
+EVENTS = "tensorboard/events.out.tfevents.cardzoo"
 RUN_FILES = (CONFIG, VERSIONS, LATEST, CHECKPOINT, METRICS, CURVE)

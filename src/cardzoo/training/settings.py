@@ -1,6 +1,7 @@
 """What a run can be told, and how defaults, the tuned config, a user's config and flags combine."""
 
 import dataclasses
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +10,14 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from cardzoo import configs
+from cardzoo.agents.expert import NAME as EXPERT
+from cardzoo.agents.expert import network_for
 from cardzoo.agents.names import with_version
+from cardzoo.agents.weights import Weights
 from cardzoo.envs.core.errors import CardzooError, match_name, plain
 from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.settings import checked_fields, field_types, read_toml
+from cardzoo.envs.core.limits import MAX_STEPS, MAX_THREADS
+from cardzoo.envs.core.settings import check_version, checked_fields, field_types, read_toml
 from cardzoo.envs.core.spec import Spec
 
 CONFIG_FORMAT = 1
@@ -20,7 +25,7 @@ MAX_ROLLOUT = 2**22
 
 Widths = Annotated[tuple[Annotated[int, Meta(ge=1, le=4096)], ...], Meta(min_length=1, max_length=8)]
 Minutes = Annotated[float, Meta(gt=0, le=1_000_000)]
-Steps = Annotated[int, Meta(ge=1, le=10**15)]
+Steps = Annotated[int, Meta(ge=1, le=MAX_STEPS)]
 
 
 def _setting(description: str, **bounds: Any) -> Meta:
@@ -35,10 +40,10 @@ class Settings:
     minutes: Annotated[Minutes | None, _setting("the whole run's budget of time")] = None
     steps: Annotated[Steps | None, _setting("the whole run's budget of the learner's decisions")] = None
     opponent: Annotated[str, _setting("the agent that it is measured against, and meets")] = "heuristic-v0"
-    init: Annotated[str | None, _setting("a run folder or weights file to start from")] = None
+    init: Annotated[str | None, _setting("a run folder, a weights file or `expert` to start from")] = None
     transfer: Annotated[bool, _setting("lets `init` come from another table of the game")] = False
     device: Annotated[str, _setting("any torch device")] = "cpu"
-    threads: Annotated[int, _setting("the threads of the games, torch and NumPy", ge=1, le=256)] = 1
+    threads: Annotated[int, _setting("the threads of the games, torch and NumPy", ge=1, le=MAX_THREADS)] = 1
     evaluations: Annotated[int, _setting("how often the strength is measured", ge=1, le=1000)] = 20
     selection_deals: Annotated[int, _setting("the deals of each measurement", ge=2, le=10**6)] = 400
 
@@ -118,6 +123,22 @@ class Plan:
         about = {"format": CONFIG_FORMAT, "game": self.spec.game.name, "algo": self.algo}
         return about | settings | {"rules": self.spec.options_dict()}
 
+    def first_weights(self) -> Weights | None:
+        """What `init` names."""
+        init = self.settings.init
+        if init is None:
+            return None
+        if init == EXPERT:
+            return network_for(self.spec).weights
+        weights = Weights.read(os.path.expanduser(init))  # noqa: PTH111
+        weights.check_game(init, self.spec)
+        if not self.settings.transfer:
+            try:
+                weights.check_table(init, self.spec)
+            except CardzooError as error:
+                raise CardzooError(f"{error}. To start from it all the same, add --transfer") from None
+        return weights
+
     def check_continues(self, config: dict[str, Any], source: str) -> None:
         """Refuses to resume, under this plan, a run that had that config."""
         stored = _Layer.of(config, source, self.spec.game)
@@ -142,14 +163,17 @@ def make_plan(
     given: Mapping[str, Any],
     resumed: Path | None = None,
 ) -> Plan:
-    """Combines, from weakest to strongest: the tuned config or the `resumed` run's, `config`, `given`."""
+    """From weakest to strongest: the tuned or the `resumed` config, `init`'s widths, `config`, `given`."""
     stored = None if resumed is None else _Layer.read(resumed, game)
     users = _Layer({}, "") if config is None else _Layer.read(config, game)
     algo = match_name("algo", algo or users.algo or (stored and stored.algo) or "maskable-ppo", ALGORITHMS)
     base = stored if stored is not None and stored.algo == algo else _tuned(game, algo)
-    plan = _combine(game, algo, [base, users, _Layer(dict(given), "")])
+    flags = _Layer(dict(given), "")
+    plan = _combine(game, algo, [base, users, flags])
     if resumed is not None:
         plan.check_continues(read_toml(resumed), str(resumed))
+    elif (weights := plan.first_weights()) is not None:
+        plan = _combine(game, algo, [base, _shape_of(weights, plan), users, flags])
     return plan
 
 
@@ -167,27 +191,46 @@ class _Layer:
 
     @classmethod
     def of(cls, typed: dict[str, Any], path: str, game: Game) -> "_Layer":
-        values = {plain(key): value for key, value in typed.items()}
-        if len(values) < len(typed):
-            raise CardzooError(f"{path}: a key is given twice, in two spellings")
-        if (found := values.pop("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
-            raise CardzooError(f"{path} has format {found!r}; this cardzoo reads {CONFIG_FORMAT}")
-        if plain(str(named := values.pop("game", game.name))) != game.name:
-            raise CardzooError(f"{path} is for the game {named!r}, not for {game.name!r}")
-        rules, algo = values.pop("rules", {}), values.pop("algo", None)
-        if not isinstance(rules, dict) or any(plain(key) in values for key in rules):
-            raise CardzooError(f"{path}: rules must be a table, [rules], that repeats no key from above it")
-        return cls(values | rules, f"{path}: ", algo)
+        try:
+            check_version(typed, CONFIG_FORMAT)
+            values = _by_plain_key(typed)
+            values.pop("format", None)
+            if plain(str(named := values.pop("game", game.name))) not in (game.name, plain(game.env_id)):
+                raise CardzooError(f"it is for the game {named!r}, not for {game.name!r}")
+            algo = match_name("algo", values.pop("algo"), ALGORITHMS) if "algo" in values else None
+            rules = values.pop("rules", {})
+            if not isinstance(rules, dict) or any(plain(key) in values for key in rules):
+                raise CardzooError("rules must be a table, [rules], that repeats no key from above it")
+            return cls(values | _by_plain_key(rules), f"{path}: ", algo)
+        except CardzooError as error:
+            raise CardzooError(f"{path}: {error}") from None
+
+
+def _by_plain_key(typed: dict[str, Any]) -> dict[str, Any]:
+    values = {plain(key): value for key, value in typed.items()}
+    if len(values) < len(typed):
+        raise CardzooError("a key is given twice, in two spellings")
+    return values
 
 
 def _tuned(game: Game, algo: str) -> _Layer:
     if algo == "best-response":
-        # It trains the self-play network, and must have the same layers to start from one.
         layer = _tuned(game, "selfplay")
         own = field_types(BestResponseSettings)
         return _Layer({key: value for key, value in layer.values.items() if key in own}, layer.source)
     path = Path(configs.__file__).parent / game.name / f"{algo}.toml"
     return _Layer.read(path, game) if path.exists() else _Layer({}, "")
+
+
+def _shape_of(weights: Weights, plan: Plan) -> _Layer:
+    """The settings that give a network these layers, if it is of the plan's kind."""
+    shape: dict[str, Any] = {"trunk": weights.widths("trunk")}
+    critic = weights.layers("critic")
+    if isinstance(plan.settings, BestResponseSettings) and weights.layers("scorer") and critic:
+        public = shape["trunk"][-1] + plan.spec.game.action_feature_layout.size
+        shape |= {part: weights.widths(part)[:-1] for part in ("scorer", "critic")}
+        shape["critic_sees_all"] = critic[0][0].shape[1] > public
+    return _Layer(shape, f"{plan.settings.init}: ")
 
 
 def _combine(game: Game, algo: str, layers: list[_Layer]) -> Plan:
@@ -207,5 +250,9 @@ def _combine(game: Game, algo: str, layers: list[_Layer]) -> Plan:
             raise CardzooError(f"{layer.source}{error}") from None
     if "opponent" in settings:
         settings["opponent"] = with_version(settings["opponent"])
+    if settings.get("init") and with_version(settings["init"]) == EXPERT:
+        settings["init"] = EXPERT
+    if "device" in settings:
+        settings["device"] = settings["device"].strip().lower()
     resolved = kind(**settings)
     return Plan(algo, Spec.of(game, rules, resolved.reward), resolved)

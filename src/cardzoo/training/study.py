@@ -9,13 +9,13 @@ import sys
 from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import Executor
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from cardzoo.agents.base import Agent
 from cardzoo.agents.baselines import BASELINES
 from cardzoo.agents.names import AgentLike, make_agent
-from cardzoo.agents.weights import Weights
 from cardzoo.arena.report import printable
 from cardzoo.arena.tournament import DEFAULT_DEALS, Deals, Seed
 from cardzoo.arena.workers import Workers
@@ -24,12 +24,11 @@ from cardzoo.envs.core.extras import needs_extra
 from cardzoo.envs.core.settings import checked_value, parse_json, read_text
 from cardzoo.registry import find_game
 from cardzoo.training.api import opponent_named_in, overrides
+from cardzoo.training.folder import RunFolder
+from cardzoo.training.run_files import CONFIG
 from cardzoo.training.settings import Plan, make_plan
-
-with needs_extra("train"):
-    from cardzoo.training.folder import CONFIG, RunFolder
-    from cardzoo.training.study_report import STUDY_FORMAT, Study
-    from cardzoo.training.study_runs import StudyRun, check_format, finish
+from cardzoo.training.study_report import STUDY_FORMAT, Study
+from cardzoo.training.study_runs import StudyRun, check_format, finish
 
 PathLike = str | os.PathLike[str]
 
@@ -79,7 +78,10 @@ def study(
     yardsticks = _yardsticks(list(rivals.values()))
     for each in (*rivals.values(), *yardsticks):
         each.check(spec)
-    inits = {name: Weights.read(plan.settings.init) for name, plan in plans.items() if plan.settings.init}
+    if cluster is None:
+        with needs_extra("train"):
+            import_module("cardzoo.training.run")  # or else every run would fail for it, one by one
+    inits = {name: plan.first_weights() for name, plan in plans.items()}
 
     folder = RunFolder(Path(out or f"runs/{spec.game.name}-study-{'-'.join(plans):.60}"))
     runs = [

@@ -18,8 +18,9 @@ from cardzoo.arena.scores import Score
 from cardzoo.arena.tournament import executor_for
 from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.settings import read_json, read_toml
-from cardzoo.training.folder import CHECKPOINT, CONFIG, LATEST, RunFolder
+from cardzoo.training.folder import RunFolder
 from cardzoo.training.legs import Leg, Trained, train_leg
+from cardzoo.training.run_files import CHECKPOINT, CONFIG, LATEST
 from cardzoo.training.settings import Plan
 
 RESULT, RESULT_FORMAT = "result.json", 1

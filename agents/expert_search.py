@@ -1,0 +1,33 @@
+"""`expert+search`: the search, among the moves that the expert's network likes. See docs/search-bot.md."""
+
+import math
+
+from cardzoo.agents.expert import Expert
+from cardzoo.agents.search import Search, tuning_of
+from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.games import Games
+
+MOST_CANDIDATES = 4
+LEAST_ODDS = 1e-4  # of a candidate against the network's favourite
+
+
+class ExpertSearch(Search):
+    """Plays the move with the best sum of its rollouts' result and its weighted log-probability."""
+
+    def __init__(self, simulations: int | None = None, seed: int | None = None) -> None:
+        super().__init__(simulations, seed)
+        self.name = f"expert+{self.name}"
+        self._expert = Expert()
+
+    def check(self, spec: Spec) -> None:
+        self._expert.check(spec)
+
+    def probabilities(self, games: Games, row: int) -> dict[int, float]:
+        """The network's probability of each legal action."""
+        return self._expert.probabilities(games, row)
+
+    def candidates(self, world: Games) -> dict[int, float]:
+        chances, trust = self.probabilities(world, 0), tuning_of(world.spec.game).trust
+        likeliest = sorted(chances, key=chances.__getitem__, reverse=True)[:MOST_CANDIDATES]
+        least = LEAST_ODDS * chances[likeliest[0]]
+        return {action: trust * math.log(chances[action]) for action in likeliest if chances[action] >= least}
