@@ -32,7 +32,7 @@ def batches() -> None:
     )
     for game in cardzoo.GAMES:
         cases = {"small": (SMALL, 1), "large": (LARGE, 1), "one": (THREADED, 1), "two": (THREADED, 2)}
-        rates = median_rates({name: contestants.batch(game, *case) for name, case in cases.items()}, 7, 0.25)
+        rates = median_rates({name: contestants.batch(game, *case) for name, case in cases.items()}, 25, 0.08)
         small, large = (peak_bytes(game, size) / size for size in (SMALL, LARGE))
         ratios = rates["two"] / rates["one"], rates["small"] / rates["large"], large / small
         print(f"| {game} | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} | {large:,.0f} |")

@@ -9,8 +9,8 @@ EIGHTS, LEDUC, HOLDEM = "OpenSpiel crazy_eights", "Pgx leduc_holdem", "PettingZo
 
 
 @click.command(help=__doc__)
-@click.option("--repeats", default=9, type=click.IntRange(1))
-@click.option("--seconds", default=0.25, help="For each contestant in each repeat.")
+@click.option("--repeats", default=45, type=click.IntRange(1))
+@click.option("--seconds", default=0.08, help="For each contestant in each repeat.")
 @click.option("--chart", type=Path, help="Also draws the result into this picture.")
 def main(repeats: int, seconds: float, chart: Path | None) -> None:
     use_one_core()
