@@ -1,4 +1,4 @@
-"""How strong the shipped experts are, in points a deal with 95% intervals, on evaluation deals of seed 0."""
+"""How strong the shipped experts are, in points a deal with 95% intervals, on evaluation deals."""
 
 from pathlib import Path
 
@@ -42,11 +42,11 @@ def main() -> None:
     pass
 
 
-@main.command(help="`expert` against `heuristic` at every table.")
+@main.command(help="`expert` against `heuristic` at every table, with seed 1: training reports on seed 0.")
 def tables() -> None:
     print_header("Game", "Table", "`expert` over `heuristic`", "Wins")
     for game, options in TABLES + HOUSE_RULES:
-        result = cardzoo.evaluate(game, ["expert", "heuristic"], DEALS, **options).results[0]
+        result = cardzoo.evaluate(game, ["expert", "heuristic"], DEALS, seed=1, **options).results[0]
         table = ", ".join(f"`{name}={value}`" for name, value in options.items())
         print_row(game, table, points_text(result), f"{result.win_rate:.0%}")
 
