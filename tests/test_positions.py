@@ -41,7 +41,7 @@ def test_a_count_may_be_written_as_people_do():
         ("spite_and_malice", {"deals": 5}, [0, 0], 5),
         ("la_malilla", {"players": 3}, [5, 5, 0], 3),
         ("la_malilla", {"teams": False}, [5, 5, 0, 0], 4),
-        ("la_malilla", {}, [5, 0, 5, 0], 4),
+        ("la_malilla", {}, [5, 0, 5, 0], 6),
         ("la_malilla", {}, [5, 5, 5, 5], 6),
         ("la_malilla", {"players": 2}, [5, 5], 6),
     ],

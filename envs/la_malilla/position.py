@@ -131,11 +131,9 @@ def read_position(state: State, position: Position, rng: np.random.Generator) ->
 
 
 def _deals_of_match(state: State) -> int:
-    """With the deals that break a tie, where there is one or may have been."""
-    table = state.table
-    two_sides = table.teams or table.players == 2
-    tied = table.totals[0] == table.totals[1] or table.deals_done > state.match_deals
-    return int(state.match_deals) + (rules.TIE_BREAK_DEALS if two_sides and tied else 0)
+    """With the deals that break a tie, whatever the totals: people edit those."""
+    two_sides = state.table.teams or state.table.players == 2
+    return int(state.match_deals) + (rules.TIE_BREAK_DEALS if two_sides else 0)
 
 
 def _leader(position: Position, players: int) -> int:
