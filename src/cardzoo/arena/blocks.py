@@ -72,8 +72,9 @@ def play_block(block: Block) -> Played:
         games.start(games.rows, np.array(block.episodes, np.int64))
         games.tables["owners"][:, :players] = lineup
         log = _ActionLog(count) if block.keep_actions else None
+        agents = block.agents if log is None else [_Logged(agent, log) for agent in block.agents]
         with one_numpy_thread():
-            _play_out(games, {owner: block.agents[owner] for owner in lineup}, log, played)
+            _play_out(games, {owner: agents[owner] for owner in lineup}, played)
         played.totals[:, index] = games.tables["totals"][:, :players]
         played.deals[:, index] = games.tables["deals_done"]
         played.cut_short[:, index] = games.tables["deals_cut_short"]
@@ -83,7 +84,7 @@ def play_block(block: Block) -> Played:
     return played
 
 
-def _play_out(games: Games, agents: dict[int, Agent], log: "_ActionLog | None", played: Played) -> None:
+def _play_out(games: Games, agents: dict[int, Agent], played: Played) -> None:
     rows, to_play = games.rows, games.tables["to_play"]
     compiling = event.TimingListener()
 
@@ -96,7 +97,7 @@ def _play_out(games: Games, agents: dict[int, Agent], log: "_ActionLog | None", 
         while len(rows := rows[to_play[rows] != NOBODY]):
             for owner, agent in agents.items():
                 start = clock()
-                moves = log.play_on(agent, games, rows, owner) if log else agent.play_on(games, rows, owner)
+                moves = agent.play_on(games, rows, owner)
                 played.seconds[owner] += clock() - start
                 played.decisions[owner] += moves
 
@@ -107,18 +108,24 @@ class _ActionLog:
         self._rows: list[Array] = []
         self._actions: list[Array] = []
 
-    def play_on(self, agent: Agent, games: Games, rows: Array, owner: int) -> int:
-        """Makes the same moves as `agent.play_on`, and notes them."""
-        moves = 0
-        while len(rows := games.owners_turn(rows, owner)):
-            actions = agent.choose(games, rows, games.bots_noise(rows))
-            games.step(rows, actions)
-            self._rows.append(rows)
-            self._actions.append(actions.astype(np.int16))
-            moves += len(rows)
-        return moves
+    def note(self, rows: Array, actions: Array) -> None:
+        self._rows.append(rows)
+        self._actions.append(actions.astype(np.int16))
 
     def by_game(self) -> list[Array]:
         rows, actions = np.concatenate(self._rows), np.concatenate(self._actions)
         ends = np.bincount(rows, minlength=self._games).cumsum()
         return np.split(actions[np.argsort(rows, kind="stable")], ends[:-1])
+
+
+class _Logged(Agent):
+    """Makes another agent's moves one by one, and notes them."""
+
+    def __init__(self, agent: Agent, log: _ActionLog) -> None:
+        super().__init__(agent.name, seed=0)
+        self._agent, self._log = agent, log
+
+    def choose(self, games: Games, rows: Array, noise: Array) -> Array:
+        actions = self._agent.choose(games, rows, noise)
+        self._log.note(rows, actions)
+        return actions

@@ -99,6 +99,7 @@ def _report(run: "Run", deals: int) -> None:
     from cardzoo.agents.baselines import BASELINES, Baseline
     from cardzoo.agents.names import make_agent
     from cardzoo.arena.duel import duel
+    from cardzoo.arena.report import points_text, wins_text
     from cardzoo.envs.core.spec import Spec
     from cardzoo.registry import find_game
 
@@ -110,10 +111,8 @@ def _report(run: "Run", deals: int) -> None:
     click.echo(f"{run.path} on {deals:,} new deals, with 95% intervals:")
     for name, opponent in opponents.items():
         score = duel(spec, agent, opponent, deals, config["seed"])
-        (low, high), (fewest, most) = score.points_ci, score.win_rate_ci
         click.echo(
-            f"  against {name:<13} {score.points:+7.2f} points [{low:+.2f}, {high:+.2f}]"
-            f"  {score.win_rate:6.1%} wins [{fewest:.1%}, {most:.1%}]"
+            f"  against {name:<13} {points_text(score):>23} points  {wins_text(score):>21} wins"
             f"  {score.cut_short:.1%} blocked or capped"
         )
     defaults = Spec.of(game, {}).options_dict()

@@ -55,8 +55,8 @@ class Loop:
             with _held_interrupt() as interrupted:
                 self.train(show, interrupted)
                 self.save()
-        title = f"{self.plan.spec.game.name}, {self.plan.algo}"
-        self.folder.write(CURVE, metrics.as_curve(self.history, title, self.opponent.name))
+        curve = metrics.as_curve(self.history, str(self.plan.spec), self.plan.algo, self.opponent.name)
+        self.folder.write(CURVE, curve)
         if self.progress < 1:
             raise KeyboardInterrupt
 

@@ -4,9 +4,10 @@ import csv
 import io
 from dataclasses import asdict, dataclass, fields
 
-from matplotlib.figure import Figure
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
+
+from cardzoo.training.curves import Curve, picture
 
 
 @dataclass(frozen=True)
@@ -46,18 +47,7 @@ def as_events(history: list[Measurement], started: float) -> bytes:
     return file.getvalue()
 
 
-def as_curve(history: list[Measurement], title: str, opponent: str) -> bytes:
-    figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.subplots()
-    steps = [row.steps / 1e6 for row in history]
-    axes.axhline(0, color="grey", linewidth=0.8)
-    axes.fill_between(
-        steps, [row.points_low for row in history], [row.points_high for row in history], alpha=0.25
-    )
-    axes.plot(steps, [row.points for row in history], marker=".")
-    axes.set_title(title)
-    axes.set_xlabel("decisions learned from (millions)")
-    axes.set_ylabel(f"margin over {opponent} (points, 95% interval)", parse_math=False)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=110)
-    return picture.getvalue()
+def as_curve(history: list[Measurement], table: str, algo: str, opponent: str) -> bytes:
+    steps, points = [row.steps for row in history], [row.points for row in history]
+    band = [[row.points_low, row.points_high] for row in history]
+    return picture([Curve(algo, opponent, steps, points, band)], table, "deals")

@@ -1,6 +1,5 @@
 """What a study found. A run is one sample, so every interval here is over training seeds."""
 
-import io
 import itertools
 import math
 from collections.abc import Sequence
@@ -8,9 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
 from rich.console import Group, RenderableType
 from rich.text import Text
 from scipy import special
@@ -18,6 +15,7 @@ from scipy import special
 from cardzoo.arena import report
 from cardzoo.arena.intervals import TAIL, Interval
 from cardzoo.arena.results import as_json, library_versions
+from cardzoo.training.curves import Curve, picture
 from cardzoo.training.study_runs import EVALUATION_SEED, StudyRun
 
 STUDY_FORMAT = 1
@@ -40,17 +38,6 @@ class Mean:
     seeds: tuple[int, ...]
     points_by_seed: tuple[float, ...]
     win_rate_by_seed: tuple[float, ...]
-
-
-@dataclass(frozen=True)
-class Curve:
-    """A config's mean margin on the selection deals, as far as all its runs got."""
-
-    config: str
-    opponent: str
-    steps: list[int]
-    points: list[float]
-    points_ci: list[list[float]] | None
 
 
 @dataclass(frozen=True)
@@ -141,27 +128,7 @@ class Study:
 
     def picture(self) -> bytes:
         """The learning curves with their bands, as a PNG file."""
-        # A name with dollar signs stays text.
-        with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):
-            figure = Figure(figsize=(8, 4.5), layout="constrained")
-            axes = figure.subplots()
-            axes.axhline(0, color="grey", linewidth=0.8)
-            lines = []
-            for curve in self.curves:
-                millions = np.array(curve.steps) / 1e6
-                lines += axes.plot(millions, curve.points, marker=".")
-                if curve.points_ci is not None:
-                    low, high = np.transpose(curve.points_ci)
-                    axes.fill_between(
-                        millions, low, high, color=lines[-1].get_color(), alpha=0.2, linewidth=0
-                    )
-            axes.legend(lines, [f"{curve.config} against {curve.opponent}" for curve in self.curves])
-            axes.set_title(str(self._spec), fontsize=10)
-            axes.set_xlabel("decisions learned from (millions)")
-            axes.set_ylabel("margin (points, 95% interval over seeds)")
-            file = io.BytesIO()
-            figure.savefig(file, format="png", dpi=130)
-        return file.getvalue()
+        return picture(self.curves, str(self._spec), "seeds")
 
     def __str__(self) -> str:
         return report.as_text(self.report())
