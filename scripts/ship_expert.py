@@ -1,6 +1,6 @@
-"""Turns a run's last weights into one of the files behind `expert`.
+"""Turns trained weights into one of the files behind `expert`.
 
-python scripts/ship_expert.py runs/experts/six agents/experts/six/2-players.safetensors
+python scripts/ship_expert.py runs/six/latest.safetensors agents/experts/six/default.safetensors
 """
 
 import argparse
@@ -28,14 +28,13 @@ def used_inputs(game, options, file):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=Path)
+    parser.add_argument("weights", type=Path)
     parser.add_argument("out", type=Path, help="a file in the game's folder under agents/experts")
     arguments = parser.parse_args()
 
-    file = arguments.run / "latest.safetensors"
-    weights = Weights.read(file)
+    weights = Weights.read(arguments.weights)
     # An input that training never set, such as a match's totals, still has its random first weights.
-    observed, described = used_inputs(arguments.out.parent.name, weights.header.options, file)
+    observed, described = used_inputs(arguments.out.parent.name, weights.header.options, arguments.weights)
     weights.tensors["trunk.0.weight"] *= observed
     weights.tensors["scorer.0.weight"] *= described
     halved = {name: tensor.astype(np.float16) for name, tensor in weights.tensors.items()}

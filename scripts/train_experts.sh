@@ -2,44 +2,62 @@
 # Trains the networks behind `expert`, on one core, and writes them into agents/experts/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-runs=runs/experts
 
-# GAME NAME MINUTES START [FLAGS]
-expert() {
-    cardzoo train "$1" --config "configs/$1/expert.toml" --out "$runs/$1/$2" --minutes "$3" --init "$4" "${@:5}"
-    python scripts/ship_expert.py "$runs/$1/$2" "agents/experts/$1/$2.safetensors"
+# Each step leaves its weights in runs/experts/GAME/NAME.safetensors.
+weights() { echo "runs/experts/$game/$1.safetensors"; }
+
+# WEIGHTS: ten minutes with the tuned settings, of which the best or the latest weights are kept.
+start() {
+    cardzoo train "$game" --algo selfplay --minutes 10 --out "runs/experts/$game/start"
+    cp "runs/experts/$game/start/$1.safetensors" "$(weights start)"
 }
 
-# GAME MINUTES WEIGHTS: the default table goes on from a ten-minute run's best or latest weights.
-default_table() {
-    cardzoo train "$1" --algo selfplay --minutes 10 --out "$runs/$1/start"
-    expert "$1" default "$2" "$runs/$1/start/$3.safetensors"
+# NAME FROM MINUTES [FLAGS]
+self_play() {
+    cardzoo train "$game" --config "configs/$game/expert.toml" --out "runs/experts/$game/$1" \
+        --init "$(weights "$2")" --minutes "$3" "${@:4}"
+    cp "runs/experts/$game/$1/latest.safetensors" "$(weights "$1")"
+}
+other_table=(--transfer --set num_envs=512 --set evaluations=1 --set selection_deals=100)
+
+# NAME FROM DECISIONS FLAGS
+distil() { python scripts/distil_expert.py "$game" "$(weights "$2")" "$(weights "$1")" --steps "$3" "${@:4}"; }
+
+ship() {
+    for name; do python scripts/ship_expert.py "$(weights "$name")" "agents/experts/$game/$name.safetensors"; done
 }
 
-# GAME NAME MINUTES FROM FLAGS: another table goes on from the network FROM.
-other_table() {
-    expert "$1" "$2" "$3" "$runs/$1/$4/latest.safetensors" --transfer "${@:5}" \
-        --set evaluations=1 --set selection_deals=100
-}
-more_updates=(--set num_envs=512)
+game=six
+start best
+self_play middle start 12
+self_play default middle 38 --seed 1 --set learning_rate=1e-3 --set entropy=0.01 --set final_entropy=0.001 \
+    --set gae_lambda=0.5 --set 'critic=[128,64]' --set selection_deals=20000
+distil 4-players default 3e6 --players 4
+distil 3-players 4-players 2e6 --players 3
+distil 5-players 4-players 1e6 --players 5
+ship default 3-players 4-players 5-players
 
-default_table six 12 best
-# With more players, moves differ by little beside the luck, so these runs take short, careful steps.
-careful=(--set num_envs=1024 --set learning_rate=8e-4 --set entropy=0.008 --set final_entropy=0.001
-    --set gae_lambda=0.5 --set opponent_share=0.6)
-other_table six first-3 3.5 default --players 3 "${careful[@]}"
-other_table six 4-players 3 first-3 --players 4 "${careful[@]}"
-other_table six 5-players 3 4-players --players 5 "${careful[@]}"
-other_table six 3-players 3 5-players --players 3 "${careful[@]}"
-rm agents/experts/six/first-3.safetensors
+game=spite_and_malice
+start best
+self_play default start 50
+self_play 3-players default 5 --players 3 "${other_table[@]}"
+distil must-play default 7e5 --rule must_play=true
+ship default 3-players must-play
 
-default_table spite_and_malice 50 best
-other_table spite_and_malice 3-players 5 default --players 3 "${more_updates[@]}"
+game=krambambuli
+start latest
+self_play middle start 11
+self_play default middle 39 --seed 1
+self_play romme middle 1.5 --rule melds=romme "${other_table[@]}"
+ship default romme
 
-default_table krambambuli 11 latest
-other_table krambambuli romme 1.5 default --rule melds=romme "${more_updates[@]}"
-
-default_table la_malilla 33 best
-other_table la_malilla 4-alone 3 default --rule teams=false "${more_updates[@]}"
-other_table la_malilla 3-players 3 default --players 3 "${more_updates[@]}"
-other_table la_malilla 2-players 6 default --players 2 "${more_updates[@]}"
+game=la_malilla
+start best
+self_play middle start 33
+self_play default middle 17 --seed 1 --set learning_rate=8e-4 --set entropy=0.012 --set evaluations=3
+self_play first-alone middle 3 --rule teams=false "${other_table[@]}"
+distil 4-alone first-alone 1e6 --rule teams=false
+self_play first-3 middle 3 --players 3 "${other_table[@]}"
+distil 3-players first-3 1e6 --players 3
+self_play 2-players middle 6 --players 2 "${other_table[@]}"
+ship default 4-alone 3-players 2-players

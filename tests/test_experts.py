@@ -4,12 +4,15 @@ import pickle
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import pytest
 from support import RULE_SETS, TABLES, legal, moments, over, started, with_hidden_cards_exchanged
 
 import cardzoo
 from cardzoo.agents.base import games_of
+
+SCRIPTS = Path(__file__).parents[1] / "scripts"
 
 every_real_table = over([case for case in TABLES if case[0] in cardzoo.GAMES])
 every_real_rule_set = over([case for case in RULE_SETS if case[0] in cardzoo.GAMES])
@@ -89,3 +92,16 @@ def test_a_best_response_starts_from_the_experts_own_weights(tmp_path):
     assert run.metrics[0]["points_low"] <= run.metrics[0]["points"] == 0
     assert run.config["init"] == run.config["opponent"] == "expert-v0"
     assert cardzoo.train("six", out=tmp_path, resume=True, steps=1000, progress=False).steps > run.steps
+
+
+def test_the_scripts_distil_a_better_network_and_pack_it(tmp_path):
+    tiny = {"steps": 1, "num_envs": 8, "minibatches": 2, "selection_deals": 2, "progress": False}
+    start = cardzoo.train("six", algo="selfplay", out=tmp_path / "start", **tiny)
+    distilled, packed = tmp_path / "distilled.safetensors", tmp_path / "six" / "3-players.safetensors"
+    for script, *arguments in (
+        ["distil_expert.py", "six", start, distilled, "--players=3", "--steps=40000"],
+        ["ship_expert.py", distilled, packed],
+    ):
+        subprocess.run([sys.executable, SCRIPTS / script, *arguments], check=True)
+    assert cardzoo.evaluate("six", [packed, "random"], 100, players=3).results[0].points_ci[0] > 15
+    assert packed.stat().st_size < 0.6 * distilled.stat().st_size
