@@ -3,8 +3,13 @@
 import click
 import numpy as np
 from experts import DEALS, games_argument, print_header, print_row
+from scipy import stats
 
 import cardzoo
+from cardzoo.agents.base import games_of
+from cardzoo.agents.expert import Expert
+from cardzoo.arena.report import with_interval
+from cardzoo.envs.games import Games
 from cardzoo.envs.spite_and_malice.rules import DISCARD, PASS
 
 GAMES, STEPS, SHOWN = 256, 300, 12
@@ -41,28 +46,48 @@ def differences(games: tuple[str, ...]) -> None:
 
 @main.command(help="Blocked Spite and Malice deals, and who passes although a card could be played.")
 def blocking() -> None:
-    print_header("Both seats", "Rules", "Blocked", "Refused to play when ahead", "When behind")
+    print_header("Both seats", "Blocked", "With `must_play`")
     for name in ("heuristic", "expert"):
-        for must_play in (False, True):
-            found = cardzoo.evaluate("spite_and_malice", [name, name], DEALS, must_play=must_play)
-            shares = ["", ""] if must_play else _refusals(name)
-            print_row(f"`{name}`", f"`{must_play=}`", f"{found.cut_short:.1%}", *shares)
+        found = (
+            cardzoo.evaluate("spite_and_malice", [name, name], DEALS, must_play=on) for on in (False, True)
+        )
+        print_row(f"`{name}`", *(f"{each.cut_short:.1%}" for each in found))
+
+    print()
+    print_header("The expert is", "Moments", "It passes", "Playing a card instead gains")
+    expert = cardzoo.make_agent("expert", seed=0)
+    games = _chances_to_block(expert)
+    seats, sizes = games.tables["to_play"].copy(), games.states["main_sizes"].astype(int)
+    leads = sizes[games.rows, 1 - seats] - sizes[games.rows, seats]
+    passes = expert.choose(games, games.rows, games.bots_noise(games.rows)) == PASS
+    totals = _totals_after_a_card(expert, games)
+    gains = totals[games.rows, 1 - seats] - totals[games.rows, seats] - leads
+    for standing, chosen in (("ahead", leads > 0), ("behind", leads < 0)):
+        sample = gains[chosen & passes]
+        interval = stats.ttest_1samp(sample, 0).confidence_interval()
+        print_row(standing, chosen.sum(), len(sample), with_interval(sample.mean(), interval))
 
 
-def _refusals(name: str) -> list[str]:
-    """Of the moments when a pass would block the deal and a card could be played instead, the passes."""
-    batch, agent = cardzoo.make_batch("spite_and_malice", GAMES, seed=0), cardzoo.make_agent(name, seed=0)
-    leads, passes = [], []
+def _chances_to_block(agent: Expert) -> Games:
+    """The moments when a pass would block the deal, and a card could be played instead."""
+    batch, moments = cardzoo.make_batch("spite_and_malice", 4 * GAMES, seed=0), []
     for _ in range(8 * STEPS):
         seen, masks = batch.observation_layout.decode(batch.observations), batch.action_masks
         would_block = (masks[:, PASS] == 1) & (seen["passes"] > 0) & (seen["has_played"] == 0)
-        at_choice = would_block & masks[:, :DISCARD].any(axis=1)
-        actions = agent.act_batch(batch)
-        leads.append((seen["main_sizes"][:, 1] - seen["main_sizes"][:, 0])[at_choice])
-        passes.append(actions[at_choice] == PASS)
-        batch.step(actions)
-    lead, passed = np.concatenate(leads), np.concatenate(passes)
-    return [f"{passed[side].sum():,} of {side.sum():,}" for side in (lead > 0, lead < 0)]
+        moments.extend(games_of(batch).states[would_block & masks[:, :DISCARD].any(axis=1)])
+        batch.step(agent.act_batch(batch))
+    games = Games(games_of(batch).spec, len(moments), seed=0)
+    games.states[:] = moments
+    return games
+
+
+def _totals_after_a_card(expert: Expert, games: Games) -> np.ndarray:
+    """Plays the expert's likeliest card in each game, and lets it finish the deal in both seats."""
+    chances = (expert.probabilities(games, row) for row in games.rows)
+    games.step(games.rows, np.array([max(each.keys() - {PASS}, key=each.get) for each in chances]))
+    games.tables["owners"] = 0
+    expert.play_on(games, games.rows, 0)
+    return games.tables["totals"].astype(int)
 
 
 if __name__ == "__main__":

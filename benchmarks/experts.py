@@ -22,8 +22,14 @@ SLOW_DEALS = {
     "search": {"six": 400, "spite_and_malice": 40, "krambambuli": 80, "la_malilla": 60},
     "expert+search": {"six": 300, "spite_and_malice": 40, "krambambuli": 100, "la_malilla": 1000},
 }
+RIVAL_DEALS = {"six": 100_000, "spite_and_malice": 4000}
 # With the step size and the entropy bonus that suit a new network, a run would first unlearn its start.
-FINE_TUNING = {"learning_rate": 1e-4, "entropy": 0.003, "final_entropy": 0.001, "evaluations": 4}
+FINE_TUNING = {
+    "num_envs": 1024,
+    "entropy": 0.005,
+    "final_entropy": 0.001,
+    "evaluations": 4,
+}
 
 games_argument = click.argument("games", nargs=-1, type=click.Choice(cardzoo.GAMES))
 
@@ -64,21 +70,23 @@ def ladder(games: tuple[str, ...]) -> None:
             print_row(game, f"`{bot}`", f"`{weaker}`", f"{deals:,}", points_text(found.results[0]), time)
 
 
-@main.command(help="`expert` against ten-minute runs, which are kept in FOLDER and not trained twice.")
+@main.command(help="Ten-minute runs against `expert`. They are kept in FOLDER, and not trained twice.")
 @click.argument("folder", type=Path)
 @games_argument
-def rivals(folder: Path, games: tuple[str, ...]) -> None:
-    print_header("Game", "Run", "Decisions", "Its best weights over `expert`", "Its last weights")
+@click.option("--learning-rate", default=5e-4, show_default=True, help="The best response's.")
+def rivals(folder: Path, games: tuple[str, ...], learning_rate: float) -> None:
+    print_header("Game", "Run", "Decisions", "Deals", "The run over `expert`")
     for game in games or cardzoo.GAMES:
-        exploiter = {"opponent": "expert", "init": "expert"} | FINE_TUNING
+        exploiter = {"opponent": "expert", "init": "expert", "learning_rate": learning_rate} | FINE_TUNING
         for algo, settings in (("selfplay", {}), ("best-response", exploiter)):
-            out = folder / f"{game}-{algo}"
+            out = folder / (f"{game}-{algo}-{learning_rate}" if settings else f"{game}-{algo}")
             run = cardzoo.train(
                 game, algo=algo, minutes=10, out=out, resume=out.exists(), progress=False, **settings
             )
-            files = (run.path / f"{name}.safetensors" for name in ("best", "latest"))
-            results = (cardzoo.evaluate(game, [file, "expert"], DEALS).results[0] for file in files)
-            print_row(game, algo, f"{run.steps / 1e6:.1f}M", *map(points_text, results))
+            # The last weights, since a best response's "best" may be its start, which gains exactly 0.
+            agents, deals = [run.path / "latest.safetensors", "expert"], RIVAL_DEALS.get(game, 10_000)
+            result = cardzoo.evaluate(game, agents, deals).results[0]
+            print_row(game, f"`{algo}`", f"{run.steps / 1e6:.0f}M", f"{deals:,}", points_text(result))
 
 
 if __name__ == "__main__":
