@@ -28,6 +28,8 @@ class ExpertSearch(Search):
 
     def candidates(self, world: Games) -> dict[int, float]:
         chances, trust = self.probabilities(world, 0), tuning_of(world.spec.game).trust
-        likeliest = sorted(chances, key=chances.__getitem__, reverse=True)[:MOST_CANDIDATES]
-        least = LEAST_ODDS * chances[likeliest[0]]
+        favourite = int(self._expert.choose(world, world.rows, world.bots_noise(world.rows))[0])
+        ranked = sorted(chances, key=lambda action: (action != favourite, -chances[action]))
+        likeliest = ranked[:MOST_CANDIDATES]
+        least = LEAST_ODDS * chances[favourite]
         return {action: trust * math.log(chances[action]) for action in likeliest if chances[action] >= least}

@@ -63,6 +63,8 @@ def _from_name(name: str, seed: int | None) -> Agent:
             return Search(checked_value("N in search:N", rest, Simulations), seed)
         case "expert", False:
             return Expert(seed)
+        case "expert", True if rest.isdigit():
+            raise CardzooError(f"expert takes no simulations: did you mean expert+search:{rest:.20}?")
         case "expert+search", False:
             return ExpertSearch(seed=seed)
         case "expert+search", True:

@@ -13,6 +13,10 @@ from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.games import Games
 from cardzoo.envs.threads import one_numpy_thread
 
+# Equivalent moves score alike but for rounding, which depends on the other games in the batch.
+# So the first action within this of the highest score is played.
+TIE = 1e-3
+
 
 class NetworkAgent(Agent):
     """Plays the action that its network scores highest, or with `sample` draws one by the scores."""
@@ -34,10 +38,22 @@ class NetworkAgent(Agent):
         places = np.zeros(len(rows), np.int64)
         if len(open_ := np.flatnonzero(counts > 1)):
             with one_numpy_thread():
-                scores = self.scores(games, rows[open_])
-            places[open_] = draw(scores, noise[open_] / MAX_KEY) if self._sample else scores.argmax(axis=1)
+                if self._sample:
+                    places[open_] = draw(self.scores(games, rows[open_]), noise[open_] / MAX_KEY)
+                else:
+                    places[open_] = self._best_places(games, rows[open_])
         actions: Array = tables["legal"][rows, places].astype(np.int64)
         return actions
+
+    def _best_places(self, games: Games, rows: Array) -> Array:
+        scores = self.scores(games, rows)
+        gaps = scores.max(axis=1, keepdims=True) - scores
+        # Rounding could still decide a gap that is near TIE, so those few games are scored again, finely.
+        if len(near := np.flatnonzero((abs(gaps - TIE) < TIE / 4).any(axis=1))):
+            fine = self.scores(games, rows[near], np.float64)
+            gaps[near, : fine.shape[1]] = fine.max(axis=1, keepdims=True) - fine
+        places: Array = (gaps < TIE).argmax(axis=1)
+        return places
 
     def probabilities(self, games: Games, row: int) -> dict[int, float]:
         """The policy's probability of each legal action."""
@@ -45,12 +61,12 @@ class NetworkAgent(Agent):
         odds = np.exp(scores - scores.max())
         return dict(zip(games.legal_actions(row), (odds / odds.sum()).tolist(), strict=True))
 
-    def scores(self, games: Games, rows: Array) -> Array:
+    def scores(self, games: Games, rows: Array, dtype: type = np.float32) -> Array:
         """The logits of each game's legal actions, in ascending order of actions and padded with -inf."""
         observations, masks = games.observe(rows, games.tables["to_play"][rows])
         counts = games.tables["num_legal"][rows]
         try:
-            situation = observations
+            situation: Array = observations.astype(dtype, copy=False)
             for weight, bias in self.weights.layers("trunk"):
                 situation = self._activate(situation @ weight.T + bias)
             if self.weights.layers("scorer"):
@@ -63,7 +79,7 @@ class NetworkAgent(Agent):
     def _score_features(self, situation: Array, features: Array, counts: Array) -> Array:
         ((weight, bias),) = self.weights.layers("context")
         (first, first_bias), *others = self.weights.layers("scorer")
-        hidden: Array = features @ first.T
+        hidden: Array = features.astype(situation.dtype, copy=False) @ first.T
         hidden += np.repeat(situation @ weight.T + (bias + first_bias), counts, axis=0)
         for weight, bias in others:
             hidden = self._activate(hidden) @ weight.T + bias
@@ -78,7 +94,7 @@ class NetworkAgent(Agent):
 def padded(scores: Array, counts: Array) -> Array:
     """Scores that are listed game by game, as a row for each game."""
     present = np.arange(counts.max()) < counts[:, None]
-    table = np.full(present.shape, -np.inf, np.float32)
+    table = np.full(present.shape, -np.inf, scores.dtype)
     table[present] = scores
     return table
 

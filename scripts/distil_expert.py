@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 import click
 import numpy as np
 import torch
+from rich.progress import Progress
 
 from cardzoo.agents.baselines import Baseline, policy_of
 from cardzoo.agents.network import draw
 from cardzoo.agents.rollouts import play_out
 from cardzoo.agents.search import tuning_of
-from cardzoo.cli.options import Count, game_argument, rule_options
+from cardzoo.cli import PlainErrors
+from cardzoo.cli.options import Count, game_argument, rule_options, seed_option
 from cardzoo.envs.core.chance import MAX_KEY
 from cardzoo.envs.core.limits import MAX_STEPS
 from cardzoo.envs.core.records import Array
@@ -47,13 +49,14 @@ class Pupil:
         self.play_out = play_out(game.rules, policy_of(game, "heuristic"))
         self.turns = tuning_of(game).turns
 
-    def train(self, decisions: int) -> None:
+    def train(self, decisions: int, progress: Progress) -> None:
         recent: deque[tuple[Inputs, Verdicts]] = deque(maxlen=REUSE * STEPS_AN_UPDATE)
-        judged = 0
+        judged, task = 0, progress.add_task("Distilling", total=decisions)
         while judged < decisions:
             self.self_play.optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - judged / decisions)
             fresh = [step for _ in range(STEPS_AN_UPDATE) if (step := self.step())]
             judged += sum(len(inputs.counts) for inputs, _ in fresh)
+            progress.update(task, completed=judged)
             recent.extend(fresh)
             inputs, verdicts = zip(*recent, strict=True)
             self.learn(Inputs.joined(inputs), Verdicts(*map(torch.cat, zip(*verdicts, strict=True))))
@@ -103,19 +106,24 @@ class Pupil:
             optimizer.step()
 
 
-@click.command(help=__doc__)
+@click.command(cls=PlainErrors, help=__doc__)
 @game_argument
-@click.argument("init", type=click.Path(exists=True))
+@click.argument("init")
 @click.argument("out", type=Path)
 @click.option("--steps", type=Count(1, MAX_STEPS), required=True, help="The decisions to judge.")
+@seed_option
 @rule_options
-def main(game: str, init: str, out: Path, steps: int, rules: dict[str, Any]) -> None:
+def main(game: str, init: str, out: Path, steps: int, seed: int, rules: dict[str, Any]) -> None:
     torch.set_num_threads(1)
-    given = rules | {"init": init, "transfer": True, "num_envs": GAMES}
+    given = rules | {"init": init, "transfer": True, "num_envs": GAMES, "seed": seed}
     plan = make_plan(find_game(game), "selfplay", None, given)
+    if out.exists():
+        raise click.ClickException(f"{out} exists already")
+    out.parent.mkdir(parents=True, exist_ok=True)
     self_play = SelfPlay(plan.spec, plan.settings, Baseline("heuristic"))
     self_play.set_weights(plan.first_weights())
-    Pupil(self_play).train(steps)
+    with Progress() as progress:
+        Pupil(self_play).train(steps, progress)
     out.write_bytes(self_play.weights().to_bytes())
 
 

@@ -1,27 +1,35 @@
 #!/usr/bin/env bash
 # Trains the networks behind `expert`, on one core, and writes them into agents/experts/.
+# It takes about five hours, and needs an active environment with the train extra. Run it again to go on.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+
+trap 'exit 130' INT  # `cardzoo train` saves at Ctrl-C, and exits as if it had finished
 
 # Each step leaves its weights in runs/experts/GAME/NAME.safetensors.
 weights() { echo "runs/experts/$game/$1.safetensors"; }
 
-# WEIGHTS: ten minutes with the tuned settings, of which the best or the latest weights are kept.
-start() {
-    cardzoo train "$game" --algo selfplay --minutes 10 --out "runs/experts/$game/start"
-    cp "runs/experts/$game/start/$1.safetensors" "$(weights start)"
+# NAME WEIGHTS FLAGS: a run, of which the best or the latest weights are kept.
+run() {
+    local out="runs/experts/$game/$1" resume=
+    [[ -e "$out/config.toml" ]] && resume=--resume
+    [[ -e "$(weights "$1")" ]] && return
+    cardzoo train "$game" --out "$out" $resume "${@:3}"
+    cp "$out/$2.safetensors" "$(weights "$1")"
 }
 
+# WEIGHTS
+start() { run start "$1" --algo selfplay --minutes 10; }
+
 # NAME FROM MINUTES [FLAGS]
-self_play() {
-    cardzoo train "$game" --config "configs/$game/expert.toml" --out "runs/experts/$game/$1" \
-        --init "$(weights "$2")" --minutes "$3" "${@:4}"
-    cp "runs/experts/$game/$1/latest.safetensors" "$(weights "$1")"
-}
+self_play() { run "$1" latest --config "configs/$game/expert.toml" --init "$(weights "$2")" --minutes "$3" "${@:4}"; }
 other_table=(--transfer --set num_envs=512 --set evaluations=1 --set selection_deals=100)
 
 # NAME FROM DECISIONS FLAGS
-distil() { python scripts/distil_expert.py "$game" "$(weights "$2")" "$(weights "$1")" --steps "$3" "${@:4}"; }
+distil() {
+    [[ -e "$(weights "$1")" ]] && return
+    python scripts/distil_expert.py "$game" "$(weights "$2")" "$(weights "$1")" --steps "$3" "${@:4}"
+}
 
 ship() {
     for name; do python scripts/ship_expert.py "$(weights "$name")" "agents/experts/$game/$name.safetensors"; done

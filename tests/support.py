@@ -1,7 +1,9 @@
 """The tables that the shared suite runs over, and the helpers that it needs."""
 
 import copy
+import os
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -136,3 +138,11 @@ def with_hidden_cards_exchanged(env, agent, seed=0):
     twin = copy.deepcopy(env)
     twin.reset(seed=seed + 1000, options={"position": position})
     return twin
+
+
+def assert_golden(name, text):
+    """UPDATE_GOLDEN=1 writes the file again."""
+    path = Path(__file__).parent / "golden" / name
+    if os.environ.get("UPDATE_GOLDEN"):
+        path.write_text(text)
+    assert text == path.read_text()

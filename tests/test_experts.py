@@ -3,11 +3,22 @@
 import pickle
 import subprocess
 import sys
+import textwrap
 import warnings
 from pathlib import Path
 
 import pytest
-from support import RULE_SETS, TABLES, legal, moments, over, started, with_hidden_cards_exchanged
+from support import (
+    RULE_SETS,
+    TABLES,
+    assert_golden,
+    is_over,
+    legal,
+    moments,
+    over,
+    started,
+    with_hidden_cards_exchanged,
+)
 
 import cardzoo
 from cardzoo.agents.base import games_of
@@ -25,11 +36,32 @@ def test_unseen_cards_change_no_probability_and_no_choice(game, options):
         pair = env, with_hidden_cards_exchanged(env, env.agent_selection, seed)
         chances = [expert.probabilities(games_of(each), 0) for each in pair]
         assert chances[0] == chances[1]
-        assert expert.act(env) == max(chances[0], key=chances[0].get)
+        assert expert.act(env) == expert.act(pair[1])
+        assert chances[0][expert.act(env)] > 0.998 * max(chances[0].values())
         searches = [cardzoo.make_agent("expert+search:20", seed) for _ in pair]
         estimates = [searches[0].estimates(games_of(each), 0, seed) for each in pair]
         assert estimates[0] == estimates[1]
         assert searches[0].act(pair[0]) == searches[1].act(pair[1]) in legal(env)
+
+
+@every_real_table
+def test_a_choice_does_not_depend_on_the_other_games_in_the_batch(game, options):
+    expert, batch = cardzoo.make_agent("expert"), cardzoo.make_batch(game, 37, seed=0, **options)
+    games = games_of(batch)
+    for _ in range(30):
+        together, noise = expert.act_batch(batch), games.bots_noise(games.rows)
+        assert [expert.choose(games, row, noise[row])[0] for row in games.rows[:, None]] == list(together)
+        batch.step(together)
+
+
+@every_real_table
+def test_the_play_of_expert_v0_never_changes(game, options):
+    env, expert, actions = started(game, **options), cardzoo.make_agent("expert-v0"), []
+    while not is_over(env):
+        actions.append(expert.act(env))
+        env.step(actions[-1])
+    name = "-".join([game, *(f"{key}={value}" for key, value in options.items())])
+    assert_golden(f"experts/{name}.txt", textwrap.fill(" ".join(map(str, actions)), 110) + "\n")
 
 
 @pytest.mark.filterwarnings("ignore:expert-v0 was not trained")
@@ -59,9 +91,10 @@ def test_an_untrained_house_rule_is_named_once(name):
     assert len(given) == 1
 
 
-def test_a_house_rule_with_a_network_of_its_own_gives_no_warning():
+@over([("krambambuli", {"melds": "romme"}), ("spite_and_malice", {"must_play": True})])
+def test_a_house_rule_with_a_network_of_its_own_gives_no_warning(game, options):
     with warnings.catch_warnings(action="error"):
-        env = started("krambambuli", melds="romme")
+        env = started(game, **options)
         assert cardzoo.make_agent("expert").act(env) in legal(env)
 
 
@@ -105,3 +138,8 @@ def test_the_scripts_distil_a_better_network_and_pack_it(tmp_path):
         subprocess.run([sys.executable, SCRIPTS / script, *arguments], check=True)
     assert cardzoo.evaluate("six", [packed, "random"], 100, players=3).results[0].points_ci[0] > 15
     assert packed.stat().st_size < 0.6 * distilled.stat().st_size
+
+    before = packed.read_bytes()
+    command = [sys.executable, SCRIPTS / "ship_expert.py", start, packed]
+    assert "another table" in subprocess.run(command, capture_output=True, text=True).stderr
+    assert packed.read_bytes() == before

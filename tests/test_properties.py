@@ -1,13 +1,12 @@
 """What holds at every table and under every house rule."""
 
-import os
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
 from support import (
     BASELINES,
+    assert_golden,
     every_game,
     every_rule_set,
     is_over,
@@ -163,7 +162,7 @@ def test_a_finished_episode_loads(game):
 
 @pytest.mark.parametrize("game", cardzoo.GAMES)
 def test_golden_playthrough(game):
-    """An env id and a baseline never change their play. UPDATE_GOLDEN=1 writes the files again."""
+    """An env id and a baseline never change their play."""
     env, agent = started(game), cardzoo.make_agent("heuristic", seed=0)
     lines = [f"{key}: {value}" for key, value in env.position().items()]
     while not is_over(env):
@@ -174,7 +173,4 @@ def test_golden_playthrough(game):
         )
         env.step(action)
     lines += [f"{key}: {value}" for key, value in env.position().items()]
-    path, text = Path(__file__).parent / "golden" / f"{game}.txt", "\n".join(lines) + "\n"
-    if os.environ.get("UPDATE_GOLDEN"):
-        path.write_text(text)
-    assert text == path.read_text()
+    assert_golden(f"{game}.txt", "\n".join(lines) + "\n")

@@ -17,7 +17,9 @@ from cardzoo.cli.replay import replay
 from cardzoo.cli.train import train
 
 
-class _Commands(click.Group):
+class PlainErrors(click.Command):
+    """A command that ends on bad input with its cause, and without a traceback."""
+
     def invoke(self, ctx: click.Context) -> Any:
         _prepare_streams()
         try:
@@ -30,6 +32,10 @@ class _Commands(click.Group):
             if isinstance(error, BotError):
                 error.save_position()
             raise click.ClickException(str(error)) from None
+
+
+class _Commands(PlainErrors, click.Group):
+    pass
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
