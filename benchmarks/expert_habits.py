@@ -12,7 +12,7 @@ from cardzoo.arena.report import with_interval
 from cardzoo.envs.games import Games
 from cardzoo.envs.spite_and_malice.rules import DISCARD, PASS
 
-GAMES, STEPS, SHOWN = 256, 300, 12
+GAMES, STEPS, SHOWN = 128, 1200, 12
 
 
 @click.group(help=__doc__)
@@ -70,8 +70,8 @@ def blocking() -> None:
 
 def _chances_to_block(agent: Expert) -> Games:
     """The moments when a pass would block the deal, and a card could be played instead."""
-    batch, moments = cardzoo.make_batch("spite_and_malice", 4 * GAMES, seed=0), []
-    for _ in range(8 * STEPS):
+    batch, moments = cardzoo.make_batch("spite_and_malice", 8 * GAMES, seed=0), []
+    for _ in range(2 * STEPS):
         seen, masks = batch.observation_layout.decode(batch.observations), batch.action_masks
         would_block = (masks[:, PASS] == 1) & (seen["passes"] > 0) & (seen["has_played"] == 0)
         moments.extend(games_of(batch).states[would_block & masks[:, :DISCARD].any(axis=1)])

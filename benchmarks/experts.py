@@ -26,6 +26,7 @@ RIVAL_DEALS = {"six": 100_000, "spite_and_malice": 4000}
 # With the step size and the entropy bonus that suit a new network, a run would first unlearn its start.
 FINE_TUNING = {
     "num_envs": 1024,
+    "learning_rate": 5e-4,
     "entropy": 0.005,
     "final_entropy": 0.001,
     "evaluations": 4,
@@ -48,11 +49,11 @@ def main() -> None:
     pass
 
 
-@main.command(help="`expert` against `heuristic` at every table, with seed 1: training reports on seed 0.")
+@main.command(help="`expert` against `heuristic` at every table.")
 def tables() -> None:
     print_header("Game", "Table", "`expert` over `heuristic`", "Wins")
     for game, options in TABLES + HOUSE_RULES:
-        result = cardzoo.evaluate(game, ["expert", "heuristic"], DEALS, seed=1, **options).results[0]
+        result = cardzoo.evaluate(game, ["expert", "heuristic"], DEALS, **options).results[0]
         table = ", ".join(f"`{name}={value}`" for name, value in options.items())
         print_row(game, table, points_text(result), f"{result.win_rate:.0%}")
 
@@ -66,20 +67,19 @@ def ladder(games: tuple[str, ...]) -> None:
             deals = SLOW_DEALS.get(bot, {}).get(game, DEALS)
             found = cardzoo.evaluate(game, [bot, weaker], deals)
             seconds = next(iter(found.seconds_a_decision.values()))
-            time = f"{seconds * 1e3:.0f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.2g} µs"
+            time = f"{seconds * 1e3:.0f} ms" if seconds >= 1e-3 else f"{float(f'{seconds * 1e6:.2g}'):g} µs"
             print_row(game, f"`{bot}`", f"`{weaker}`", f"{deals:,}", points_text(found.results[0]), time)
 
 
 @main.command(help="Ten-minute runs against `expert`. They are kept in FOLDER, and not trained twice.")
 @click.argument("folder", type=Path)
 @games_argument
-@click.option("--learning-rate", default=5e-4, show_default=True, help="The best response's.")
-def rivals(folder: Path, games: tuple[str, ...], learning_rate: float) -> None:
+def rivals(folder: Path, games: tuple[str, ...]) -> None:
     print_header("Game", "Run", "Decisions", "Deals", "The run over `expert`")
     for game in games or cardzoo.GAMES:
-        exploiter = {"opponent": "expert", "init": "expert", "learning_rate": learning_rate} | FINE_TUNING
+        exploiter = {"opponent": "expert", "init": "expert"} | FINE_TUNING
         for algo, settings in (("selfplay", {}), ("best-response", exploiter)):
-            out = folder / (f"{game}-{algo}-{learning_rate}" if settings else f"{game}-{algo}")
+            out = folder / f"{game}-{algo}"
             run = cardzoo.train(
                 game, algo=algo, minutes=10, out=out, resume=out.exists(), progress=False, **settings
             )

@@ -320,7 +320,9 @@ def test_a_config_may_be_saved_and_typed_as_people_do(tmp_path):
         ("krambambuli --init {run}", "trained for cardzoo/Six-v0, not for cardzoo/Krambambuli-v0"),
         ("six --players 3 --init {run}", "trained for the table players=2, not for players=3"),
         ("six --players 3 --opponent {run}", "trained for the table players=2"),
-        ("six --init {run}", "weights are of another network"),
+        ("six --init {run}", "use --algo selfplay or best-response"),
+        ("six --init expert", "maskable-ppo cannot start from expert-v0's network"),
+        ("six --algo selfplay --init {run} --set trunk=[3]", "weights are of another network"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_written(arguments, message, six_run, tmp_path):

@@ -235,6 +235,7 @@ def test_built_in_names_give_their_version(name, version):
         ("search:0", "from 1 to"),
         ("search:many", "whole number"),
         ("runs/missing", "no such run folder"),
+        ("expert:100", "did you mean expert.search:100"),
         ("sample:runs/missing", "holds no weights"),
         ("model.zip", "write sb3:model.zip"),
         ("bots.py", "bots.py:my_bot"),

@@ -44,8 +44,7 @@ def load_arrays(parameters: Mapping[str, torch.Tensor], arrays: dict[str, Array]
         name = differing[0]
         raise CardzooError(
             f"the weights are of another network: their {name} is {found.get(name, 'missing')}, and this "
-            f"run's is {wanted.get(name, 'missing')}. Use the algorithm, the widths and the "
-            "critic_sees_all that they were trained with"
+            f"run's is {wanted.get(name, 'missing')}. Use the widths that they were trained with"
         )
     with torch.no_grad():
         for name, tensor in parameters.items():

@@ -223,10 +223,15 @@ def _tuned(game: Game, algo: str) -> _Layer:
 
 
 def _shape_of(weights: Weights, plan: Plan) -> _Layer:
-    """The settings that give a network these layers, if it is of the plan's kind."""
+    """The settings that give a network these layers. It must be of the plan's kind."""
+    scores_features = bool(weights.layers("scorer"))
+    if scores_features != isinstance(plan.settings, BestResponseSettings):
+        fitting = "selfplay or best-response" if scores_features else "maskable-ppo"
+        raise CardzooError(
+            f"{plan.algo} cannot start from {plan.settings.init}'s network: use --algo {fitting}"
+        )
     shape: dict[str, Any] = {"trunk": weights.widths("trunk")}
-    critic = weights.layers("critic")
-    if isinstance(plan.settings, BestResponseSettings) and weights.layers("scorer") and critic:
+    if scores_features and (critic := weights.layers("critic")):
         public = shape["trunk"][-1] + plan.spec.game.action_feature_layout.size
         shape |= {part: weights.widths(part)[:-1] for part in ("scorer", "critic")}
         shape["critic_sees_all"] = critic[0][0].shape[1] > public
