@@ -13,9 +13,9 @@ from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.games import Games
 from cardzoo.envs.threads import one_numpy_thread
 
-# Equivalent moves score alike but for rounding, which depends on the other games in the batch.
-# So the first action within this of the highest score is played.
-TIE = 1e-3
+# Rounding depends on the other games in the batch, and must not decide a move. Scores this close in float32
+# are worked out again in float64, where the first of the tied actions is played.
+CLOSE, TIED = 1e-3, 1e-11
 
 
 class NetworkAgent(Agent):
@@ -47,17 +47,14 @@ class NetworkAgent(Agent):
 
     def _best_places(self, games: Games, rows: Array) -> Array:
         scores = self.scores(games, rows)
-        gaps = scores.max(axis=1, keepdims=True) - scores
-        # Rounding could still decide a gap that is near TIE, so those few games are scored again, finely.
-        if len(near := np.flatnonzero((abs(gaps - TIE) < TIE / 4).any(axis=1))):
-            fine = self.scores(games, rows[near], np.float64)
-            gaps[near, : fine.shape[1]] = fine.max(axis=1, keepdims=True) - fine
-        places: Array = (gaps < TIE).argmax(axis=1)
+        places: Array = scores.argmax(axis=1)
+        if len(close := np.flatnonzero(_near_the_best(scores, CLOSE).sum(axis=1) > 1)):
+            places[close] = _near_the_best(self.scores(games, rows[close], np.float64), TIED).argmax(axis=1)
         return places
 
     def probabilities(self, games: Games, row: int) -> dict[int, float]:
         """The policy's probability of each legal action."""
-        scores = self.scores(games, np.array([row], np.int64))[0].astype(np.float64)
+        scores = self.scores(games, np.array([row], np.int64), np.float64)[0]
         odds = np.exp(scores - scores.max())
         return dict(zip(games.legal_actions(row), (odds / odds.sum()).tolist(), strict=True))
 
@@ -89,6 +86,11 @@ class NetworkAgent(Agent):
         relu = self.weights.header.activation == "relu"
         activated: Array = np.maximum(values, 0, out=values) if relu else np.tanh(values, out=values)
         return activated
+
+
+def _near_the_best(scores: Array, gap: float) -> Array:
+    near: Array = scores >= scores.max(axis=1, keepdims=True) - gap
+    return near
 
 
 def padded(scores: Array, counts: Array) -> Array:

@@ -33,7 +33,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
 
 
 def commands(page):
-    typed = "".join(blocks(page, "sh", "text", ""))
+    typed = "".join(blocks(page, "sh", "text", "")).replace("\\\n", "")
     lines = re.findall(r"^(?:\.venv/bin/)?cardzoo ([a-z].*)", typed, re.MULTILINE)
     return [shlex.split(line, comments=True) for line in lines]
 

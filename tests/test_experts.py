@@ -37,7 +37,7 @@ def test_unseen_cards_change_no_probability_and_no_choice(game, options):
         chances = [expert.probabilities(games_of(each), 0) for each in pair]
         assert chances[0] == chances[1]
         assert expert.act(env) == expert.act(pair[1])
-        assert chances[0][expert.act(env)] > 0.998 * max(chances[0].values())
+        assert chances[0][expert.act(env)] == pytest.approx(max(chances[0].values()), rel=1e-10)
         searches = [cardzoo.make_agent("expert+search:20", seed) for _ in pair]
         estimates = [searches[0].estimates(games_of(each), 0, seed) for each in pair]
         assert estimates[0] == estimates[1]

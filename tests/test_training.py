@@ -110,7 +110,7 @@ def test_numpy_agrees_with_torch_and_sees_no_hidden_card(game, algo, tmp_path):
             expected = learner.model.policy.get_distribution(observation, mask).distribution.probs[mask == 1]
         found = agent.probabilities(games_of(env), 0)
         assert list(found.values()) == pytest.approx(expected.tolist(), abs=1e-5)
-        assert found[agent.act(env)] == max(found.values())
+        assert found[agent.act(env)] == pytest.approx(max(found.values()), rel=1e-10)
         assert (
             agent.probabilities(games_of(with_hidden_cards_exchanged(env, env.agent_selection)), 0) == found
         )
