@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from cardzoo.envs.core.chance import Purpose, key_from
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
+from cardzoo.support.errors import CardzooError
 
 
 class Agent(ABC):
@@ -45,10 +45,10 @@ class Agent(ABC):
         """Refuses a game or table that the agent cannot play."""
 
     @abstractmethod
-    def choose(self, games: Games, rows: Array, noise: Array) -> Array:
+    def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
         """An int64 action for each of those games. All chance in a decision comes from its `noise`."""
 
-    def play_on(self, games: Games, rows: Array, owner: int) -> int:
+    def play_on(self, games: Engine, rows: Array, owner: int) -> int:
         """Plays each game for as long as one of the owner's seats is to move, and counts the moves."""
         moves = 0
         while len(rows := games.owners_turn(rows, owner)):
@@ -60,8 +60,8 @@ class Agent(ABC):
         return f"<Agent {self.name}>"
 
 
-def games_of(env: Any) -> Games:
+def games_of(env: Any) -> Engine:
     games = getattr(getattr(env, "unwrapped", env), "_games", None)
-    if not isinstance(games, Games):
+    if not isinstance(games, Engine):
         raise TypeError(f"expected a cardzoo env or batch, not {type(env).__name__}")
     return games

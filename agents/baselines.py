@@ -12,12 +12,12 @@ from cardzoo.agents.base import Agent
 from cardzoo.envs.core import flow
 from cardzoo.envs.core.chance import below
 from cardzoo.envs.core.compiler import inlined, kernel
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.game import Game, Rules
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
+from cardzoo.support.errors import CardzooError
 
 BASELINES = ("random", "greedy", "heuristic")
 BUILT_IN = "cardzoo.agents.heuristics"
@@ -33,13 +33,13 @@ class Baseline(Agent):
     def check(self, spec: Spec) -> None:
         policy_of(spec.game, self._kind)
 
-    def choose(self, games: Games, rows: Array, noise: Array) -> Array:
+    def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
         actions = np.zeros(len(rows), np.int64)
         game = games.spec.game
         games.run(_choose(game.rules, policy_of(game, self._kind)), (), rows, noise, actions)
         return actions
 
-    def play_on(self, games: Games, rows: Array, owner: int) -> int:
+    def play_on(self, games: Engine, rows: Array, owner: int) -> int:
         game = games.spec.game
         return sum(games.run(_play_on(game.rules, policy_of(game, self._kind)), (owner,), rows))
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from cardzoo.agents.base import Agent
 from cardzoo.agents.network import NetworkAgent
 from cardzoo.agents.weights import Weights
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
+from cardzoo.support.errors import CardzooError
 
 NAME = "expert-v0"
 FOLDER = Path(__file__).parent / "experts"
@@ -36,10 +36,10 @@ class Expert(Agent):
             )
         self._checked.add(spec)
 
-    def choose(self, games: Games, rows: Array, noise: Array) -> Array:
+    def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
         return network_for(games.spec).choose(games, rows, noise)
 
-    def probabilities(self, games: Games, row: int) -> dict[int, float]:
+    def probabilities(self, games: Engine, row: int) -> dict[int, float]:
         """The policy's probability of each legal action."""
         return network_for(games.spec).probabilities(games, row)
 

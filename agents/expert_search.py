@@ -5,7 +5,7 @@ import math
 from cardzoo.agents.expert import Expert
 from cardzoo.agents.search import Search, tuning_of
 from cardzoo.envs.core.spec import Spec
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
 
 MOST_CANDIDATES = 4
 LEAST_ODDS = 1e-4  # of a candidate against the network's favourite
@@ -22,11 +22,11 @@ class ExpertSearch(Search):
     def check(self, spec: Spec) -> None:
         self._expert.check(spec)
 
-    def probabilities(self, games: Games, row: int) -> dict[int, float]:
+    def probabilities(self, games: Engine, row: int) -> dict[int, float]:
         """The network's probability of each legal action."""
         return self._expert.probabilities(games, row)
 
-    def candidates(self, world: Games) -> dict[int, float]:
+    def candidates(self, world: Engine) -> dict[int, float]:
         chances, trust = self.probabilities(world, 0), tuning_of(world.spec.game).trust
         favourite = int(self._expert.choose(world, world.rows, world.bots_noise(world.rows))[0])
         ranked = sorted(chances, key=lambda action: (action != favourite, -chances[action]))

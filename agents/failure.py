@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from cardzoo.envs.core.errors import CardzooError
+from cardzoo.support.errors import CardzooError
 
 
 class BotError(CardzooError):

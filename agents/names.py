@@ -7,12 +7,13 @@ from cardzoo.agents.base import Agent
 from cardzoo.agents.baselines import BASELINES, Baseline
 from cardzoo.agents.expert import Expert
 from cardzoo.agents.expert_search import ExpertSearch
+from cardzoo.agents.loading import Function, find_function
 from cardzoo.agents.network import NetworkAgent
 from cardzoo.agents.search import Search, Simulations
-from cardzoo.agents.user import Function, PolicyAgent, ViewAgent, find_function, wrap_function
-from cardzoo.envs.core.errors import CardzooError, match_name, plain
-from cardzoo.envs.core.extras import needs_extra
-from cardzoo.envs.core.settings import checked_value
+from cardzoo.agents.user import PolicyAgent, ViewAgent, wrap_function
+from cardzoo.support.errors import CardzooError, match_name, plain
+from cardzoo.support.extras import needs_extra
+from cardzoo.support.settings import checked_value
 
 AgentLike = str | os.PathLike[str] | Function | Agent
 

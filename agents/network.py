@@ -7,11 +7,11 @@ import numpy as np
 from cardzoo.agents.base import Agent
 from cardzoo.agents.weights import Weights
 from cardzoo.envs.core.chance import MAX_KEY
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
 from cardzoo.envs.threads import one_numpy_thread
+from cardzoo.support.errors import CardzooError
 
 # Rounding depends on the other games in the batch, and must not decide a move. Scores this close in float32
 # are worked out again in float64, where the first of the tied actions is played.
@@ -32,7 +32,7 @@ class NetworkAgent(Agent):
     def check(self, spec: Spec) -> None:
         self.weights.check_table(self.name, spec)
 
-    def choose(self, games: Games, rows: Array, noise: Array) -> Array:
+    def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
         tables = games.tables
         counts = tables["num_legal"][rows]
         places = np.zeros(len(rows), np.int64)
@@ -45,20 +45,20 @@ class NetworkAgent(Agent):
         actions: Array = tables["legal"][rows, places].astype(np.int64)
         return actions
 
-    def _best_places(self, games: Games, rows: Array) -> Array:
+    def _best_places(self, games: Engine, rows: Array) -> Array:
         scores = self.scores(games, rows)
         places: Array = scores.argmax(axis=1)
         if len(close := np.flatnonzero(_near_the_best(scores, CLOSE).sum(axis=1) > 1)):
             places[close] = _near_the_best(self.scores(games, rows[close], np.float64), TIED).argmax(axis=1)
         return places
 
-    def probabilities(self, games: Games, row: int) -> dict[int, float]:
+    def probabilities(self, games: Engine, row: int) -> dict[int, float]:
         """The policy's probability of each legal action."""
         scores = self.scores(games, np.array([row], np.int64), np.float64)[0]
         odds = np.exp(scores - scores.max())
         return dict(zip(games.legal_actions(row), (odds / odds.sum()).tolist(), strict=True))
 
-    def scores(self, games: Games, rows: Array, dtype: type = np.float32) -> Array:
+    def scores(self, games: Engine, rows: Array, dtype: type = np.float32) -> Array:
         """The logits of each game's legal actions, in ascending order of actions and padded with -inf."""
         observations, masks = games.observe(rows, games.tables["to_play"][rows])
         counts = games.tables["num_legal"][rows]

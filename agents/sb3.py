@@ -12,10 +12,10 @@ import torch
 from stable_baselines3.common.save_util import load_from_zip_file
 
 from cardzoo.agents.base import Agent
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
+from cardzoo.support.errors import CardzooError
 
 
 @contextmanager
@@ -49,7 +49,7 @@ class Sb3Agent(Agent):
                 f"{has[1]} actions, not {needs[0]} and {needs[1]}"
             )
 
-    def choose(self, games: Games, rows: Array, noise: Array) -> Array:
+    def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
         observations, masks = games.observe(rows, np.maximum(games.tables["to_play"][rows], 0))
         policy, inputs = self._policy, torch.from_numpy(observations)
         with torch.no_grad():

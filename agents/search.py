@@ -11,12 +11,12 @@ from msgspec import Meta
 from cardzoo.agents.base import Agent
 from cardzoo.agents.baselines import Baseline, has_heuristics, heuristics_of, policy_of
 from cardzoo.agents.rollouts import play_out
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.records import Array
-from cardzoo.envs.core.settings import checked_value
 from cardzoo.envs.core.table import NOBODY
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
+from cardzoo.support.errors import CardzooError
+from cardzoo.support.settings import checked_value
 
 Simulations = Annotated[int, Meta(ge=1, le=10_000_000)]
 
@@ -67,20 +67,20 @@ class Search(Agent):
         super().__init__("search-v0" if simulations is None else f"search-v0:{simulations}", seed)
         self.simulations = simulations
 
-    def choose(self, games: Games, rows: Array, noise: Array) -> Array:
+    def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
         tables = games.tables
         actions: Array = tables["legal"][rows, 0].astype(np.int64)
         for index in np.flatnonzero(tables["num_legal"][rows] > 1):
             actions[index] = self._race(games, rows[index], noise[index]).winner()
         return actions
 
-    def estimates(self, games: Games, row: int, noise: int) -> dict[int, float]:
+    def estimates(self, games: Engine, row: int, noise: int) -> dict[int, float]:
         """The mover's estimated margin in this deal, in game points, after each move that it compares."""
         if games.tables["to_play"][row] == NOBODY:
             raise CardzooError("there is no player to move: the episode is over")
         return self._race(games, row, noise).estimates()
 
-    def candidates(self, world: Games) -> dict[int, float]:
+    def candidates(self, world: Engine) -> dict[int, float]:
         """The moves to compare in `world`'s one game, each with a bonus in points.
 
         The first is the favourite, which is played unless another proves better. A subclass can take all
@@ -90,9 +90,9 @@ class Search(Agent):
         favourite = int(policy.choose(world, world.rows, np.array([world.key]))[0])
         return dict.fromkeys([favourite, *world.legal_actions(0)], 0.0)
 
-    def _race(self, games: Games, row: int, noise: int) -> "Race":
+    def _race(self, games: Engine, row: int, noise: int) -> "Race":
         # From here on, nothing can reach the real hidden cards.
-        world = Games(games.spec, 1, seed=0)
+        world = Engine(games.spec, 1, seed=0)
         world.states[0] = games.states[row]
         world.resample(0, int(games.tables["to_play"][row]), noise)
         tuning = tuning_of(games.spec.game)
@@ -102,7 +102,7 @@ class Search(Agent):
 class Race:
     """Successive halving. The favourite, move 0, runs in every world, and the others are measured from it."""
 
-    def __init__(self, world: Games, candidates: dict[int, float], tuning: Tuning, simulations: int) -> None:
+    def __init__(self, world: Engine, candidates: dict[int, float], tuning: Tuning, simulations: int) -> None:
         self._world, self._tuning, self._simulations = world, tuning, simulations
         self._actions = np.array(list(candidates), np.int64)
         self._bonuses = np.array(list(candidates.values())) - candidates[self._actions[0]]

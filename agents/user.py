@@ -4,17 +4,6 @@ import copy
 import functools
 import hashlib
 import inspect
-import linecache
-import sys
-import tokenize
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from importlib import import_module
-from importlib.util import decode_source
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import cloudpickle
@@ -22,26 +11,10 @@ import numpy as np
 
 from cardzoo.agents.base import Agent
 from cardzoo.agents.failure import BotError
-from cardzoo.envs.core.errors import CardzooError, match_name
+from cardzoo.agents.loading import FileFunction, Function, users_traceback
 from cardzoo.envs.core.records import Array
-from cardzoo.envs.core.settings import MAX_FILE_BYTES, read_bytes
-from cardzoo.envs.games import Games
-
-Function = Callable[..., Any]
-
-MAX_SOURCE_BYTES = 50 * MAX_FILE_BYTES
-
-
-@dataclass(frozen=True)
-class FileFunction:
-    """A function in a user's file. It carries the source, so a process that lacks the file can run it."""
-
-    path: str
-    source: bytes
-    name: str
-
-    def find(self) -> Function:
-        return _function_of(_run_source(self.path, self.source), self.name, self.path)
+from cardzoo.envs.engine import Engine
+from cardzoo.support.errors import CardzooError
 
 
 class UsersAgent(Agent):
@@ -74,14 +47,14 @@ class UsersAgent(Agent):
         digest = hashlib.sha256(noise.astype("<i8").tobytes()).digest()
         return {"rng": np.random.default_rng(int.from_bytes(digest[:16]))}
 
-    def _call(self, games: Games, row: int, noise: Array, *arguments: object) -> Any:
+    def _call(self, games: Engine, row: int, noise: Array, *arguments: object) -> Any:
         function, keywords = self._function, self._keywords(noise)
         try:
             return function(*arguments, **keywords)
         except (Exception, SystemExit) as error:
-            raise self._failure(games, row, f"raised an exception:\n{_users_traceback(error)}") from error
+            raise self._failure(games, row, f"raised an exception:\n{users_traceback(error)}") from error
 
-    def _legal(self, games: Games, row: int, answer: object) -> int:
+    def _legal(self, games: Engine, row: int, answer: object) -> int:
         try:
             action = games.checked_action(answer)
         except (TypeError, CardzooError) as error:
@@ -92,7 +65,7 @@ class UsersAgent(Agent):
             cause = str(games.illegal_action_error(row, action)).replace(f" in game {row}", "")
         raise self._failure(games, row, f"returned an illegal action: {cause}")
 
-    def _failure(self, games: Games, row: int, cause: str) -> BotError:
+    def _failure(self, games: Engine, row: int, cause: str) -> BotError:
         advise = [games.spec.game.name, "--agent", self.name, *games.spec.flags()]
         return BotError(f"the bot {self.name} {cause}", games.position(row), int(games.episodes[row]), advise)
 
@@ -118,7 +91,7 @@ class ViewAgent(UsersAgent):
     arguments = "view, legal_actions"
     block_deals = 20
 
-    def choose(self, games: Games, rows: Array, noise: Array) -> Array:
+    def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
         actions = np.zeros(len(rows), np.int64)
         for index, row in enumerate(rows.tolist()):
             if legal := games.legal_actions(row):
@@ -133,14 +106,14 @@ class PolicyAgent(UsersAgent):
 
     arguments = "observations, action_masks"
 
-    def choose(self, games: Games, rows: Array, noise: Array) -> Array:
+    def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
         actions = np.zeros(len(rows), np.int64)
         live = games.tables["num_legal"][rows] > 0
         if live.any():
             actions[live] = self._checked(games, rows[live], self._ask(games, rows[live], noise[live]))
         return actions
 
-    def _ask(self, games: Games, rows: Array, noise: Array) -> object:
+    def _ask(self, games: Engine, rows: Array, noise: Array) -> object:
         observations, masks = games.observe(rows, games.tables["to_play"][rows])
         try:
             return self._call(games, int(rows[0]), noise, observations, masks)
@@ -148,7 +121,7 @@ class PolicyAgent(UsersAgent):
             culprit = self._fails_alone(games, rows, noise, type(failure.__cause__))
             raise (culprit or failure) from (culprit or failure).__cause__
 
-    def _fails_alone(self, games: Games, rows: Array, noise: Array, kind: type) -> BotError | None:
+    def _fails_alone(self, games: Engine, rows: Array, noise: Array, kind: type) -> BotError | None:
         """The failure in the first game that is enough to cause it, whose position is the one to save."""
         for row, its_noise in zip(rows[:, None], noise[:, None], strict=True):
             try:
@@ -158,7 +131,7 @@ class PolicyAgent(UsersAgent):
                     return failure
         return None
 
-    def _checked(self, games: Games, rows: Array, answer: object) -> Array:
+    def _checked(self, games: Engine, rows: Array, answer: object) -> Array:
         try:
             actions = np.asarray(answer)
         except (ValueError, TypeError, RuntimeError):
@@ -182,70 +155,8 @@ def wrap_function(function: Function, seed: int | None) -> UsersAgent:
     return (PolicyAgent if is_batched else ViewAgent)(function, name, seed)
 
 
-def find_function(address: str) -> Function | FileFunction:
-    """The function at `file.py:name` or `module:name`."""
-    place, _, name = (part.strip() for part in address.rpartition(":"))
-    if not place or not name:
-        raise CardzooError(f"name a function as FILE.py:FUNCTION or MODULE:FUNCTION, not {address!r:.100}")
-    if place.lower().endswith(".py"):
-        path = Path(place).expanduser()
-        return FileFunction(str(path.resolve()), read_bytes(path, MAX_SOURCE_BYTES), name)
-    if not all(part.isidentifier() for part in place.split(".")):
-        raise CardzooError(f"{place!r:.100} is neither a .py file nor the name of a module")
-    _look_for_imports_in(Path.cwd())
-    with _loading(place):
-        module = import_module(place)
-    return _function_of(module, name, place)
-
-
 def signature_of(function: Function) -> inspect.Signature:
     try:
         return inspect.signature(function)
     except ValueError:  # compiled extensions may have none
         return inspect.signature(lambda first, second: None)
-
-
-@functools.cache
-def _run_source(path: str, source: bytes) -> ModuleType:
-    """Runs a file once in each process, as an import would, under a name that hides no other module."""
-    module = ModuleType(f"cardzoo_bot_{hashlib.sha256(path.encode() + source).hexdigest()[:16]}")
-    module.__file__ = path
-    sys.modules[module.__name__] = module
-    _look_for_imports_in(Path(path).parent)
-    with _loading(path):
-        lines = [f"{line}\n" for line in decode_source(source).split("\n")]
-        linecache.cache[path] = (len(source), None, lines, path)  # for tracebacks where the file is absent
-        exec(compile(source, path, "exec"), vars(module))
-    return module
-
-
-def _look_for_imports_in(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-
-
-@contextmanager
-def _loading(place: str) -> Iterator[None]:
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        raise CardzooError(f"cannot load {place}:\n{_users_traceback(error)}") from None
-
-
-def _function_of(module: ModuleType, name: str, place: str) -> Function:
-    functions = {key: value for key, value in vars(module).items() if callable(value)}
-    if not functions:
-        raise CardzooError(f"{place} has no function {name!r:.100}, nor any other")
-    if name not in functions:
-        name = match_name(f"function in {place}:", name, functions)
-    function: Function = functions[name]
-    return function
-
-
-def _users_traceback(error: BaseException) -> str:
-    """The traceback from the first line of the user's own code."""
-    report = traceback.TracebackException.from_exception(error)
-    ours = (__file__, inspect.getfile(contextmanager), inspect.getfile(import_module), tokenize.__file__)
-    while report.stack and report.stack[0].filename.startswith((*ours, "<frozen ")):
-        del report.stack[0]
-    return "".join(report.format()).rstrip()

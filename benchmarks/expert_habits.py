@@ -9,7 +9,7 @@ import cardzoo
 from cardzoo.agents.base import games_of
 from cardzoo.agents.expert import Expert
 from cardzoo.arena.report import with_interval
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
 from cardzoo.envs.spite_and_malice.rules import DISCARD, PASS
 
 GAMES, STEPS, SHOWN = 128, 1200, 12
@@ -68,7 +68,7 @@ def blocking() -> None:
         print_row(standing, chosen.sum(), len(sample), with_interval(sample.mean(), interval))
 
 
-def _chances_to_block(agent: Expert) -> Games:
+def _chances_to_block(agent: Expert) -> Engine:
     """The moments when a pass would block the deal, and a card could be played instead."""
     batch, moments = cardzoo.make_batch("spite_and_malice", 8 * GAMES, seed=0), []
     for _ in range(2 * STEPS):
@@ -76,12 +76,12 @@ def _chances_to_block(agent: Expert) -> Games:
         would_block = (masks[:, PASS] == 1) & (seen["passes"] > 0) & (seen["has_played"] == 0)
         moments.extend(games_of(batch).states[would_block & masks[:, :DISCARD].any(axis=1)])
         batch.step(agent.act_batch(batch))
-    games = Games(games_of(batch).spec, len(moments), seed=0)
+    games = Engine(games_of(batch).spec, len(moments), seed=0)
     games.states[:] = moments
     return games
 
 
-def _totals_after_a_card(expert: Expert, games: Games) -> np.ndarray:
+def _totals_after_a_card(expert: Expert, games: Engine) -> np.ndarray:
     """Plays the expert's likeliest card in each game, and lets it finish the deal in both seats."""
     chances = (expert.probabilities(games, row) for row in games.rows)
     games.step(games.rows, np.array([max(each.keys() - {PASS}, key=each.get) for each in chances]))

@@ -8,8 +8,8 @@ from pathlib import Path
 import cardzoo
 from cardzoo.envs.core.features import Layout
 from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.settings import describe_field
 from cardzoo.registry import find_game
+from cardzoo.support.settings import describe_field
 from cardzoo.training.settings import ALGORITHMS, SelfPlaySettings
 
 DOCS = Path(__file__).parent

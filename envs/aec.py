@@ -13,12 +13,12 @@ from pettingzoo.utils.env_logger import EnvLogger
 from cardzoo.envs import common
 from cardzoo.envs.core import kernels
 from cardzoo.envs.core.compiler import without_dispatch
-from cardzoo.envs.core.errors import match_name
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
+from cardzoo.support.errors import match_name
 
 Observation = dict[str, Array]
 
@@ -64,7 +64,7 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
         show_all_cards: bool = False,
         **options: Any,
     ) -> None:
-        self._games = Games(Spec.of(game, options, reward, common.KEYWORDS), 1)
+        self._games = Engine(Spec.of(game, options, reward, common.KEYWORDS), 1)
         self._raises = common.raises_on_illegal(illegal)
         self.render_mode = common.checked_render_mode(render_mode)
         self.show_all_cards, self._watched = show_all_cards, self.render_mode == "human"
@@ -240,7 +240,7 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
             agent = match_name("agent", agent, self.possible_agents)
         return self.possible_agents.index(agent)
 
-    def _started_games(self) -> Games:
+    def _started_games(self) -> Engine:
         if not self._started:
             raise AssertionError("reset() needs to be called first.")
         return self._games

@@ -9,7 +9,7 @@ from cardzoo.envs import common
 from cardzoo.envs.core import kernels
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
 
 
 class Batch(common.GameEnv):
@@ -25,7 +25,7 @@ class Batch(common.GameEnv):
     """
 
     def __init__(self, spec: Spec, num_envs: int, seed: int | None = None, threads: int = 1) -> None:
-        self._games = Games(spec, num_envs, seed, threads)
+        self._games = Engine(spec, num_envs, seed, threads)
         self.num_envs, self.players = len(self._games.rows), spec.players
         self.num_actions = spec.game.rules.NUM_ACTIONS
         self.reset()

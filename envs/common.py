@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from cardzoo.envs.core.errors import CardzooError, match_name
 from cardzoo.envs.core.features import Layout
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
+from cardzoo.support.errors import CardzooError, match_name
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDERING: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
@@ -18,7 +18,7 @@ KEYWORDS = ("reward", "illegal", "render_mode", "show_all_cards")  # what every 
 class GameEnv:
     """The members that do not depend on the adapter."""
 
-    _games: Games
+    _games: Engine
     show_all_cards = False  # whether drawing also shows what the seat cannot see
 
     @property
@@ -68,7 +68,7 @@ def raises_on_illegal(illegal: str) -> bool:
     return match_name("illegal", illegal, ("forfeit", "raise")) == "raise"
 
 
-def forfeit_or_raise(games: Games, moves: list[tuple[int, int]], raises: bool) -> None:
+def forfeit_or_raise(games: Engine, moves: list[tuple[int, int]], raises: bool) -> None:
     """Deals with the illegal moves of one step."""
     if raises:
         raise games.illegal_action_error(*moves[0])
@@ -94,7 +94,7 @@ def checked_render_mode(render_mode: str | None) -> str | None:
     return None if render_mode is None else match_name("render_mode", render_mode, RENDER_MODES)
 
 
-def _draw(games: Games, row: int, seat: int | None, form: str) -> Any:
+def _draw(games: Engine, row: int, seat: int | None, form: str) -> Any:
     # The only import from envs against the grain. It waits until somebody wants to see a game.
     from cardzoo.table.drawing import FORMS
 

@@ -9,12 +9,12 @@ from cardzoo.envs import common
 from cardzoo.envs.core import flow
 from cardzoo.envs.core.chance import below, mix
 from cardzoo.envs.core.compiler import compiled, kernel
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.game import Observations, Rules
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY, Table, same_side, seat_after
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
+from cardzoo.support.errors import CardzooError
 
 LEARNER, OPPONENT, PARTNER = range(3)
 
@@ -22,7 +22,7 @@ LEARNER, OPPONENT, PARTNER = range(3)
 class Bot(Protocol):
     def check(self, spec: Spec) -> None: ...
 
-    def play_on(self, games: Games, rows: Array, owner: int) -> int: ...
+    def play_on(self, games: Engine, rows: Array, owner: int) -> int: ...
 
 
 class Report(NamedTuple):
@@ -72,7 +72,7 @@ class OneSeat:
         for bot in self._bots.values():
             bot.check(spec)
         self._raises = common.raises_on_illegal(illegal)
-        self.games = Games(spec, num_envs, seed, threads)
+        self.games = Engine(spec, num_envs, seed, threads)
         self.seats = np.zeros(len(self.games.rows), np.int64)
 
     def restart(self, rows: Array) -> None:

@@ -9,9 +9,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from cardzoo.envs import common
-from cardzoo.envs.core.errors import CardzooError, match_name
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.one_seat import OneSeat, Report
+from cardzoo.support.errors import CardzooError, match_name
 
 
 class OneSeatVectorEnv(common.GameEnv, VectorEnv[Array, Array, Array]):

@@ -20,9 +20,9 @@ from cardzoo.agents.search import tuning_of
 from cardzoo.cli import PlainErrors
 from cardzoo.cli.options import Count, game_argument, rule_options, seed_option
 from cardzoo.envs.core.chance import MAX_KEY
-from cardzoo.envs.core.limits import MAX_STEPS
 from cardzoo.envs.core.records import Array
 from cardzoo.registry import find_game
+from cardzoo.support.limits import MAX_STEPS
 from cardzoo.training.model import NO_ACTION, Inputs
 from cardzoo.training.selfplay import SelfPlay
 from cardzoo.training.settings import make_plan

@@ -8,7 +8,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from cardzoo.envs.core.compiler import JIT_ENABLED, compiled
-from cardzoo.envs.core.errors import CardzooError
+from cardzoo.support.errors import CardzooError
 
 MAX_KEY = 2**63 - 1
 _STEP = 0x1E3779B97F4A7C15

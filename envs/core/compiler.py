@@ -139,7 +139,8 @@ def _cache_folder(parts: list[Any]) -> Path | None:
 
 @functools.cache
 def _sources(folder: Path) -> bytes:
-    return _digest(path.read_bytes() for path in sorted(folder.glob("*.py"))).encode()
+    files = [*sorted(folder.glob("*.py")), *sorted(folder.glob("features/*.py"))]
+    return _digest(path.read_bytes() for path in files).encode()
 
 
 def _digest(chunks: Iterable[bytes]) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.records import Array, Record, Slot
+from cardzoo.support.errors import CardzooError
 
 
 @dataclass(frozen=True)

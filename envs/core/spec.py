@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from cardzoo.envs.core.errors import match_name, plain, unknown_name
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.records import Array
-from cardzoo.envs.core.settings import checked, field_types
 from cardzoo.envs.core.table import REWARDS
+from cardzoo.support.errors import match_name, plain, unknown_name
+from cardzoo.support.settings import checked, field_types
 
 
 @dataclass(frozen=True)

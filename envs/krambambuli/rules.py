@@ -8,7 +8,6 @@ from msgspec import Meta
 from cardzoo.envs.core.bits import bit, has_bit, lowest_bit
 from cardzoo.envs.core.cards import CARD_NAMES, NO_CARD, PACK
 from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.game import Match
 from cardzoo.envs.core.records import copy_record
 from cardzoo.envs.core.table import allow, end_deal, shuffle
@@ -28,6 +27,7 @@ from cardzoo.envs.krambambuli.state import (
 )
 from cardzoo.envs.krambambuli.state import State as State
 from cardzoo.envs.krambambuli.unseen import resample as resample
+from cardzoo.support.errors import CardzooError
 
 
 @dataclass(frozen=True)

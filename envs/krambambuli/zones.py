@@ -16,7 +16,7 @@ from cardzoo.envs.core.zones import (
     place,
     stock,
 )
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
 from cardzoo.envs.krambambuli.rows import LEFT, POINTS, RIGHT
 from cardzoo.envs.krambambuli.rules import COMPLETE, END_TURN, FIRST_END, LAY_ANOTHER, action_name
 from cardzoo.envs.krambambuli.state import PLAYERS
@@ -55,7 +55,7 @@ def _task(view: View) -> str:
 
 def clicks(view: View, legal: list[int], spec: Spec) -> dict[int, list[Clicks]]:
     # Which end an action means is for the rules to say, so they are shown the view.
-    games = Games(spec, 1, seed=0)
+    games = Engine(spec, 1, seed=0)
     games.load(0, view)
     state, seat = games.states[0], view["to_play"]
 

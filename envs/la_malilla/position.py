@@ -7,7 +7,6 @@ import numpy as np
 from msgspec import Meta
 
 from cardzoo.envs.core.cards import NO_CARD, SUIT_LETTERS
-from cardzoo.envs.core.errors import match_name
 from cardzoo.envs.core.positions import (
     Card,
     CommonKeys,
@@ -26,6 +25,7 @@ from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.la_malilla import rules
 from cardzoo.envs.la_malilla.pack import BLANKS, HAND, SAME_SUIT, SUIT_CARDS, card_set, cards_in
 from cardzoo.envs.la_malilla.state import NO_SUIT, State, worth
+from cardzoo.support.errors import match_name
 
 BLANKS_NAME = "blanks"
 _KINDS = dict(zip(SUIT_LETTERS, SUIT_CARDS.tolist(), strict=True)) | {BLANKS_NAME: BLANKS}

@@ -8,13 +8,13 @@ from msgspec import Meta
 from cardzoo.envs.core.bits import bit, has_bit, lowest_bit
 from cardzoo.envs.core.cards import CARD_NAMES, PACK, SUIT_NAMES, SUITS
 from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.game import Match
 from cardzoo.envs.core.table import NOBODY, allow, end_deal, seat_after, shuffle
 from cardzoo.envs.la_malilla.pack import BLANKS, HAND, POINTS, SAME_SUIT, SUIT_CARDS, card_set, pack_for
 from cardzoo.envs.la_malilla.resampling import resample as resample
 from cardzoo.envs.la_malilla.state import NO_SUIT, heads_trick, side_total, worth
 from cardzoo.envs.la_malilla.state import State as State
+from cardzoo.support.errors import CardzooError
 
 
 @dataclass(frozen=True)

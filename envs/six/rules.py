@@ -8,10 +8,10 @@ from msgspec import Meta
 
 from cardzoo.envs.core.cards import JOKER, NO_CARD, PACK, RANKS, rank_of
 from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.game import Match
 from cardzoo.envs.core.records import Array, Record, field, scratch
 from cardzoo.envs.core.table import MAX_PLAYERS, Table, allow, end_deal, seat_after, shuffle
+from cardzoo.support.errors import CardzooError
 
 DEFAULT_TARGET = 100
 

@@ -13,8 +13,8 @@ if not (Path(__file__).parent / "envs").is_dir():
 
 from cardzoo import envs
 from cardzoo.agents.failure import BotError
-from cardzoo.envs.core.errors import CardzooError, IllegalActionError
 from cardzoo.registry import GAMES, register_game
+from cardzoo.support.errors import CardzooError, IllegalActionError
 
 if TYPE_CHECKING:
     from cardzoo.agents.base import Agent

@@ -6,12 +6,12 @@ from cardzoo.agents.names import AgentLike, make_agent
 from cardzoo.envs.aec import CardEnv
 from cardzoo.envs.batch import Batch
 from cardzoo.envs.common import KEYWORDS
-from cardzoo.envs.core.extras import needs_extra
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.gymnasium_env import OneSeatEnv
 from cardzoo.envs.one_seat import OneSeat
 from cardzoo.envs.vector import OneSeatVectorEnv
 from cardzoo.registry import find_game
+from cardzoo.support.extras import needs_extra
 
 if TYPE_CHECKING:
     from cardzoo.envs.sb3 import OneSeatVecEnv

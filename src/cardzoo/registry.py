@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import gymnasium
 import pettingzoo
 
-from cardzoo.envs.core.errors import CardzooError, match_name, plain
 from cardzoo.envs.core.ids import env_id
+from cardzoo.support.errors import CardzooError, match_name, plain
 
 if TYPE_CHECKING:
     from cardzoo.envs.core.game import Game

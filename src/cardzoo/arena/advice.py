@@ -6,9 +6,9 @@ import numpy as np
 
 from cardzoo.agents.base import Agent
 from cardzoo.envs.core.chance import Purpose, key_from
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.spec import Spec
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
+from cardzoo.support.errors import CardzooError
 
 # How many ways of filling in the nulls are compared, to see whether the mover would notice.
 FILLINGS = 8
@@ -30,7 +30,7 @@ class Advice:
     probabilities: dict[int, float]
 
 
-def advice_in(games: Games, row: int, agent: Agent) -> Advice:
+def advice_in(games: Engine, row: int, agent: Agent) -> Advice:
     rows = np.array([row], np.int64)
     noise = games.bots_noise(rows)
     return Advice(
@@ -45,7 +45,7 @@ def advice_in(games: Games, row: int, agent: Agent) -> Advice:
 def advise(spec: Spec, position: object, agent: Agent, seed: int = 0, episode: int = 0) -> Advice:
     """The agent gets the random numbers that it would in that episode of a tournament."""
     agent.check(spec)
-    games = Games(spec, 1 + FILLINGS, key_from(seed, Purpose.EVALUATION))
+    games = Engine(spec, 1 + FILLINGS, key_from(seed, Purpose.EVALUATION))
     games.start(games.rows, episode + games.rows)
     try:
         for row in games.rows.tolist():

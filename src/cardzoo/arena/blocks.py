@@ -12,7 +12,7 @@ from cardzoo.arena.seating import Lineup
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
 from cardzoo.envs.threads import one_numpy_thread
 
 
@@ -65,7 +65,7 @@ def play_block(block: Block) -> Played:
         np.zeros(len(block.agents), np.int64),
         np.zeros(len(block.agents)),
     )
-    games = Games(block.spec, count, block.env_seed)
+    games = Engine(block.spec, count, block.env_seed)
     logs = []
     # One lineup at a time, so that no batch shows an agent the same deal from two seats.
     for index, lineup in enumerate(block.lineups):
@@ -84,7 +84,7 @@ def play_block(block: Block) -> Played:
     return played
 
 
-def _play_out(games: Games, agents: dict[int, Agent], played: Played) -> None:
+def _play_out(games: Engine, agents: dict[int, Agent], played: Played) -> None:
     rows, to_play = games.rows, games.tables["to_play"]
     compiling = event.TimingListener()
 
@@ -125,7 +125,7 @@ class _Logged(Agent):
         super().__init__(agent.name, seed=0)
         self._agent, self._log = agent, log
 
-    def choose(self, games: Games, rows: Array, noise: Array) -> Array:
+    def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
         actions = self._agent.choose(games, rows, noise)
         self._log.note(rows, actions)
         return actions

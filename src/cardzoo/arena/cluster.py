@@ -12,7 +12,7 @@ import cloudpickle
 from distributed import Client, KilledWorker
 
 import cardzoo
-from cardzoo.envs.core.errors import CardzooError
+from cardzoo.support.errors import CardzooError
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from cardzoo.arena import report
 from cardzoo.arena.intervals import Interval
 from cardzoo.arena.scores import Score
-from cardzoo.envs.core.errors import CardzooError
+from cardzoo.support.errors import CardzooError
 
 if TYPE_CHECKING:
     from cardzoo.arena.results import Evaluation

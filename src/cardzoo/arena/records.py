@@ -10,13 +10,13 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from msgspec import Meta
 
-from cardzoo.envs.core.errors import CardzooError, plain
 from cardzoo.envs.core.records import Array
-from cardzoo.envs.core.settings import checked, parse_json
 from cardzoo.envs.core.spec import Spec
-from cardzoo.envs.games import Episode as EpisodeNumber
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
+from cardzoo.envs.engine import Episode as EpisodeNumber
 from cardzoo.registry import find_game
+from cardzoo.support.errors import CardzooError, plain
+from cardzoo.support.settings import checked, parse_json
 
 RECORD_FORMAT = 1
 MAX_LINE_BYTES = 10_000_000
@@ -55,9 +55,9 @@ class Episode:
         }
         return json.dumps(keys, separators=(",", ":"))
 
-    def steps(self, reward: str = "score") -> Iterator[tuple[Games, int | None]]:
+    def steps(self, reward: str = "score") -> Iterator[tuple[Engine, int | None]]:
         """The game before each action, with that action, and at its end with None. The game is reused."""
-        games = Games(Spec.of(self.spec.game, self.spec.options_dict(), reward), 1, self.seed)
+        games = Engine(Spec.of(self.spec.game, self.spec.options_dict(), reward), 1, self.seed)
         games.start(games.rows, np.array([self.episode], np.int64))
         table = games.tables[0]
         for step, action in enumerate(self.actions):

@@ -21,7 +21,7 @@ from cardzoo.arena.plan import Plan
 from cardzoo.arena.records import Episode, write_records
 from cardzoo.arena.scores import Score, margins_and_wins, score
 from cardzoo.arena.seating import Matchup
-from cardzoo.envs.core.errors import CardzooError
+from cardzoo.support.errors import CardzooError
 
 RESULTS_FORMAT = 1
 LIBRARIES = ("numpy", "numba", "scipy")

@@ -26,9 +26,9 @@ from cardzoo.arena.results import (
     write_json,
 )
 from cardzoo.arena.seating import seat_pairs
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.spec import Spec
 from cardzoo.registry import find_game
+from cardzoo.support.errors import CardzooError
 
 SUITE = "suite-v1"
 

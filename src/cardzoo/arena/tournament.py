@@ -18,12 +18,12 @@ from cardzoo.arena.plan import Plan
 from cardzoo.arena.results import Evaluation
 from cardzoo.arena.seating import seat_pairs, seat_table
 from cardzoo.arena.workers import LocalWorkers, Workers, in_order
-from cardzoo.envs.core.errors import CardzooError, plain
-from cardzoo.envs.core.extras import needs_extra
-from cardzoo.envs.core.limits import MAX_DEALS
-from cardzoo.envs.core.settings import checked_value
 from cardzoo.envs.core.spec import Spec
 from cardzoo.registry import find_game
+from cardzoo.support.errors import CardzooError, plain
+from cardzoo.support.extras import needs_extra
+from cardzoo.support.limits import MAX_DEALS
+from cardzoo.support.settings import checked_value
 
 Agents = AgentLike | Iterable[AgentLike] | Mapping[str, AgentLike]
 Progress = Callable[[int], object]

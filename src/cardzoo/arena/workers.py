@@ -14,8 +14,8 @@ from typing import Annotated, Any, ParamSpec, TypeVar
 
 from msgspec import Meta
 
-from cardzoo.envs.core.errors import CardzooError
-from cardzoo.envs.core.limits import MAX_WORKERS
+from cardzoo.support.errors import CardzooError
+from cardzoo.support.limits import MAX_WORKERS
 
 P = ParamSpec("P")
 T = TypeVar("T")

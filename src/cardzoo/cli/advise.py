@@ -19,9 +19,9 @@ def advise(game: str, position: Path, agent: str, rules: dict[str, Any], seed: i
     """Show an agent's move in POSITION, a JSON file. Write null for each card that the mover cannot see."""
     from cardzoo.agents.names import make_agent
     from cardzoo.arena import advice, report
-    from cardzoo.envs.core.settings import read_json
     from cardzoo.envs.core.spec import Spec
     from cardzoo.registry import find_game
+    from cardzoo.support.settings import read_json
 
     spec = Spec.of(find_game(game), rules)
     given = advice.advise(spec, read_json(position), make_agent(agent), seed, episode)

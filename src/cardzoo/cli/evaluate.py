@@ -12,8 +12,8 @@ from click.core import ParameterSource
 
 from cardzoo.cli.options import Count, cluster_option, game_argument, rule_options, seed_option
 from cardzoo.cli.outputs import check_outputs
-from cardzoo.envs.core.errors import CardzooError
-from cardzoo.envs.core.limits import MAX_DEALS, MAX_WORKERS
+from cardzoo.support.errors import CardzooError
+from cardzoo.support.limits import MAX_DEALS, MAX_WORKERS
 
 if TYPE_CHECKING:
     from cardzoo.arena.plan import Plan

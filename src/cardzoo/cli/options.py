@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from cardzoo.envs.core.errors import CardzooError, plain
+from cardzoo.support.errors import CardzooError, plain
 
 Command = Callable[..., Any]
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from cardzoo.envs.core.errors import CardzooError
+from cardzoo.support.errors import CardzooError
 from cardzoo.training.run_files import RUN_FILES
 
 

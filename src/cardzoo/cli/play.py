@@ -6,7 +6,7 @@ import webbrowser
 import click
 
 from cardzoo.cli.options import MAX_SEED, Count
-from cardzoo.envs.core.extras import needs_extra
+from cardzoo.support.extras import needs_extra
 
 
 @click.command()

@@ -9,11 +9,11 @@ import click
 
 from cardzoo.cli.options import Count
 from cardzoo.cli.outputs import check_outputs
-from cardzoo.envs.core.errors import CardzooError
+from cardzoo.support.errors import CardzooError
 
 if TYPE_CHECKING:
     from cardzoo.arena.records import Episode
-    from cardzoo.envs.games import Games
+    from cardzoo.envs.engine import Engine
 
 MAX_GIF_STEPS = 10_000
 
@@ -56,7 +56,7 @@ def _print(episode: "Episode", seat: int | None, pause: bool) -> None:
     click.echo("Final points: " + ", ".join(map("{} {}".format, players, episode.totals)))
 
 
-def _tables(episode: "Episode", seat: int | None) -> Iterator[tuple[str, "Games", int | None]]:
+def _tables(episode: "Episode", seat: int | None) -> Iterator[tuple[str, "Engine", int | None]]:
     from cardzoo.table import ansi, drawing
     from cardzoo.table.course import Course
 

@@ -9,8 +9,8 @@ import click
 
 from cardzoo.cli.evaluate import STOPPED_BY_CTRL_C
 from cardzoo.cli.options import MAX_SEED, Count, cluster_option, game_argument, key_values, rule_options
-from cardzoo.envs.core.errors import CardzooError
-from cardzoo.envs.core.limits import MAX_DEALS, MAX_STEPS, MAX_THREADS, MAX_WORKERS
+from cardzoo.support.errors import CardzooError
+from cardzoo.support.limits import MAX_DEALS, MAX_STEPS, MAX_THREADS, MAX_WORKERS
 
 if TYPE_CHECKING:
     from cardzoo.training.api import Run

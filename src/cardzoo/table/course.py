@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from cardzoo.envs.core.spec import Spec
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
 from cardzoo.table.scene import Scene, scene_of, with_count, with_signs, zones_of
 
 LOG_LINES = 100
@@ -25,7 +25,7 @@ class Course:
     def __init__(self, spec: Spec, seed: int, episode: int, seat: int | None, names: Sequence[str]) -> None:
         self.spec, self.seed, self.episode, self.seat, self.names = spec, seed, episode, seat, tuple(names)
         self._zones = zones_of(spec.game)
-        self.games = Games(spec, 1, seed)
+        self.games = Engine(spec, 1, seed)
         self.go_to([])
 
     @property
@@ -40,7 +40,7 @@ class Course:
     def go_to(self, actions: Sequence[int]) -> None:
         """Starts again and plays those actions. Only the last few are told."""
         self.games.start(self.games.rows, np.array([self.episode], np.int64))
-        self.finished_deal: Games | None = None
+        self.finished_deal: Engine | None = None
         self.log: deque[str] = deque(maxlen=LOG_LINES)
         self.actions = list(actions[:-LOG_LINES])
         for one_action in np.array(self.actions, np.int64).reshape(-1, 1):

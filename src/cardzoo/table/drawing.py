@@ -8,31 +8,31 @@ import numpy as np
 from PIL import Image
 
 from cardzoo.envs.core.records import Array
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
 from cardzoo.table.ansi import as_text
 from cardzoo.table.picture import as_picture, text_as_picture
 from cardzoo.table.scene import scene_of
 
 
-def text(games: Games, row: int, seat: int | None) -> str:
+def text(games: Engine, row: int, seat: int | None) -> str:
     if games.spec.game.zones is None:
         return "\n".join(f"{key}: {json.dumps(value)}" for key, value in games.position(row, seat).items())
     return as_text(scene_of(games, row, seat))
 
 
-def pixels(games: Games, row: int, seat: int | None) -> Array:
+def pixels(games: Engine, row: int, seat: int | None) -> Array:
     if games.spec.game.zones is None:
         return np.array(text_as_picture(text(games, row, seat)))
     return np.array(as_picture(scene_of(games, row, seat)))
 
 
-def png(games: Games, row: int, seat: int | None) -> bytes:
+def png(games: Engine, row: int, seat: int | None) -> bytes:
     file = io.BytesIO()
     Image.fromarray(pixels(games, row, seat)).save(file, "PNG")
     return file.getvalue()
 
 
-def show(games: Games, row: int, seat: int | None) -> None:
+def show(games: Engine, row: int, seat: int | None) -> None:
     click.echo(f"{text(games, row, seat)}\n")
 
 

@@ -16,11 +16,11 @@ import cardzoo.envs
 from cardzoo.agents.base import Agent
 from cardzoo.agents.names import BUILT_IN, make_agent
 from cardzoo.arena.records import Episode
-from cardzoo.envs.core.errors import CardzooError, match_name
 from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.settings import field_types
 from cardzoo.envs.core.spec import Spec
 from cardzoo.registry import GAMES, find_game
+from cardzoo.support.errors import CardzooError, match_name
+from cardzoo.support.settings import field_types
 from cardzoo.table.course import Course
 from cardzoo.table.faces import FACES
 from cardzoo.table.scene import zones_of

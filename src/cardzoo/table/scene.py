@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from cardzoo.envs.core.cards import SUIT_LETTERS, SUIT_NAMES
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.game import Game, Zones
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.core.zones import View, Zone, counted
-from cardzoo.envs.games import Games
+from cardzoo.envs.engine import Engine
+from cardzoo.support.errors import CardzooError
 
 SIGNS = dict(zip(SUIT_LETTERS, "♣♦♥♠", strict=True)) | dict(zip(SUIT_NAMES, "♣♦♥♠", strict=True))
 RED_SIGNS = "♦♥"
@@ -59,7 +59,7 @@ def zones_of(game: Game) -> Zones:
     return game.zones
 
 
-def scene_of(games: Games, row: int, seat: int | None, names: Sequence[str] = ()) -> Scene:
+def scene_of(games: Engine, row: int, seat: int | None, names: Sequence[str] = ()) -> Scene:
     """The table from the seat's view, or with all cards shown."""
     spec, view, table = games.spec, games.position(row, seat), games.tables[row]
     zones, mover = zones_of(spec.game), view["to_play"]
@@ -86,7 +86,7 @@ def scene_of(games: Games, row: int, seat: int | None, names: Sequence[str] = ()
     return Scene(zones.TITLE + deal, panels, zoning.centre, status, task, last_move, zoning.linger)
 
 
-def with_count(scene: Scene, games: Games, seat: int | None) -> Scene:
+def with_count(scene: Scene, games: Engine, seat: int | None) -> Scene:
     """Adds how the deal that `games` has just finished was scored."""
     view = games.position(0, seat)
     sums = zip(zones_of(games.spec.game).count(view, games.spec), view["last_points"], strict=True)

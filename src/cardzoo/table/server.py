@@ -16,7 +16,7 @@ from werkzeug.exceptions import Forbidden, HTTPException, RequestEntityTooLarge
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from cardzoo.arena.records import MAX_LINE_BYTES, read_line
-from cardzoo.envs.core.errors import CardzooError
+from cardzoo.support.errors import CardzooError
 from cardzoo.table.faces import face_sheet
 from cardzoo.table.lobby import Lobby, rules_html
 from cardzoo.table.sitting import Json, Sitting

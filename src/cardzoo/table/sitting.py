@@ -13,8 +13,8 @@ from cardzoo.agents.base import Agent
 from cardzoo.agents.failure import BotError
 from cardzoo.arena.advice import advice_in
 from cardzoo.arena.records import Episode
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.zones import IN_HAND, Clicks, Zone
+from cardzoo.support.errors import CardzooError
 from cardzoo.table.course import Course
 from cardzoo.table.faces import FACES
 from cardzoo.table.scene import Scene, with_signs, zones_of

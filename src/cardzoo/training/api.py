@@ -13,9 +13,9 @@ from cardzoo.agents.failure import BotError
 from cardzoo.agents.names import AgentLike, make_agent
 from cardzoo.agents.network import NetworkAgent
 from cardzoo.agents.user import UsersAgent
-from cardzoo.envs.core.errors import CardzooError
-from cardzoo.envs.core.extras import needs_extra
 from cardzoo.registry import find_game
+from cardzoo.support.errors import CardzooError
+from cardzoo.support.extras import needs_extra
 from cardzoo.training.folder import RunFolder
 from cardzoo.training.run_files import CONFIG
 from cardzoo.training.settings import Plan, make_plan

@@ -17,8 +17,8 @@ from safetensors.numpy import load, save
 
 from cardzoo.agents.weights import BEST
 from cardzoo.arena.results import library_versions
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.records import Array
+from cardzoo.support.errors import CardzooError
 from cardzoo.training.run_files import CHECKPOINT, CONFIG, LATEST, RUN_FILES, VERSIONS
 from cardzoo.training.settings import Plan
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 import torch
 
 from cardzoo.agents.weights import Weights
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.core.records import Array
+from cardzoo.support.errors import CardzooError
 
 
 class Update(NamedTuple):

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from cardzoo.agents.base import Agent
 from cardzoo.agents.weights import Weights
-from cardzoo.envs.core.errors import CardzooError
-from cardzoo.envs.core.extras import needs_extra
+from cardzoo.support.errors import CardzooError
+from cardzoo.support.extras import needs_extra
 from cardzoo.training.folder import RunFolder
 from cardzoo.training.settings import Plan
 

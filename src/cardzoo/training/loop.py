@@ -18,7 +18,7 @@ from cardzoo.agents.weights import BEST, Weights
 from cardzoo.arena.duel import duel
 from cardzoo.arena.scores import Score
 from cardzoo.envs.core.chance import Purpose
-from cardzoo.envs.core.errors import CardzooError
+from cardzoo.support.errors import CardzooError
 from cardzoo.training import metrics
 from cardzoo.training.folder import RunFolder
 from cardzoo.training.learner import Learner, Update, prefixed, under

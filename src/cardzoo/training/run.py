@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from cardzoo.agents.base import Agent
 from cardzoo.agents.sb3 import global_generators_kept
 from cardzoo.agents.weights import Weights
-from cardzoo.envs.core.errors import CardzooError
+from cardzoo.support.errors import CardzooError
 from cardzoo.training.folder import RunFolder
 from cardzoo.training.learner import Learner
 from cardzoo.training.loop import Loop

@@ -14,11 +14,11 @@ from cardzoo.agents.expert import NAME as EXPERT
 from cardzoo.agents.expert import network_for
 from cardzoo.agents.names import with_version
 from cardzoo.agents.weights import Weights
-from cardzoo.envs.core.errors import CardzooError, match_name, plain
 from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.limits import MAX_STEPS, MAX_THREADS
-from cardzoo.envs.core.settings import check_version, checked_fields, field_types, read_toml
 from cardzoo.envs.core.spec import Spec
+from cardzoo.support.errors import CardzooError, match_name, plain
+from cardzoo.support.limits import MAX_STEPS, MAX_THREADS
+from cardzoo.support.settings import check_version, checked_fields, field_types, read_toml
 
 CONFIG_FORMAT = 1
 MAX_ROLLOUT = 2**22

@@ -19,10 +19,10 @@ from cardzoo.agents.names import AgentLike, make_agent
 from cardzoo.arena.report import printable
 from cardzoo.arena.tournament import DEFAULT_DEALS, Deals, Seed
 from cardzoo.arena.workers import Workers
-from cardzoo.envs.core.errors import CardzooError, plain
-from cardzoo.envs.core.extras import needs_extra
-from cardzoo.envs.core.settings import checked_value, parse_json, read_text
 from cardzoo.registry import find_game
+from cardzoo.support.errors import CardzooError, plain
+from cardzoo.support.extras import needs_extra
+from cardzoo.support.settings import checked_value, parse_json, read_text
 from cardzoo.training.api import opponent_named_in, overrides
 from cardzoo.training.folder import RunFolder
 from cardzoo.training.run_files import CONFIG

@@ -16,8 +16,8 @@ from cardzoo.agents.weights import BEST, Weights
 from cardzoo.arena.duel import duel
 from cardzoo.arena.scores import Score
 from cardzoo.arena.tournament import executor_for
-from cardzoo.envs.core.errors import CardzooError
-from cardzoo.envs.core.settings import read_json, read_toml
+from cardzoo.support.errors import CardzooError
+from cardzoo.support.settings import read_json, read_toml
 from cardzoo.training.folder import RunFolder
 from cardzoo.training.legs import Leg, Trained, train_leg
 from cardzoo.training.run_files import CHECKPOINT, CONFIG, LATEST

@@ -16,7 +16,7 @@ from support import every_game, legal, started
 import cardzoo
 from cardzoo.cli import main
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"
 
 # Says on standard error when two blocks of 20 deals, with two rotations each, are behind it.

@@ -11,7 +11,7 @@ from support import every_game, is_over
 import cardzoo
 from cardzoo.cli import main
 
-FIXTURE = Path(__file__).parent / "fixtures" / "record-v1.jsonl"
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "record-v1.jsonl"
 LINES = FIXTURE.read_text().splitlines()
 SECOND = json.loads(LINES[1])
 

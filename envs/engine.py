@@ -10,14 +10,14 @@ from msgspec import Meta
 
 from cardzoo.envs.core import kernels
 from cardzoo.envs.core.chance import Purpose, key_from
-from cardzoo.envs.core.errors import CardzooError, IllegalActionError
-from cardzoo.envs.core.limits import MAX_THREADS
 from cardzoo.envs.core.positions import read_table, write_table
 from cardzoo.envs.core.records import Array
-from cardzoo.envs.core.settings import checked, checked_value
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import MAX_PLAYERS, NOBODY, same_side
 from cardzoo.envs.threads import in_threads
+from cardzoo.support.errors import CardzooError, IllegalActionError
+from cardzoo.support.limits import MAX_THREADS
+from cardzoo.support.settings import checked, checked_value
 
 T = TypeVar("T")
 
@@ -26,7 +26,7 @@ Threads = Annotated[int, Meta(ge=1, le=MAX_THREADS)]
 Episode = Annotated[int, Meta(ge=0, le=10**15)]
 
 
-class Games:
+class Engine:
     """An array of states. Methods take `rows`, an int64 array that picks games out of it."""
 
     def __init__(self, spec: Spec, count: int, seed: int | None = None, threads: int = 1) -> None:
@@ -225,8 +225,8 @@ class Games:
             self.load(row, position)
         self.tables["rewards"] = saved["rewards"]
 
-    def __deepcopy__(self, memo: object) -> "Games":
-        twin = object.__new__(Games)
+    def __deepcopy__(self, memo: object) -> "Engine":
+        twin = object.__new__(Engine)
         # NumPy would copy the records field by field, ten times more slowly.
         states = np.frombuffer(bytearray(self.states.view(np.uint8)), self.states.dtype)
         vars(twin).update(vars(self), states=states, episodes=self.episodes.copy())

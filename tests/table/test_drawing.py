@@ -23,7 +23,7 @@ from cardzoo.registry import find_game
 from cardzoo.table.course import Course
 from cardzoo.table.picture import FELT, as_picture
 
-FIXTURE = Path(__file__).parent / "fixtures" / "record-v1.jsonl"
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "record-v1.jsonl"
 SHAPE = (640, 960, 3)
 DRAWN = [(game, options) for game, options in RULE_SETS if game in cardzoo.GAMES]
 every_drawn_table = pytest.mark.parametrize(("game", "options"), DRAWN, ids=str)

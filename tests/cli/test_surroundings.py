@@ -10,7 +10,7 @@ import pytest
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
 
-RECORD = Path(__file__).parent / "fixtures" / "record-v1.jsonl"
+RECORD = Path(__file__).parents[1] / "fixtures" / "record-v1.jsonl"
 EVALUATE = "cardzoo evaluate six random random --deals 2 --json out.json"
 
 

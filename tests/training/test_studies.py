@@ -34,7 +34,7 @@ evaluations = 2
 """
 CONFIGS = {"slow.toml": TINY + "learning_rate = 1e-3\n", "fast.toml": TINY + "learning_rate = 3e-2\n"}
 COMMAND = "train six --config slow.toml --config fast.toml --seeds 0-2 --deals 20 --out study"
-FIXTURE = Path(__file__).parent / "fixtures" / "study"
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "study"
 # Tasks that misbehave, and spare each worker the import of torch.
 STAND_INS = """
 import os, pathlib, time

@@ -9,7 +9,7 @@ import numba
 import pytest
 from support import GAMES, play, started
 
-TESTS = Path(__file__).parent
+TESTS = Path(__file__).parents[1]
 
 PLAY = """
 import sys, zlib

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, get_type_hints
 import msgspec
 from msgspec import inspect
 
-from cardzoo.envs.core.errors import CardzooError, match_name, plain
+from cardzoo.support.errors import CardzooError, match_name, plain
 
 T = TypeVar("T")
 

@@ -16,8 +16,8 @@ from cardzoo.table.server import listen
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="the browser tests need `chromium` on the PATH")
 
-FIXTURE = Path(__file__).parent / "fixtures" / "record-v1.jsonl"
-RUN = str(Path(__file__).parent / "fixtures" / "runs" / "selfplay")  # for Six with two players
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "record-v1.jsonl"
+RUN = str(Path(__file__).parents[1] / "fixtures" / "runs" / "selfplay")  # for Six with two players
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PATIENCE_MS = 120_000  # a game may have to be compiled first
 LAPTOP, PHONE = {"width": 1280, "height": 720}, {"width": 360, "height": 700}

@@ -8,8 +8,8 @@ from support import at, is_over, legal, play, started
 
 import cardzoo
 from cardzoo.envs.core.cards import CARD_NAMES
-from cardzoo.envs.core.errors import CardzooError
 from cardzoo.envs.la_malilla import GAME
+from cardzoo.support.errors import CardzooError
 
 NAME = "la_malilla"
 TABLES = [{}, {"teams": False}, {"players": 3}, {"players": 2}]

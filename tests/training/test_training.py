@@ -32,7 +32,7 @@ TINY = {
     "evaluations": 2,
 }
 TINY_FLAGS = [f"--set={key}={value}" for key, value in TINY.items()]
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 every_algorithm = pytest.mark.parametrize("algo", ALGORITHMS)
 

@@ -23,8 +23,8 @@ from cardzoo.table.lobby import Lobby
 from cardzoo.table.server import make_app
 from cardzoo.table.sitting import Sitting
 
-FIXTURE = Path(__file__).parent / "fixtures" / "record-v1.jsonl"
-RUN = str(Path(__file__).parent / "fixtures" / "runs" / "selfplay")  # for Six with two players
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "record-v1.jsonl"
+RUN = str(Path(__file__).parents[1] / "fixtures" / "runs" / "selfplay")  # for Six with two players
 SHORT_MATCHES = {"six": {"target": 40}, "krambambuli": {"target": 15}}
 every_game = pytest.mark.parametrize("game", cardzoo.GAMES)
 

@@ -23,7 +23,7 @@ from support import (
 import cardzoo
 from cardzoo.agents.base import games_of
 
-SCRIPTS = Path(__file__).parents[1] / "scripts"
+SCRIPTS = Path(__file__).parents[2] / "scripts"
 
 every_real_table = over([case for case in TABLES if case[0] in cardzoo.GAMES])
 every_real_rule_set = over([case for case in RULE_SETS if case[0] in cardzoo.GAMES])

@@ -12,7 +12,7 @@ import cardzoo
 from cardzoo.registry import find_game
 from cardzoo.training.settings import make_plan
 
-STORED = tomllib.loads((Path(__file__).parent / "fixtures/runs/selfplay/config.toml").read_text())
+STORED = tomllib.loads((Path(__file__).parents[1] / "fixtures/runs/selfplay/config.toml").read_text())
 
 
 def resolved(path, content):

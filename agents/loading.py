@@ -1,0 +1,103 @@
+"""The one way to load a user's code: a function or a class, from a file or a module."""
+
+import functools
+import hashlib
+import inspect
+import linecache
+import sys
+import tokenize
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import decode_source
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from cardzoo.support.errors import CardzooError, match_name
+from cardzoo.support.settings import MAX_FILE_BYTES, read_bytes
+
+Function = Callable[..., Any]
+
+MAX_SOURCE_BYTES = 50 * MAX_FILE_BYTES
+
+
+@dataclass(frozen=True)
+class FileFunction:
+    """A function in a user's file. It carries the source, so a process that lacks the file can run it."""
+
+    path: str
+    source: bytes
+    name: str
+
+    def find(self) -> Function:
+        return _function_of(_run_source(self.path, self.source), self.name, self.path)
+
+
+def find_function(address: str) -> Function | FileFunction:
+    """The function at `file.py:name` or `module:name`."""
+    place, _, name = (part.strip() for part in address.rpartition(":"))
+    if not place or not name:
+        raise CardzooError(f"name a function as FILE.py:FUNCTION or MODULE:FUNCTION, not {address!r:.100}")
+    if place.lower().endswith(".py"):
+        path = Path(place).expanduser()
+        return FileFunction(str(path.resolve()), read_bytes(path, MAX_SOURCE_BYTES), name)
+    if not all(part.isidentifier() for part in place.split(".")):
+        raise CardzooError(f"{place!r:.100} is neither a .py file nor the name of a module")
+    _look_for_imports_in(Path.cwd())
+    with _loading(place):
+        module = import_module(place)
+    return _function_of(module, name, place)
+
+
+@functools.cache
+def _run_source(path: str, source: bytes) -> ModuleType:
+    """Runs a file once in each process, as an import would, under a name that hides no other module."""
+    module = ModuleType(f"cardzoo_bot_{hashlib.sha256(path.encode() + source).hexdigest()[:16]}")
+    module.__file__ = path
+    sys.modules[module.__name__] = module
+    _look_for_imports_in(Path(path).parent)
+    with _loading(path):
+        lines = [f"{line}\n" for line in decode_source(source).split("\n")]
+        linecache.cache[path] = (len(source), None, lines, path)  # for tracebacks where the file is absent
+        exec(compile(source, path, "exec"), vars(module))
+    return module
+
+
+def _look_for_imports_in(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+
+
+@contextmanager
+def _loading(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise CardzooError(f"cannot load {place}:\n{users_traceback(error)}") from None
+
+
+def _function_of(module: ModuleType, name: str, place: str) -> Function:
+    functions = {key: value for key, value in vars(module).items() if callable(value)}
+    if not functions:
+        raise CardzooError(f"{place} has no function {name!r:.100}, nor any other")
+    if name not in functions:
+        name = match_name(f"function in {place}:", name, functions)
+    function: Function = functions[name]
+    return function
+
+
+def users_traceback(error: BaseException) -> str:
+    """The traceback from the first line of the user's own code."""
+    report = traceback.TracebackException.from_exception(error)
+    ours = (
+        str(Path(__file__).parent),
+        inspect.getfile(contextmanager),
+        inspect.getfile(import_module),
+        tokenize.__file__,
+    )
+    while report.stack and report.stack[0].filename.startswith((*ours, "<frozen ")):
+        del report.stack[0]
+    return "".join(report.format()).rstrip()

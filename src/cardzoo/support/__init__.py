@@ -1,0 +1,1 @@
+"""What every layer needs: errors, limits, checked settings and the writing of files."""
