@@ -228,11 +228,17 @@ def turn_up_main(state: State, seat: int) -> None:
 
 
 @compiled
-def take_from_hand(state: State, seat: int, rank: int) -> int:
-    """Of several cards of the rank, the one that has been held longest."""
+def slot_of(state: State, seat: int, rank: int) -> int:
+    """Of several hand cards of the rank, the one that has been held longest."""
     slot = 0
     while rank_of(state.hands[seat, slot]) != rank:
         slot += 1
+    return slot
+
+
+@compiled
+def take_from_hand(state: State, seat: int, rank: int) -> int:
+    slot = slot_of(state, seat, rank)
     card = int(state.hands[seat, slot])
     state.hand_sizes[seat] -= 1
     state.hand_ranks[seat] -= one(rank)
