@@ -1,16 +1,16 @@
 """All that decides a tournament's figures."""
 
-import shlex
 from dataclasses import dataclass
 
 from cardzoo.agents.base import Agent
 from cardzoo.arena.seating import Seating
 from cardzoo.envs.core.chance import Purpose, key_from
 from cardzoo.envs.core.spec import Spec
+from cardzoo.support.commands import as_command
 
 
 @dataclass(frozen=True)
-class Plan:
+class TournamentPlan:
     spec: Spec
     names: tuple[str, ...]  # as the user gave them
     agents: tuple[Agent, ...]
@@ -33,4 +33,4 @@ class Plan:
             return None
         seats = ["--table", ",".join(names)] if self.table else names
         counts = ["--deals", str(deals), "--seed", str(self.seed)]
-        return shlex.join(["cardzoo", "evaluate", self.spec.game.name, *seats, *counts, *self.spec.flags()])
+        return as_command(["cardzoo", "evaluate", self.spec.game.name, *seats, *counts, *self.spec.flags()])

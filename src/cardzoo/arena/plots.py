@@ -1,77 +1,71 @@
 """Results as pictures."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from cardzoo.arena import report
 from cardzoo.arena.intervals import Interval
+from cardzoo.arena.pictures import format_of, picture
 from cardzoo.arena.scores import Score
-from cardzoo.support.errors import CardzooError
+from cardzoo.arena.standings import Standings
+from cardzoo.arena.summary import heading
+from cardzoo.support.files import write_whole
 
-if TYPE_CHECKING:
-    from cardzoo.arena.results import Evaluation
-
-FORMATS = sorted(set(FigureCanvasBase.get_supported_filetypes()) - {"pgf", "raw", "rgba"})
 LONGEST_LABEL = 48
 INCHES_A_LETTER = 0.08
+# With more agents, a cell of the cross table holds the margin alone.
+MOST_AGENTS_IN_FULL = 8
+FULL_CELL, SMALL_CELL = (1.5, 0.9), (0.55, 0.3)  # inches
 
 
-def check_format(path: str | Path) -> None:
-    if Path(path).suffix.lower().removeprefix(".") not in FORMATS:
-        raise CardzooError(f"cannot draw {path}: its name must end in one of .{', .'.join(FORMATS)}")
+def draw_tournament(standings: Standings, path: str | Path) -> None:
+    count = len(standings.labels)
+    labels = 2 * INCHES_A_LETTER * max(len(_short(label)) for label in standings.labels)
+    across, down = FULL_CELL if count <= MOST_AGENTS_IN_FULL else SMALL_CELL
+    width = across * count + 1
 
-
-def draw_tournament(evaluation: "Evaluation", path: str | Path) -> None:
-    count = len(evaluation.labels)
-    labels = 2 * INCHES_A_LETTER * max(len(_short(label)) for label in evaluation.labels)
-    width = 1.5 * count + 1
-    with _figure(report.heading(evaluation), (width + 4 + labels, 0.9 * count + 2.2), path) as figure:
+    def draw(figure: Figure) -> None:
+        figure.suptitle(heading(standings), fontsize=10)
         left, right = figure.subplots(1, 2, width_ratios=[width, 3.5])
-        if evaluation.plan.table:
-            _margins(left, list(zip(evaluation.labels, evaluation.results, strict=True)))
+        if standings.plan.table:
+            _margins(left, list(zip(standings.labels, standings.results, strict=True)))
         else:
-            _cross_table(left, evaluation)
-        _intervals(right, [(each.agent, each.rating, each.rating_ci) for each in evaluation.ranking])
+            _cross_table(left, standings)
+        _intervals(right, [(each.agent, each.rating, each.rating_ci) for each in standings.ranking])
         right.set(title="Ranking", xlabel="Elo rating")
+
+    write_whole(path, picture(draw, (width + 4 + labels, down * count + 2.2), format_of(path)))
 
 
 def draw_margins(title: str, rows: Sequence[tuple[str, Score]], path: str | Path) -> None:
-    with _figure(title, (9, 0.35 * len(rows) + 2), path) as figure:
+    def draw(figure: Figure) -> None:
+        figure.suptitle(title, fontsize=10)
         _margins(figure.subplots(), rows)
 
-
-@contextmanager
-def _figure(title: str, inches: tuple[float, float], path: str | Path) -> Iterator[Figure]:
-    check_format(path)
-    # A name with dollar signs stays text.
-    with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):
-        figure = Figure(inches, dpi=150, layout="constrained")
-        figure.suptitle(title, fontsize=10)
-        yield figure
-        figure.savefig(path)
+    write_whole(path, picture(draw, (9, 0.35 * len(rows) + 2), format_of(path)))
 
 
-def _cross_table(axes: Axes, evaluation: "Evaluation") -> None:
-    labels = [_short(label) for label in evaluation.labels]
-    margins = np.full((len(labels), len(labels)), np.nan)
-    for matchup, result in zip(evaluation.plan.seating.matchups, evaluation.results, strict=True):
+def _cross_table(axes: Axes, standings: Standings) -> None:
+    labels = [_short(label) for label in standings.labels]
+    places, margins = range(len(labels)), np.full((len(labels), len(labels)), np.nan)
+    for matchup, result in zip(standings.plan.seating.matchups, standings.results, strict=True):
         row, column = matchup.agent, matchup.opponents[0]
         margins[row, column] = result.points
-        text = report.points_text(result).replace(" ", "\n", 1) + f"\n{result.win_rate:.1%} wins"
-        axes.text(column, row, text, ha="center", va="center", fontsize=9)
+        text = f"{result.points:+.1f}"
+        if len(labels) <= MOST_AGENTS_IN_FULL:
+            text = report.points_text(result).replace(" ", "\n", 1) + f"\n{result.win_rate:.1%} wins"
+        axes.text(column, row, text, ha="center", va="center", fontsize=9, in_layout=False)
     # Only the pale middle of the colours, on which black text can be read.
     reach = 2 * max(np.nanmax(np.abs(margins)), 1)
-    axes.imshow(margins, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto")
-    axes.set_xticks(range(len(labels)), labels, rotation=20, ha="right")
-    axes.set_yticks(range(len(labels)), labels)
+    # An image would be resampled in floats at the picture's full size, and a PDF would hold it as pixels.
+    axes.pcolormesh(places, places, margins, cmap="RdBu", vmin=-reach, vmax=reach)
+    axes.invert_yaxis()
+    axes.set_xticks(places, labels, rotation=20, ha="right")
+    axes.set_yticks(places, labels)
     axes.set_title("Margin in points, row against column")
 
 

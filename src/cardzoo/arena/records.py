@@ -16,6 +16,7 @@ from cardzoo.envs.engine import Engine
 from cardzoo.envs.engine import Episode as EpisodeNumber
 from cardzoo.registry import find_game
 from cardzoo.support.errors import CardzooError, plain
+from cardzoo.support.files import write_whole
 from cardzoo.support.settings import checked, parse_json
 
 RECORD_FORMAT = 1
@@ -116,8 +117,7 @@ class _Line:
 
 
 def write_records(path: str | Path, episodes: Iterable[Episode]) -> None:
-    with Path(path).open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(f"{episode.to_json()}\n" for episode in episodes)
+    write_whole(path, (f"{episode.to_json()}\n".encode() for episode in episodes))
 
 
 def read_records(path: str | Path) -> Records:

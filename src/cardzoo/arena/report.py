@@ -1,20 +1,16 @@
-"""Results as tables for a terminal. Names go in as `Text`, so that none is read as markup."""
+"""Figures as text for a terminal. Names go in as `Text`, so that none is read as markup."""
 
 import io
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
 
 from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from cardzoo.arena.intervals import Interval
 from cardzoo.arena.scores import Score
-
-if TYPE_CHECKING:
-    from cardzoo.arena.results import Evaluation
 
 # For files and pipes, where nothing should be wrapped.
 NO_WRAPPING = 100_000
@@ -51,28 +47,6 @@ def wins_text(score: Score) -> str:
     return as_percent(score.win_rate, score.win_rate_ci)
 
 
-def heading(evaluation: "Evaluation") -> str:
-    plan = evaluation.plan
-    unit = "matches" if plan.spec.options.match else "deals"
-    count = f"PARTIAL, {evaluation.deals:,} of {plan.deals:,}" if evaluation.partial else f"{plan.deals:,}"
-    rotations = len(plan.seating.matchups[0].places)
-    return f"{plan.spec}\n{count} {unit}, each in {rotations} rotations; seed {plan.seed}; 95% intervals"
-
-
-def tournament(evaluation: "Evaluation") -> RenderableType:
-    parts: list[RenderableType] = [Text(heading(evaluation), style="bold")]
-    if evaluation.plan.table:
-        parts += section("Results at this table", _seats(evaluation))
-    else:
-        parts += section("Margin in points, row against column", _cross_table(evaluation, points_text))
-        parts += section("Win rate, row against column", _cross_table(evaluation, wins_text))
-    ranks = ([each.agent, with_interval(each.rating, each.rating_ci, "+.0f")] for each in evaluation.ranking)
-    parts += [*section("Ranking", table(["agent", "Elo rating"], ranks)), Text()]
-    for tie in evaluation.not_told_apart:
-        parts.append(Text(f"{' and '.join(tie.agents)} cannot be told apart by {' or by '.join(tie.by)}."))
-    return Group(*parts, Text(f"Blocked or capped deals: {evaluation.cut_short:.2%}"))
-
-
 def timings(seconds_a_decision: dict[str, float]) -> str:
     def with_unit(seconds: float) -> str:
         return f"{1e3 * seconds:,.1f} ms" if seconds >= 1e-3 else f"{1e6 * seconds:.2f} us"
@@ -86,7 +60,7 @@ def section(title: str, content: RenderableType) -> list[RenderableType]:
     return [Text(), Text(title, style="bold"), content]
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[str]], names: int = 1) -> Table:
+def grid(header: Sequence[str], rows: Iterable[Sequence[str]], names: int = 1) -> Table:
     """The first `names` columns are set to the left, and the figures to the right."""
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column, title in enumerate(header):
@@ -109,23 +83,4 @@ def as_text(content: RenderableType) -> str:
     return text.getvalue().rstrip()
 
 
-def _cross_table(evaluation: "Evaluation", cell: Callable[[Score], str]) -> Table:
-    names = evaluation.labels
-    gap = " " if len(names) == 2 else "\n"  # more columns would not fit a terminal
-    rows = [[name, *[""] * len(names)] for name in names]
-    for matchup, result in zip(evaluation.plan.seating.matchups, evaluation.results, strict=True):
-        rows[matchup.agent][1 + matchup.opponents[0]] = cell(result).replace(" ", gap, 1)
-    return table(["", *names], rows)
-
-
-def _seats(evaluation: "Evaluation") -> Table:
-    names = evaluation.labels
-    rows = [
-        [
-            names[matchup.agent] + ("" if matchup.partner is None else f" with {names[matchup.partner]}"),
-            points_text(result),
-            wins_text(result),
-        ]
-        for matchup, result in zip(evaluation.plan.seating.matchups, evaluation.results, strict=True)
-    ]
-    return table(["agent", "margin in points", "win rate"], rows)
+table = grid

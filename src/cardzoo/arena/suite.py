@@ -1,7 +1,6 @@
 """One agent over fixed tables, deals and baselines, so that published figures can be compared."""
 
 import itertools
-import shlex
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,7 +13,8 @@ from rich.text import Text
 
 from cardzoo.agents.names import make_agent
 from cardzoo.arena import report
-from cardzoo.arena.plan import Plan
+from cardzoo.arena.latex import latex_table
+from cardzoo.arena.plan import TournamentPlan
 from cardzoo.arena.records import write_records
 from cardzoo.arena.results import (
     RESULTS_FORMAT,
@@ -26,9 +26,12 @@ from cardzoo.arena.results import (
     write_json,
 )
 from cardzoo.arena.seating import seat_pairs
+from cardzoo.arena.summary import Cells
 from cardzoo.envs.core.spec import Spec
 from cardzoo.registry import find_game
+from cardzoo.support.commands import as_command
 from cardzoo.support.errors import CardzooError
+from cardzoo.support.files import write_whole
 
 SUITE = "suite-v1"
 
@@ -41,7 +44,7 @@ class Suite:
         skipped: The tables at which the agent cannot play, with the reason.
     """
 
-    plans: list[Plan]
+    plans: list[TournamentPlan]
     skipped: dict[str, str]
     evaluations: list[Evaluation] = field(default_factory=list)
 
@@ -63,7 +66,9 @@ class Suite:
                 continue
             seating = seat_pairs(spec, [(0, opponent) for opponent in range(1, len(agents))])
             deals, seed = fixed["deals"], fixed["seed"]
-            suite.plans.append(Plan(spec, names, agents, names, seating, deals, seed, False, record))
+            suite.plans.append(
+                TournamentPlan(spec, names, agents, names, seating, deals, seed, False, record)
+            )
         if not suite.plans:
             raise CardzooError(next(iter(suite.skipped.values())))
         return suite
@@ -96,15 +101,17 @@ class Suite:
             for result in evaluation.results:
                 yield table + f" ({evaluation.deals:,} deals)" * evaluation.partial, evaluation, result
 
-    def report(self) -> RenderableType:
-        rows = (
+    def cells(self) -> Cells:
+        rows = [
             [table, each.opponent, report.points_text(each), report.wins_text(each), f"{each.cut_short:.1%}"]
             for table, _, each in self.rows()
-        )
-        header = ["table", "opponent", "margin in points", "win rate", "blocked or capped"]
+        ]
+        return ["table", "opponent", "margin in points", "win rate", "blocked or capped"], rows
+
+    def report(self) -> RenderableType:
         skipped = (Text(f"Skipped: {reason}") for reason in self.skipped.values())
         return Group(
-            Text(self.heading(), style="bold"), Text(), report.table(header, rows, names=2), *skipped
+            Text(self.heading(), style="bold"), Text(), report.grid(*self.cells(), names=2), *skipped
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -116,7 +123,7 @@ class Suite:
             "seed": plan.seed,
             "env_seed": plan.env_seed,
             "partial": self.partial,
-            "command": shlex.join(["cardzoo", "evaluate", plan.spec.game.name, plan.names[0], "--suite"]),
+            "command": as_command(["cardzoo", "evaluate", plan.spec.game.name, plan.names[0], "--suite"]),
             "agents": self.evaluations[0].to_dict()["agents"],
             "versions": library_versions(),
             "results": [
@@ -135,6 +142,9 @@ class Suite:
 
     def write_records(self, path: str | Path) -> None:
         write_records(path, itertools.chain.from_iterable(each.episodes() for each in self.evaluations))
+
+    def write_latex(self, path: str | Path) -> None:
+        write_whole(path, latex_table(self.heading(), *self.cells(), names=2).encode())
 
     def write_plot(self, path: str | Path) -> None:
         from cardzoo.arena.plots import draw_margins

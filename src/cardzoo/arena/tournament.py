@@ -14,7 +14,7 @@ from cardzoo.agents.baselines import BASELINES
 from cardzoo.agents.failure import BotError
 from cardzoo.agents.names import AgentLike, make_agent
 from cardzoo.arena.blocks import Block, Played, play_block
-from cardzoo.arena.plan import Plan
+from cardzoo.arena.plan import TournamentPlan
 from cardzoo.arena.results import Evaluation
 from cardzoo.arena.seating import seat_pairs, seat_table
 from cardzoo.arena.workers import LocalWorkers, Workers, in_order
@@ -84,7 +84,7 @@ def evaluate(
 
 def plan_tournament(
     game: str, agents: Agents, deals: int, seed: int, *, table: bool, record: bool, options: Mapping[str, Any]
-) -> Plan:
+) -> TournamentPlan:
     """Refuses all that can be refused before a card is dealt."""
     deals, seed = checked_value("deals", deals, Deals), checked_value("seed", seed, Seed)
     entries = _entries(agents)
@@ -105,7 +105,7 @@ def plan_tournament(
         agent.check(spec)
     names = tuple(name or agent.name for (name, _), agent in zip(entries, made, strict=True))
     addresses = tuple(_typed(agent) for _, agent in entries)
-    return Plan(spec, names, made, addresses, seating, deals, seed, table, record)
+    return TournamentPlan(spec, names, made, addresses, seating, deals, seed, table, record)
 
 
 def executor_for(
@@ -124,7 +124,7 @@ def executor_for(
     return nullcontext() if count == 1 else LocalWorkers(count)
 
 
-def play_tournament(plan: Plan, executor: Executor | None, progress: Progress | None) -> Evaluation:
+def play_tournament(plan: TournamentPlan, executor: Executor | None, progress: Progress | None) -> Evaluation:
     whole = Block(plan.spec, plan.agents, plan.seating.lineups, plan.env_seed, range(plan.deals), plan.record)
     # The size depends on the agents alone, as a network's rounding may depend on the size of its batch.
     blocks = whole.split(min(agent.block_deals for agent in plan.agents))

@@ -16,7 +16,7 @@ from cardzoo.support.errors import CardzooError
 from cardzoo.support.limits import MAX_DEALS, MAX_WORKERS
 
 if TYPE_CHECKING:
-    from cardzoo.arena.plan import Plan
+    from cardzoo.arena.plan import TournamentPlan
     from cardzoo.arena.results import Evaluation
 
 STOPPED_BY_CTRL_C = 130
@@ -67,9 +67,9 @@ def evaluate(
     outputs = {f"--{flag}": path for flag, path in files.items() if path is not None}
     check_outputs(outputs, (place for name in names for place in _files_of(name)))
     if "--plot" in outputs:
-        from cardzoo.arena.plots import check_format
+        from cardzoo.arena.pictures import format_of
 
-        check_format(outputs["--plot"])
+        format_of(outputs["--plot"])
 
     record = "--record" in outputs
     found: Suite | Evaluation
@@ -126,7 +126,7 @@ def _check_nothing_varies(names: list[str], rules: dict[str, Any]) -> None:
         raise CardzooError(f"--suite takes one agent, not {len(names)}")
 
 
-def _play(plans: list["Plan"], workers: int, cluster: str | None) -> list["Evaluation"]:
+def _play(plans: list["TournamentPlan"], workers: int, cluster: str | None) -> list["Evaluation"]:
     """An evaluation of each plan, or after Ctrl-C as much of them as is finished."""
     from cardzoo.arena.tournament import Interrupted, executor_for, play_tournament
 

@@ -10,6 +10,7 @@ import click
 from cardzoo.cli.options import Count
 from cardzoo.cli.outputs import check_outputs
 from cardzoo.support.errors import CardzooError
+from cardzoo.support.files import write_whole
 
 if TYPE_CHECKING:
     from cardzoo.arena.records import Episode
@@ -73,7 +74,7 @@ def _save_gif(episode: "Episode", seat: int | None, path: Path) -> None:
     if (steps := len(episode.actions)) > MAX_GIF_STEPS:
         raise CardzooError(f"--gif takes at most {MAX_GIF_STEPS:,} steps, and this episode has {steps:,}")
     course = Course(episode.spec, episode.seed, episode.episode, seat, episode.agents)
-    path.write_bytes(as_gif(scene for scene, _ in course.scenes(episode.actions)))
+    write_whole(path, as_gif(scene for scene, _ in course.scenes(episode.actions)))
     click.echo(f"Saved {steps:,} steps in {path}")
 
 
