@@ -3,20 +3,18 @@
 import functools
 import hashlib
 import inspect
-import sys
-import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
-from filelock import FileLock
 from numba import types
 from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 from cardzoo.envs.core.cache import cache_root
-from cardzoo.envs.core.shortcuts import HelperCompiler, load_without_the_compiler
+from cardzoo.envs.core.kernel_cache import keep_on_disk
+from cardzoo.envs.core.shortcuts import HelperCompiler
 
 P = ParamSpec("P")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -68,7 +66,10 @@ def kernel(factory: Callable[P, F]) -> Callable[P, F]:
         loop.__qualname__ = f"{factory.__name__}_{_digest(name.encode() for name in names)}"
         vectorise = any(getattr(part, "VECTORISE", False) for part in parts)
         options = {"nogil": True, "pipeline_class": _Vectoriser if vectorise else Compiler, **_OPTIONS}
-        return cast(F, _cached(loop, _cache_folder([compiled, factory, *parts]), options))
+        dispatcher = numba.njit(**options)(loop)
+        if folder := _cache_folder([compiled, factory, *parts]):
+            keep_on_disk(dispatcher, folder)
+        return cast(F, dispatcher)
 
     return cast(Callable[P, F], functools.wraps(factory)(build))
 
@@ -102,39 +103,15 @@ def _widen(argument: Any) -> Any:
     return argument
 
 
-def _cached(loop: Callable[..., Any], folder: Path | None, options: dict[str, Any]) -> Any:
-    if folder is None:
-        return numba.njit(**options)(loop)
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        dispatcher = numba.njit(cache=True, **options)(loop)
-    finally:
-        numba.config.CACHE_DIR = users_folder
-    load_without_the_compiler(dispatcher)
-    compile_or_load = dispatcher.compile
-
-    def compile_alone(signature: Any) -> Any:
-        # Processes that fill one cache at once corrupt it.
-        with FileLock(folder / f"{loop.__qualname__}.lock"):
-            if not any(folder.glob(f"*/*{loop.__qualname__}*.nbi")):
-                _announce_compiling()
-            return compile_or_load(signature)
-
-    dispatcher.compile = compile_alone
-    return dispatcher
-
-
 def _cache_folder(parts: list[Any]) -> Path | None:
-    """A writable folder named after the sources, since Numba's own cache misses edits in other files."""
-    folders = sorted({Path(inspect.getfile(part)).resolve().parent for part in parts})
+    """A folder named after all the sources that the kernel is made of, so that no edit leaves stale code."""
+    homes = {Path(inspect.getfile(part)).resolve().parent for part in parts}
+    folders = sorted({home.parent if home.name == "features" else home for home in homes})
     settings = f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode()
     try:
-        folder = cache_root() / _digest([settings, *map(_sources, folders)])
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        return cache_root() / _digest([settings, *map(_sources, folders)])
     except OSError:
         return None
-    return folder
 
 
 @functools.cache
@@ -145,9 +122,3 @@ def _sources(folder: Path) -> bytes:
 
 def _digest(chunks: Iterable[bytes]) -> str:
     return hashlib.sha256(b"\0".join(chunks)).hexdigest()[:16]
-
-
-@functools.cache
-def _announce_compiling() -> None:
-    if sys.stderr and sys.stderr.isatty():
-        print("cardzoo: compiling for this first run; later runs start at once.", file=sys.stderr)

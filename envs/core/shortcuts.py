@@ -1,4 +1,4 @@
-"""Work that Numba would do at start-up and that no kernel needs.
+"""Work that Numba would do while compiling and that no kernel needs.
 
 Numba has no options for leaving it out, so this overrides private methods. Should a release rename them, the
 work is done again and nothing else changes.
@@ -10,7 +10,6 @@ from typing import Any
 from llvmlite import binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.runtime import rtsys
 
 
 class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -36,15 +35,3 @@ class HelperCompiler(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
-
-
-def load_without_the_compiler(dispatcher: Any) -> None:
-    """Before it reads its cache, Numba would import all that it can compile, SciPy's linear algebra too."""
-    cache = getattr(dispatcher, "_cache", None)
-    if load := getattr(cache, "_load_overload", None):
-
-        def load_overload(signature: Any, context: Any) -> Any:
-            rtsys.initialize(context)
-            return load(signature, context)
-
-        vars(cache)["load_overload"] = load_overload

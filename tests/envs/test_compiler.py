@@ -68,7 +68,7 @@ def test_processes_may_fill_an_empty_cache_at_once(tmp_path):
 def test_it_runs_without_a_writable_cache(tmp_path):
     (tmp_path / "file").touch()
     assert output(start(PLAY, "highest_card", NUMBA_CACHE_DIR=tmp_path / "file")).startswith("highest_card ")
-    assert not list(TESTS.parent.glob("envs/**/*.nbi"))
+    assert not list(TESTS.parent.glob("envs/**/*.nb?"))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems find the cache folder in other ways")
