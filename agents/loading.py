@@ -4,6 +4,7 @@ import functools
 import hashlib
 import inspect
 import linecache
+import os
 import sys
 import tokenize
 import traceback
@@ -16,6 +17,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from cardzoo.agents import neighbours
+from cardzoo.agents.neighbours import Folder
 from cardzoo.support.errors import CardzooError, match_name
 from cardzoo.support.settings import MAX_FILE_BYTES, read_bytes
 
@@ -26,7 +29,7 @@ MAX_SOURCE_BYTES = 50 * MAX_FILE_BYTES
 
 @dataclass(frozen=True)
 class FileFunction:
-    """A function in a user's file. It carries the source, so a process that lacks the file can run it."""
+    """A function or class in a user's file. It carries the source, so it runs where the file is missing."""
 
     path: str
     source: bytes
@@ -37,17 +40,20 @@ class FileFunction:
 
 
 def find_function(address: str) -> Function | FileFunction:
-    """The function at `file.py:name` or `module:name`."""
+    """The function or class at `file.py:name` or `module:name`."""
     place, _, name = (part.strip() for part in address.rpartition(":"))
     if not place or not name:
         raise CardzooError(f"name a function as FILE.py:FUNCTION or MODULE:FUNCTION, not {address!r:.100}")
     if place.lower().endswith(".py"):
-        path = Path(place).expanduser()
-        return FileFunction(str(path.resolve()), read_bytes(path, MAX_SOURCE_BYTES), name)
+        path = Path(os.path.expanduser(place))  # noqa: PTH111 (pathlib raises if there is no such user)
+        source = read_bytes(path, MAX_SOURCE_BYTES)
+        return FileFunction(str(path.resolve()), source, name)
     if not all(part.isidentifier() for part in place.split(".")):
         raise CardzooError(f"{place!r:.100} is neither a .py file nor the name of a module")
-    _look_for_imports_in(Path.cwd())
-    with _loading(place):
+    folder = Folder.at(Path.cwd())
+    with _loading(place), folder.loading(by_name=True):
+        if folder.name_for(place) != place and neighbours.is_taken(place):
+            raise folder.clash(place, "MODULE:FUNCTION")
         module = import_module(place)
     return _function_of(module, name, place)
 
@@ -55,20 +61,15 @@ def find_function(address: str) -> Function | FileFunction:
 @functools.cache
 def _run_source(path: str, source: bytes) -> ModuleType:
     """Runs a file once in each process, as an import would, under a name that hides no other module."""
-    module = ModuleType(f"cardzoo_bot_{hashlib.sha256(path.encode() + source).hexdigest()[:16]}")
-    module.__file__ = path
+    module = ModuleType(f"cardzoo_bot_{hashlib.sha256(os.fsencode(path) + source).hexdigest()[:16]}")
+    folder = Folder.at(Path(path).parent)
+    vars(module).update(__file__=path, __builtins__=folder.builtins)
     sys.modules[module.__name__] = module
-    _look_for_imports_in(Path(path).parent)
-    with _loading(path):
+    with _loading(path), folder.loading():
         lines = [f"{line}\n" for line in decode_source(source).split("\n")]
         linecache.cache[path] = (len(source), None, lines, path)  # for tracebacks where the file is absent
         exec(compile(source, path, "exec"), vars(module))
     return module
-
-
-def _look_for_imports_in(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
 
 
 @contextmanager
@@ -100,4 +101,6 @@ def users_traceback(error: BaseException) -> str:
     )
     while report.stack and report.stack[0].filename.startswith((*ours, "<frozen ")):
         del report.stack[0]
+    importing = (neighbours.__file__, "<frozen importlib")
+    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(importing)]
     return "".join(report.format()).rstrip()
