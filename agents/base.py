@@ -1,15 +1,25 @@
 """What every agent offers."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cardzoo.envs.core.chance import Purpose, key_from
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.engine import Engine
 from cardzoo.support.errors import CardzooError
+
+
+class Estimates(NamedTuple):
+    """By action: the expected margin in points, and the standard error of its lead over the first guess."""
+
+    action: int  # the one that the search plays
+    margins: dict[int, float]
+    errors: dict[int, float]
 
 
 class Agent(ABC):
@@ -17,11 +27,19 @@ class Agent(ABC):
 
     Attributes:
         name: The agent's name, with its version if it has one.
+        history: The rows of the public history that it reads.
         block_deals: The most deals that a tournament should give it at once. A slow agent takes few, so
             that workers share the load and Ctrl-C loses little.
+        independent: A move depends on its own game and noise alone, so a tournament may size its blocks
+            freely.
+        explains: It has probabilities or estimates that say more than its move does.
+        sha256: The digest of a user's code, where it is known.
     """
 
+    history = 0
     block_deals = 500
+    independent = explains = False
+    sha256: str | None = None
 
     def __init__(self, name: str, seed: int | None = None) -> None:
         self.name = name
@@ -30,23 +48,52 @@ class Agent(ABC):
     def act(self, env: Any) -> int:
         """An action for the player to move in an AEC or Gymnasium env, wrapped or not."""
         games = games_of(env)
+        if len(games.rows) != 1:
+            raise CardzooError(f"act takes one game, and this holds {len(games.rows):,}: use act_batch")
         if not games.legal_actions(0):
             raise CardzooError("there is no player to move: the episode is over, or needs a reset")
         return int(self.act_batch(env)[0])
 
     def act_batch(self, batch: Any) -> Array:
-        """An action for each game of a batch."""
+        """An action for each game of a batch or a simulator."""
         games = games_of(batch)
-        self.check(games.spec)
-        noise = self._rng.bit_generator.random_raw(len(games.rows)) >> np.uint64(1)
-        return self.choose(games, games.rows, noise.view(np.int64))
+        self.check_games(games)
+        return self.choose(games, games.rows, self._noise(len(games.rows)))
+
+    def probabilities(self, batch: Any) -> Array:
+        """The chance of each action in each game, of shape `(games, actions)`. A finished game's row is 0.
+
+        A network gives its policy, although it plays the likeliest move unless it is named `sample:`.
+        A bot that has no such policy puts all on the move that it would make.
+        """
+        games = games_of(batch)
+        self.check_games(games)
+        live = np.flatnonzero(games.tables["num_legal"])
+        chances = np.zeros((len(games.rows), games.spec.game.rules.NUM_ACTIONS))
+        if len(live):
+            chances[live] = self.distribution(games, live, self._noise(len(games.rows))[live])
+        return chances
 
     def check(self, spec: Spec) -> None:  # noqa: B027
         """Refuses a game or table that the agent cannot play."""
 
+    def check_games(self, games: Engine) -> None:
+        self.check(games.spec)
+        games.require_history(self.history, self.name)
+
     @abstractmethod
     def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
         """An int64 action for each of those games. All chance in a decision comes from its `noise`."""
+
+    def distribution(self, games: Engine, rows: Array, noise: Array) -> Array:
+        """`probabilities` for some unfinished games. It leaves a policy's memory as it is."""
+        copies = games.take(rows)
+        chances: Array = np.eye(games.spec.game.rules.NUM_ACTIONS)[self.choose(copies, copies.rows, noise)]
+        return chances
+
+    def estimate(self, games: Engine, row: int, noise: int) -> Estimates | None:
+        """What a search expects of the moves that it compares in one unfinished game."""
+        return None
 
     def play_on(self, games: Engine, rows: Array, owner: int) -> int:
         """Plays each game for as long as one of the owner's seats is to move, and counts the moves."""
@@ -56,12 +103,31 @@ class Agent(ABC):
             moves += len(rows)
         return moves
 
+    def play_out(self, games: Engine, turns: Array) -> None:
+        """Plays every seat, until the deal ends or the move has changed seats as often as `turns` says."""
+        to_play, deals_done = games.tables["to_play"], games.tables["deals_done"]
+        rows = np.flatnonzero((to_play != NOBODY) & (turns > 0))
+        while len(rows):
+            movers, deals = to_play[rows], deals_done[rows]
+            games.step(rows, self.choose(games, rows, games.bots_noise(rows)))
+            turns[rows] -= to_play[rows] != movers
+            rows = rows[(deals_done[rows] == deals) & (turns[rows] > 0)]
+
+    def _noise(self, count: int) -> Array:
+        noise: Array = self._rng.bit_generator.random_raw(count) >> np.uint64(1)
+        return noise.view(np.int64)
+
     def __repr__(self) -> str:
         return f"<Agent {self.name}>"
+
+
+def history_for(agents: Iterable[Agent]) -> int:
+    """The history that games must keep for these agents."""
+    return max((agent.history for agent in agents), default=0)
 
 
 def games_of(env: Any) -> Engine:
     games = getattr(getattr(env, "unwrapped", env), "_games", None)
     if not isinstance(games, Engine):
-        raise TypeError(f"expected a cardzoo env or batch, not {type(env).__name__}")
+        raise TypeError(f"expected a cardzoo env, batch or simulator, not {type(env).__name__}")
     return games

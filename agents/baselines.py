@@ -10,9 +10,10 @@ import numpy as np
 
 from cardzoo.agents.base import Agent
 from cardzoo.envs.core import flow
+from cardzoo.envs.core import history as logged
 from cardzoo.envs.core.chance import below
 from cardzoo.envs.core.compiler import inlined, kernel
-from cardzoo.envs.core.game import Game, Rules
+from cardzoo.envs.core.game import Game, History, Rules
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY
@@ -22,10 +23,12 @@ from cardzoo.support.errors import CardzooError
 BASELINES = ("random", "greedy", "heuristic")
 BUILT_IN = "cardzoo.agents.heuristics"
 
-Policy = Callable[[Any, int], int]
+Chooser = Callable[[Any, int], int]
 
 
 class Baseline(Agent):
+    independent = True
+
     def __init__(self, kind: str, seed: int | None = None) -> None:
         super().__init__(f"{kind}-v0", seed)
         self._kind = kind
@@ -39,9 +42,29 @@ class Baseline(Agent):
         games.run(_choose(game.rules, policy_of(game, self._kind)), (), rows, noise, actions)
         return actions
 
+    def distribution(self, games: Engine, rows: Array, noise: Array) -> Array:
+        if self._kind != "random":
+            return super().distribution(games, rows, noise)
+        masks = games.masks(rows)
+        chances: Array = masks / masks.sum(axis=1, keepdims=True)
+        return chances
+
     def play_on(self, games: Engine, rows: Array, owner: int) -> int:
-        game = games.spec.game
-        return sum(games.run(_play_on(game.rules, policy_of(game, self._kind)), (owner,), rows))
+        return self._play(games, _play_on, (owner,), rows)
+
+    def play_out(self, games: Engine, turns: Array) -> None:
+        self._play(games, _play_out, (), games.rows, turns)
+
+    def _play(self, games: Engine, build: Any, shared: tuple[int, ...], *by_row: Array) -> int:
+        """The loops stop at a full log, which compiled code cannot enlarge, and then go on."""
+        game, moves = games.spec.game, 0
+        loop = build(game.rules, game.history, policy_of(game, self._kind))
+        while True:
+            made, full = zip(*games.run(loop, (games.logs, games.room, *shared), *by_row), strict=True)
+            moves += sum(made)
+            if not any(full):
+                return moves
+            games.make_room()
 
 
 def has_heuristics(game: Game) -> bool:
@@ -56,8 +79,8 @@ def heuristics_of(game: Game) -> Any:
 
 
 @functools.cache
-def policy_of(game: Game, kind: str) -> Policy:
-    policy: Policy = _random if kind == "random" else getattr(heuristics_of(game), kind)
+def policy_of(game: Game, kind: str) -> Chooser:
+    policy: Chooser = _random if kind == "random" else getattr(heuristics_of(game), kind)
     return policy
 
 
@@ -67,7 +90,7 @@ def _random(state: Any, noise: int) -> int:
 
 
 @kernel
-def _choose(rules: Rules, policy: Policy) -> Callable[..., None]:
+def _choose(rules: Rules, policy: Chooser) -> Callable[..., None]:
     def loop(states: Array, rows: Array, noise: Array, actions: Array) -> None:
         for index in range(len(rows)):
             state = states[rows[index]]
@@ -78,15 +101,36 @@ def _choose(rules: Rules, policy: Policy) -> Callable[..., None]:
 
 
 @kernel
-def _play_on(rules: Rules, policy: Policy) -> Callable[..., int]:
-    def loop(states: Array, owner: int, rows: Array) -> int:
-        moves = 0
+def _play_on(rules: Rules, history: History, policy: Chooser) -> Callable[..., tuple[int, bool]]:
+    def loop(states: Array, logs: Array, room: int, owner: int, rows: Array) -> tuple[int, bool]:
+        moves, full = 0, False
         for index in range(len(rows)):
-            state = states[rows[index]]
+            state, log = states[rows[index]], logs[rows[index]]
             table = state.table
-            while table.to_play != NOBODY and table.owners[table.to_play] == owner:
-                flow.play(rules, state, policy(state, flow.bots_noise(table)))
+            while table.to_play != NOBODY and table.owners[table.to_play] == owner and table.logged < room:
+                logged.play(rules, history, state, policy(state, flow.bots_noise(table)), log)
                 moves += 1
-        return moves
+            full |= table.logged >= room
+        return moves, full
+
+    return loop
+
+
+@kernel
+def _play_out(rules: Rules, history: History, policy: Chooser) -> Callable[..., tuple[int, bool]]:
+    def loop(states: Array, logs: Array, room: int, rows: Array, turns: Array) -> tuple[int, bool]:
+        moves, full = 0, False
+        for index in range(len(rows)):
+            state, log = states[rows[index]], logs[rows[index]]
+            table = state.table
+            while table.to_play != NOBODY and turns[index] > 0 and table.logged < room:
+                mover, deals_done = table.to_play, table.deals_done
+                action = table.legal[0] if table.num_legal == 1 else policy(state, flow.bots_noise(table))
+                logged.play(rules, history, state, action, log)
+                turns[index] -= table.to_play != mover
+                turns[index] *= table.deals_done == deals_done
+                moves += 1
+            full |= table.logged >= room
+        return moves, full
 
     return loop

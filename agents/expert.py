@@ -22,6 +22,8 @@ _MATCH_OPTIONS = ("match", "target", "deals")
 class Expert(Agent):
     """Plays the best action of the shipped network that suits the table."""
 
+    independent = explains = True
+
     def __init__(self, seed: int | None = None) -> None:
         super().__init__(NAME, seed)
         self._checked: set[Spec] = set()
@@ -39,9 +41,8 @@ class Expert(Agent):
     def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
         return network_for(games.spec).choose(games, rows, noise)
 
-    def probabilities(self, games: Engine, row: int) -> dict[int, float]:
-        """The policy's probability of each legal action."""
-        return network_for(games.spec).probabilities(games, row)
+    def distribution(self, games: Engine, rows: Array, noise: Array) -> Array:
+        return network_for(games.spec).distribution(games, rows, noise)
 
 
 @functools.lru_cache(maxsize=64)

@@ -22,12 +22,10 @@ class ExpertSearch(Search):
     def check(self, spec: Spec) -> None:
         self._expert.check(spec)
 
-    def probabilities(self, games: Engine, row: int) -> dict[int, float]:
-        """The network's probability of each legal action."""
-        return self._expert.probabilities(games, row)
-
     def candidates(self, world: Engine) -> dict[int, float]:
-        chances, trust = self.probabilities(world, 0), tuning_of(world.spec.game).trust
+        policy = self._expert.distribution(world, world.rows, world.rows)[0]
+        chances = {action: policy[action] for action in world.legal_actions(0)}
+        trust = tuning_of(world.spec.game).trust
         favourite = int(self._expert.choose(world, world.rows, world.bots_noise(world.rows))[0])
         ranked = sorted(chances, key=lambda action: (action != favourite, -chances[action]))
         likeliest = ranked[:MOST_CANDIDATES]

@@ -7,15 +7,17 @@ from cardzoo.agents.base import Agent
 from cardzoo.agents.baselines import BASELINES, Baseline
 from cardzoo.agents.expert import Expert
 from cardzoo.agents.expert_search import ExpertSearch
+from cardzoo.agents.functions import wrap_code
 from cardzoo.agents.loading import Function, find_function
 from cardzoo.agents.network import NetworkAgent
+from cardzoo.agents.policy import Policy
+from cardzoo.agents.sampling import Sampled
 from cardzoo.agents.search import Search, Simulations
-from cardzoo.agents.user import PolicyAgent, ViewAgent, wrap_function
 from cardzoo.support.errors import CardzooError, match_name, plain
 from cardzoo.support.extras import needs_extra
 from cardzoo.support.settings import checked_value
 
-AgentLike = str | os.PathLike[str] | Function | Agent
+AgentLike = str | os.PathLike[str] | Function | Policy | Agent
 
 BUILT_IN = (*BASELINES, "search", "expert", "expert+search")
 OTHER_FORMS = (
@@ -39,18 +41,21 @@ def make_agent(agent: AgentLike, seed: int | None = None) -> Agent:
         return agent
     if isinstance(agent, os.PathLike):
         return NetworkAgent.load(os.fspath(agent), seed=seed)
-    if callable(agent):
-        return wrap_function(agent, seed)
+    if callable(agent) or isinstance(agent, Policy):
+        return wrap_code(agent, None, seed)
     if not isinstance(agent, str):
-        raise CardzooError(f"an agent must be a name, a path or a function, not {agent!r:.60}")
+        raise CardzooError(f"an agent must be a name, a path, a function or a Policy, not {agent!r:.60}")
     return _from_name(agent.strip(), seed)
 
 
 def with_version(name: str) -> str:
     """A built-in agent's name as results give it, such as `greedy-v0`. Any other name stays as it is."""
+    return make_agent(name).name if _is_built_in(name) else name
+
+
+def _is_built_in(name: str) -> bool:
     kind, colon, _ = name.partition(":")
-    is_built_in = plain(kind).replace("_v0", "") in (("search", "expert+search") if colon else BUILT_IN)
-    return make_agent(name).name if is_built_in else name
+    return plain(kind).replace("_v0", "") in (("search", "expert+search") if colon else BUILT_IN)
 
 
 def _from_name(name: str, seed: int | None) -> Agent:
@@ -71,13 +76,16 @@ def _from_name(name: str, seed: int | None) -> Agent:
         case "expert+search", True:
             return ExpertSearch(checked_value("N in expert+search:N", rest, Simulations), seed)
         case "sample", True:
-            return NetworkAgent.load(os.path.expanduser(rest), sample=True, seed=seed)  # noqa: PTH111
+            path = os.path.expanduser(rest)  # noqa: PTH111
+            if not os.path.exists(path) and (":" in rest or _is_built_in(rest)):  # noqa: PTH110
+                return Sampled(make_agent(rest), seed)
+            return NetworkAgent.load(path, sample=True, seed=seed)
         case "sb3", True:
             with needs_extra("train"):
                 from cardzoo.agents.sb3 import Sb3Agent
             return Sb3Agent(os.path.expanduser(rest), seed)  # noqa: PTH111
         case "policy", True if not rest.isidentifier():  # else a function in a module named policy
-            return PolicyAgent(find_function(rest), name, seed)
+            return wrap_code(find_function(rest), name, seed, batched=True)
     suffix = Path(name).suffix.lower()
     if suffix == ".py":
         raise CardzooError(f"name the bot's function too, as in {name}:my_bot")
@@ -89,7 +97,7 @@ def _from_name(name: str, seed: int | None) -> Agent:
     if os.path.exists(name):  # noqa: PTH110
         return NetworkAgent.load(name, seed=seed)
     if ":" in os.path.splitdrive(name)[1]:
-        return ViewAgent(find_function(name), name, seed)
+        return wrap_code(find_function(name), name, seed)
     if suffix or Path(name).name != name:
         raise CardzooError(f"unknown agent {name!r:.200}: there is no such run folder or checkpoint file")
     try:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from cardzoo.agents.baselines import Policy
+from cardzoo.agents.baselines import Chooser
 from cardzoo.envs.core import flow
 from cardzoo.envs.core.chance import mix
 from cardzoo.envs.core.compiler import compiled, kernel
@@ -16,7 +16,7 @@ CARDS, MOVES = range(2)
 
 
 @kernel
-def play_out(rules: Rules, policy: Policy) -> Callable[..., None]:
+def play_out(rules: Rules, policy: Chooser) -> Callable[..., None]:
     def loop(states: Array, key: int, first_world: int, actions: Array, turns: int, margins: Array) -> None:
         """Fills `margins[world, i]` with the mover's margin after `actions[i]` and at most `turns` turns.
 

@@ -8,14 +8,12 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from cardzoo.agents.base import Agent
+from cardzoo.agents.base import Agent, Estimates
 from cardzoo.agents.baselines import Baseline, has_heuristics, heuristics_of, policy_of
 from cardzoo.agents.rollouts import play_out
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.records import Array
-from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.engine import Engine
-from cardzoo.support.errors import CardzooError
 from cardzoo.support.settings import checked_value
 
 Simulations = Annotated[int, Meta(ge=1, le=10_000_000)]
@@ -60,6 +58,7 @@ class Search(Agent):
     """
 
     block_deals = 4
+    independent = explains = True
 
     def __init__(self, simulations: int | None = None, seed: int | None = None) -> None:
         if simulations is not None:
@@ -74,11 +73,10 @@ class Search(Agent):
             actions[index] = self._race(games, rows[index], noise[index]).winner()
         return actions
 
-    def estimates(self, games: Engine, row: int, noise: int) -> dict[int, float]:
-        """The mover's estimated margin in this deal, in game points, after each move that it compares."""
-        if games.tables["to_play"][row] == NOBODY:
-            raise CardzooError("there is no player to move: the episode is over")
-        return self._race(games, row, noise).estimates()
+    def estimate(self, games: Engine, row: int, noise: int) -> Estimates:
+        race = self._race(games, row, noise)
+        margins = race.estimates()
+        return Estimates(race.leader(), margins, {})
 
     def candidates(self, world: Engine) -> dict[int, float]:
         """The moves to compare in `world`'s one game, each with a bonus in points.
@@ -94,7 +92,7 @@ class Search(Agent):
         # From here on, nothing can reach the real hidden cards.
         world = Engine(games.spec, 1, seed=0)
         world.states[0] = games.states[row]
-        world.resample(0, int(games.tables["to_play"][row]), noise)
+        world.resample(int(games.tables["to_play"][row]), noise)
         tuning = tuning_of(games.spec.game)
         return Race(world, self.candidates(world), tuning, self.simulations or tuning.simulations)
 
@@ -115,6 +113,9 @@ class Race:
         if len(self._actions) == 1:
             return int(self._actions[0])
         self._run()
+        return self.leader()
+
+    def leader(self) -> int:
         merits = self._merits(-self._tuning.caution)[self._running]
         return int(self._actions[self._running[merits.argmax()]])
 

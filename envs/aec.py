@@ -18,11 +18,13 @@ from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.engine import Engine
+from cardzoo.envs.history import WHOLE_DEAL
+from cardzoo.envs.simulator import Simulator
 from cardzoo.support.errors import match_name
 
 Observation = dict[str, Array]
 
-_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
+_INT8 = np.dtype(np.int8)
 _FLAT = {
     "agents",
     "possible_agents",
@@ -33,7 +35,7 @@ _FLAT = {
     "metadata",
 }
 _KERNELS = {"_step_alone", "_observe_alone"}
-_CONSTANT = {*_KERNELS, "observation_spaces", "state_space"}
+_CONSTANT = {*_KERNELS, "observation_spaces", "state_space", "_dtype"}
 
 
 class _NeedsReset:
@@ -59,18 +61,21 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
         /,
         *,
         reward: str = "score",
+        observation: str = "features",
         illegal: str = "forfeit",
         render_mode: str | None = None,
         show_all_cards: bool = False,
         **options: Any,
     ) -> None:
-        self._games = Engine(Spec.of(game, options, reward, common.KEYWORDS), 1)
+        spec = Spec.of(game, options, reward, common.KEYWORDS, observation)
+        self._games = Engine(spec, 1, history=WHOLE_DEAL)
         self._raises = common.raises_on_illegal(illegal)
         self.render_mode = common.checked_render_mode(render_mode)
         self.show_all_cards, self._watched = show_all_cards, self.render_mode == "human"
         self.metadata = {"name": game.env_id, "is_parallelizable": False, **common.RENDERING}
         self.possible_agents = [f"player_{seat}" for seat in range(self._games.spec.players)]
-        self._num_actions, self._observation_size = game.rules.NUM_ACTIONS, game.observation_layout.size
+        self._num_actions, self._observation_size = game.rules.NUM_ACTIONS, spec.observation_layout.size
+        self._dtype = spec.observation_layout.dtype
         self._started = self._live = self._stepped = self._rewarded = False
         # The mover's observation, which comes with each step. It is handed out only once.
         self._prepared: Observation | None = None
@@ -117,19 +122,21 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
 
     def step(self, action: Any) -> None:
         self._stepped = True
-        if not self._live:
+        # A wrapper may have truncated the episode, which the game knows nothing of.
+        if not self._live or not self.agents or self.truncations[self.agent_selection]:
             self._step_without_a_game(action)
             return
         if type(action) is not int or not 0 <= action < self._num_actions:
             action = self._games.checked_action(action)
-        observation, mask = np.empty(self._observation_size, _FLOAT32), np.empty(self._num_actions, _INT8)
-        result = self._step_alone(self._games.states, action, observation, mask)
+        observation, mask = np.empty(self._observation_size, self._dtype), np.empty(self._num_actions, _INT8)
+        result = self._step_alone(self._games.states, self._games.logs, action, observation, mask)
         if result == kernels.ILLEGAL:
             self._forfeit(action)
             return
         self._cumulative_rewards[self.agent_selection] = 0.0
         self._prepared = {"observation": observation, "action_mask": mask}
-        if result >= kernels.PAID + NOBODY:
+        if result >= kernels.TEND + NOBODY:
+            self._games.make_room()
             self._collect()
             return
         if self._rewarded:
@@ -144,7 +151,7 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
             return prepared
         if not self._started:
             EnvLogger.error_observe_before_reset()
-        observation, mask = np.empty(self._observation_size, _FLOAT32), np.empty(self._num_actions, _INT8)
+        observation, mask = np.empty(self._observation_size, self._dtype), np.empty(self._num_actions, _INT8)
         self._observe_alone(self._games.states, self._seat(agent), observation, mask)
         return {"observation": observation, "action_mask": mask}
 
@@ -164,6 +171,16 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
         """A row for each legal action of the player to move, in ascending order of actions."""
         return self._started_games().action_features(self._games.rows)
 
+    def history(self, agent: str) -> Array:
+        """This deal's public moves, oldest first: the seat, counted from the agent, action and two cards."""
+        games = self._started_games()
+        rows: Array = games.history(games.rows, np.array([self._seat(agent)], np.int64))[0]
+        return rows
+
+    def simulator(self, *, reward: str | None = None, history: int | None = None) -> Simulator:
+        """A copy of the game, hidden cards and all. It may have another reward, or less history."""
+        return Simulator.of(self._started_games(), self._games.rows, reward=reward, history=history)
+
     def position(self) -> dict[str, Any]:
         """Everything, as a JSON-ready dict that `reset(options={"position": ...})` resumes."""
         return self._started_games().position(0)
@@ -175,7 +192,7 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
     def resample(self, agent: str, seed: int | None = None) -> "CardEnv":
         """A copy that differs only in what the agent has not seen, and in all future shuffles."""
         twin = copy.deepcopy(self)
-        twin._started_games().resample(0, self._seat(agent), seed)
+        twin._started_games().resample(self._seat(agent), seed)
         return twin
 
     def render(self) -> Any:
@@ -193,15 +210,18 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
 
     @functools.cached_property
     def _step_alone(self) -> Callable[..., int]:
-        game = self._games.spec.game
-        return self._direct(kernels.step_alone(game.rules, game.observations))
+        game = self._spec.game
+        loop = kernels.step_alone(game.rules, game.history, game.observer(self._spec.observation))
+        return self._direct(loop, self._games.states, self._games.logs)
 
     @functools.cached_property
     def _observe_alone(self) -> Callable[..., int]:
-        return self._direct(kernels.observe_alone(self._games.spec.game.observations))
+        game = self._spec.game
+        loop = kernels.observe_alone(game.rules, game.observer(self._spec.observation))
+        return self._direct(loop, self._games.states)
 
-    def _direct(self, loop: Callable[..., Any]) -> Callable[..., Any]:
-        return without_dispatch(loop, self._games.states, 0, np.empty(1, _FLOAT32), np.empty(1, _INT8))
+    def _direct(self, loop: Callable[..., Any], *arrays: Array) -> Callable[..., Any]:
+        return without_dispatch(loop, *arrays, 0, np.empty(1, self._dtype), np.empty(1, _INT8))
 
     def _collect(self, offender: str | None = None) -> None:
         """Takes the rewards, the score and the next mover from the game."""

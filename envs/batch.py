@@ -10,6 +10,8 @@ from cardzoo.envs.core import kernels
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
+from cardzoo.envs.history import WHOLE_DEAL
+from cardzoo.envs.simulator import Simulator
 
 
 class Batch(common.GameEnv):
@@ -24,8 +26,10 @@ class Batch(common.GameEnv):
         final_totals: Each seat's points in the games that the last step finished, and 0 in the others.
     """
 
-    def __init__(self, spec: Spec, num_envs: int, seed: int | None = None, threads: int = 1) -> None:
-        self._games = Engine(spec, num_envs, seed, threads)
+    def __init__(
+        self, spec: Spec, num_envs: int, seed: int | None = None, threads: int = 1, history: int = 0
+    ) -> None:
+        self._games = Engine(spec, num_envs, seed, threads, history)
         self.num_envs, self.players = len(self._games.rows), spec.players
         self.num_actions = spec.game.rules.NUM_ACTIONS
         self.reset()
@@ -51,10 +55,10 @@ class Batch(common.GameEnv):
         totals = np.zeros((self.num_envs, self.players), np.int32)
         done, seats = np.zeros(self.num_envs, np.bool_), np.empty(self.num_envs, np.int64)
         observed, masks = games.empty_observations(self.num_envs)
-        loop = kernels.step_and_restart(game.rules, game.observations)
+        loop = kernels.step_and_restart(game.rules, game.history, game.observer(games.spec.observation))
         games.run(
             loop,
-            (games.key,),
+            (games.logs, games.key),
             games.rows,
             checked,
             games.episodes,
@@ -65,8 +69,20 @@ class Batch(common.GameEnv):
             observed,
             masks,
         )
+        games.memories.forget(done)
+        if games.history_kept == WHOLE_DEAL:
+            games.make_room()
         self.seats, self.observations, self.action_masks, self.final_totals = seats, observed, masks, totals
         return rewards, done
+
+    @property
+    def history(self) -> Array:
+        """The latest rows of each deal as its mover numbers them, with rows of -1 in front."""
+        return self._games.history(self._games.rows, self.seats)
+
+    def simulator(self, *, reward: str | None = None, history: int | None = None) -> Simulator:
+        """A copy of the games, hidden cards and all. It may have another reward, or less history."""
+        return Simulator.of(self._games, self._games.rows, reward=reward, history=history)
 
     def state(self) -> Array:
         """Everything, hidden cards too, for a critic. Each row starts with the mover's observation."""

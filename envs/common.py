@@ -3,52 +3,75 @@
 import warnings
 from typing import Any
 
-import numpy as np
 from gymnasium import spaces
 
 from cardzoo.envs.core.features import Layout
+from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
 from cardzoo.support.errors import CardzooError, match_name
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDERING: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
-KEYWORDS = ("reward", "illegal", "render_mode", "show_all_cards")  # what every env takes beside rule options
+# What every env takes beside rule options.
+KEYWORDS = ("reward", "observation", "illegal", "render_mode", "show_all_cards")
 
 
-class GameEnv:
+class GameFacts:
+    """What is being played. Envs, batches, simulators and turns all have these members."""
+
+    @property
+    def _spec(self) -> Spec:
+        raise NotImplementedError
+
+    @property
+    def game(self) -> str:
+        """The game's name, such as "six"."""
+        return self._spec.game.name
+
+    @property
+    def rule_options(self) -> dict[str, Any]:
+        """Every rule option, as keywords for a maker."""
+        return self._spec.options_dict()
+
+    @property
+    def reward_scale(self) -> int:
+        """The margin in points that a "score" or "dense" reward of 1 stands for."""
+        return self._spec.game.rules.REWARD_SCALE
+
+    @property
+    def forfeit_penalty(self) -> float:
+        """What an illegal action costs each seat of the offender's side."""
+        return self._spec.forfeit_penalty
+
+    @property
+    def observation_layout(self) -> Layout:
+        """The named fields of an observation."""
+        return self._spec.observation_layout
+
+    @property
+    def state_layout(self) -> Layout:
+        """The named fields of `state()`."""
+        return self._spec.state_layout
+
+    @property
+    def action_feature_layout(self) -> Layout:
+        """The named fields of a row of `action_features()`."""
+        return self._spec.game.action_feature_layout
+
+    def action_name(self, action: int) -> str:
+        """The action in words."""
+        return self._spec.game.rules.action_name(self._spec.checked_action(action))
+
+
+class GameEnv(GameFacts):
     """The members that do not depend on the adapter."""
 
     _games: Engine
     show_all_cards = False  # whether drawing also shows what the seat cannot see
 
     @property
-    def rule_options(self) -> dict[str, Any]:
-        """Every rule option, as keywords for a maker."""
-        return self._games.spec.options_dict()
-
-    @property
-    def forfeit_penalty(self) -> float:
-        """What an illegal action costs each seat of the offender's side."""
-        return self._games.spec.forfeit_penalty
-
-    @property
-    def observation_layout(self) -> Layout:
-        """The named fields of an observation."""
-        return self._games.spec.game.observation_layout
-
-    @property
-    def state_layout(self) -> Layout:
-        """The named fields of `state()`."""
-        return self._games.spec.game.state_layout
-
-    @property
-    def action_feature_layout(self) -> Layout:
-        """The named fields of a row of `action_features()`."""
-        return self._games.spec.game.action_feature_layout
-
-    def action_name(self, action: int) -> str:
-        """The action in words."""
-        return self._games.action_name(action)
+    def _spec(self) -> Spec:
+        return self._games.spec
 
     def _render(self, row: int, seat: int, mode: str | None) -> Any:
         if mode is None:
@@ -61,7 +84,7 @@ class GameEnv:
 
 
 def box(layout: Layout) -> spaces.Box:
-    return spaces.Box(*layout.bounds(), dtype=np.float32)
+    return spaces.Box(*layout.bounds(), dtype=layout.dtype.type)
 
 
 def raises_on_illegal(illegal: str) -> bool:

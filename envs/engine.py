@@ -1,7 +1,6 @@
 """Any number of games in progress: the engine behind every env, agent and tournament."""
 
 import copy
-import operator
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
@@ -13,28 +12,39 @@ from cardzoo.envs.core.chance import Purpose, key_from
 from cardzoo.envs.core.positions import read_table, write_table
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
-from cardzoo.envs.core.table import MAX_PLAYERS, NOBODY, same_side
+from cardzoo.envs.core.table import MAX_PLAYERS, NOBODY, REWARDS, same_side
+from cardzoo.envs.history import FIRST_ROWS, WHOLE_DEAL, checked_length, checked_rows, empty_logs
+from cardzoo.envs.memories import Memories
 from cardzoo.envs.threads import in_threads
-from cardzoo.support.errors import CardzooError, IllegalActionError
-from cardzoo.support.limits import MAX_THREADS
+from cardzoo.support.errors import CardzooError, IllegalActionError, warn_of_unknown
+from cardzoo.support.limits import MAX_GAMES, MAX_HISTORY, MAX_THREADS
 from cardzoo.support.settings import checked, checked_value
 
 T = TypeVar("T")
 
-NumEnvs = Annotated[int, Meta(ge=1, le=1_048_576)]
+NumEnvs = Annotated[int, Meta(ge=1, le=MAX_GAMES)]
 Threads = Annotated[int, Meta(ge=1, le=MAX_THREADS)]
 Episode = Annotated[int, Meta(ge=0, le=10**15)]
 
 
 class Engine:
-    """An array of states. Methods take `rows`, an int64 array that picks games out of it."""
+    """An array of states. Methods take `rows`, an int64 array that picks games out of it.
 
-    def __init__(self, spec: Spec, count: int, seed: int | None = None, threads: int = 1) -> None:
+    `history` is how many of a deal's latest rows are kept, or WHOLE_DEAL. Where a method takes an
+    `observation`, None stands for the spec's.
+    """
+
+    def __init__(
+        self, spec: Spec, count: int, seed: int | None = None, threads: int = 1, history: int = 0
+    ) -> None:
         count = checked_value("num_envs", count, NumEnvs)
         self.spec = spec
         self.threads: int = checked_value("threads", threads, Threads)
+        self.history_kept = history if history == WHOLE_DEAL else checked_length(history)
+        self.logs = empty_logs(count, FIRST_ROWS if self.history_kept == WHOLE_DEAL else self.history_kept)
         self.states = spec.blank_states(count)
         self.rows = np.arange(count, dtype=np.int64)
+        self.memories = Memories()
         self.reseed(seed)
 
     def reseed(self, seed: int | None) -> None:
@@ -55,45 +65,99 @@ class Engine:
 
     def start(self, rows: Array, episodes: Array) -> None:
         self.episodes[rows] = episodes
-        self.run(kernels.start(self.spec.game.rules), (self.key,), rows, episodes)
+        game = self.spec.game
+        self.run(kernels.start(game.rules, game.history), (self.logs, self.key), rows, episodes)
+        self.memories.forget(rows)
 
     def start_next(self, rows: Array) -> None:
         self.start(rows, self.episodes[rows] + len(self.rows))
 
     def step(self, rows: Array, actions: Array) -> None:
         """Plays actions that are known to be legal. Finished games ignore theirs."""
-        self.run(kernels.step(self.spec.game.rules), (), rows, actions)
+        loop = kernels.step(self.spec.game.rules, self.spec.game.history)
+        if any(self.run(loop, (self.logs, self.room), rows, actions)):
+            self.make_room()
 
-    def observe(self, rows: Array, seats: Array) -> tuple[Array, Array]:
+    @property
+    def room(self) -> int:
+        """The rows at which a log is full, and needs `make_room` before the next move. A ring never is."""
+        return self.logs.shape[1] if self.history_kept == WHOLE_DEAL else WHOLE_DEAL
+
+    def make_room(self, rows: int = 0) -> None:
+        """Lets every log take another move, and at least that many rows."""
+        if (longest := max(int(self.tables["logged"].max(initial=0)), rows)) >= self.room:
+            old, self.logs = self.logs, empty_logs(len(self.rows), 2 * longest)
+            self.logs[:, : old.shape[1]] = old
+
+    def collect_rewards(self) -> Array:
+        """What each seat has been paid since the last call."""
+        paid = self.tables["rewards"][:, : self.spec.players]
+        rewards: Array = paid.astype(np.float32)
+        paid[:] = 0
+        return rewards
+
+    def movers(self, rows: Array) -> Array:
+        """The seat to play, or seat 0 where the episode is over."""
+        seats: Array = np.maximum(self.tables["to_play"][rows], 0)
+        return seats
+
+    def observe(self, rows: Array, seats: Array, observation: str | None = None) -> tuple[Array, Array]:
         """The observations and action masks of those seats."""
-        observed, masks = self.empty_observations(len(rows))
-        self.run(kernels.observe(self.spec.game.observations), (), rows, seats, observed, masks)
+        game = self.spec.game
+        observed, masks = self.empty_observations(len(rows), observation)
+        loop = kernels.observe(game.rules, game.observer(observation or self.spec.observation))
+        self.run(loop, (), rows, seats, observed, masks)
         return observed, masks
 
-    def empty_observations(self, count: int) -> tuple[Array, Array]:
+    def empty_observations(self, count: int, observation: str | None = None) -> tuple[Array, Array]:
         game = self.spec.game
-        return (
-            np.empty((count, game.observation_layout.size), np.float32),
-            np.empty((count, game.rules.NUM_ACTIONS), np.int8),
+        layout = game.layout(observation or self.spec.observation)
+        return np.empty((count, layout.size), layout.dtype), np.empty(
+            (count, game.rules.NUM_ACTIONS), np.int8
         )
 
-    def state(self, rows: Array) -> Array:
+    def masks(self, rows: Array) -> Array:
+        """The movers' action masks alone."""
+        masks = np.empty((len(rows), self.spec.game.rules.NUM_ACTIONS), np.int8)
+        self.run(kernels.masks(self.spec.game.rules), (), rows, masks)
+        return masks
+
+    def history(self, rows: Array, seats: Array, length: int | None = None) -> Array:
+        """Each deal's last `length` rows as that seat numbers them, or all that are kept, padded in front."""
+        length = self.history_kept if length is None else length
+        self.require_history(length)
+        if length == WHOLE_DEAL:
+            length = int(self.tables["logged"][rows].max(initial=0))
+        out = np.full((len(rows), length, self.logs.shape[2]), -1, np.int16)
+        if length:
+            self.run(kernels.latest_history(self.spec.game.rules), (self.logs,), rows, seats, out)
+        return out
+
+    def require_history(self, length: int, reader: str = "this") -> None:
+        """Refuses games that would drop rows which the reader needs."""
+        if (length := min(length, MAX_HISTORY)) > self.history_kept:
+            raise CardzooError(
+                f"{reader} needs more history than the {self.history_kept} rows that these games keep: "
+                f"make them with history={length}"
+            )
+
+    def state(self, rows: Array, observation: str | None = None) -> Array:
         """Everything, relative to the seat to play, or to seat 0 when the episode is over."""
-        game = self.spec.game
-        to_play = self.tables["to_play"][rows]
-        out = np.zeros((len(rows), game.state_layout.size), np.float32)
-        loop = kernels.reveal(game.observations)
-        self.run(loop, (game.observation_layout.size,), rows, np.maximum(to_play, 0), out)
-        out[:, -MAX_PLAYERS:] = to_play[:, None] == np.arange(MAX_PLAYERS)
+        game, seats = self.spec.game, self.movers(rows)
+        observed, _ = self.observe(rows, seats, observation)
+        out = np.zeros((len(rows), game.state_layout(observation or self.spec.observation).size), np.float32)
+        out[:, : observed.shape[1]] = observed
+        self.run(kernels.reveal(game.rules, game.observations), (observed.shape[1],), rows, seats, out)
+        out[:, -MAX_PLAYERS:] = self.tables["to_play"][rows, None] == np.arange(MAX_PLAYERS)
         return out
 
     def hidden(self, rows: Array, columns: Array) -> Array:
-        """Those columns of what the mover's observation leaves out, for a critic."""
+        """Those columns of what the mover does not see, for a critic."""
         game = self.spec.game
         out = np.empty((len(rows), len(columns)), np.float32)
         if len(columns):
             whole = np.empty((len(rows), game.hidden_layout.size), np.float32)
-            self.run(kernels.reveal_columns(game.observations), (columns,), rows, whole, out)
+            self.run(kernels.reveal_columns(game.rules, game.observations), (columns,), rows, whole, out)
         return out
 
     def action_features(self, rows: Array) -> Array:
@@ -101,7 +165,8 @@ class Engine:
         game = self.spec.game
         counts = self.tables["num_legal"][rows]
         out = np.zeros((counts.sum(), game.action_feature_layout.size), np.float32)
-        self.run(kernels.describe_actions(game.features), (out,), rows, counts.cumsum())
+        if game.features is not None:
+            self.run(kernels.describe_actions(game.rules, game.features), (out,), rows, counts.cumsum())
         return out
 
     def bots_noise(self, rows: Array) -> Array:
@@ -125,26 +190,27 @@ class Engine:
         return self.spec.game.rules.action_name(self.checked_action(action))
 
     def checked_action(self, action: Any) -> int:
-        """An action in the action space, legal or not."""
-        if isinstance(action, bool | np.bool_) or not hasattr(action, "__index__"):
-            raise TypeError(f"an action must be an integer, not {action!r}")
-        number, count = operator.index(action), self.spec.game.rules.NUM_ACTIONS
-        if not 0 <= number < count:
-            raise CardzooError(f"action {number} is outside the action space, 0 to {count - 1}")
+        return self.spec.checked_action(action)
+
+    def checked_seat(self, seat: object) -> int:
+        number: int = checked_value("a seat", seat, Annotated[int, Meta(ge=0, le=self.spec.players - 1)])
         return number
 
     def checked_actions(self, actions: object) -> Array:
         """An int64 array with one action for each game."""
         array = np.asarray(actions)
-        if array.dtype.kind not in "iu":
+        if array.dtype.kind not in "iu" and array.size:
             raise TypeError(f"actions must be integers, not {array.dtype}")
         if array.shape != self.rows.shape:
             raise CardzooError(f"expected {len(self.rows)} actions, not an array of shape {array.shape}")
         return np.ascontiguousarray(array, np.int64)
 
+    def count_illegal(self, rows: Array, actions: Array) -> int:
+        return sum(self.run(kernels.count_illegal(self.spec.game.rules), (), rows, actions))
+
     def illegal_moves(self, rows: Array, actions: Array) -> list[tuple[int, int]]:
         """The row and the action wherever the mask forbids it. One outside the action space raises."""
-        if not sum(self.run(kernels.count_illegal(self.spec.game.rules), (), rows, actions)):
+        if not self.count_illegal(rows, actions):
             return []
         moves = zip(rows.tolist(), map(self.checked_action, actions.tolist()), strict=True)
         return [(row, action) for row, action in moves if action not in (self.legal_actions(row) or [action])]
@@ -168,11 +234,17 @@ class Engine:
         """The whole position, or the seat's view of it."""
         state = self.states[row]
         common = write_table(state.table, with_random_state=seat is None)
-        return common | self.spec.game.positions.write_position(state, seat)
+        position = common | self.spec.game.positions.write_position(state, seat)
+        if seat is None:
+            log, logged = self.logs[row], int(state.table.logged)
+            latest = np.arange(max(logged - len(log), 0), logged)
+            position["history"] = log[latest % max(len(log), 1)].tolist()
+        return position
 
     def reset_alone(self, seed: int | None, options: object) -> bool:
         """Resets an env's one game, and says whether it resumed a position. An error changes nothing."""
         options = options if isinstance(options, dict) else {}
+        warn_of_unknown("reset option", options, ("position", "episode"))
         if options.get("position") is None and options.get("episode") is None:
             if seed is not None:
                 self.reseed(seed)
@@ -199,16 +271,53 @@ class Engine:
         try:
             keys = checked(game.positions.Position, position, "key")
             read_table(table, keys, keep_random_state)
+            moves = checked_rows(keys.history, self.spec)
             game.positions.read_position(states[0], keys, np.random.default_rng(table.stream))
         except CardzooError as error:
             raise CardzooError(f"bad position: {error}") from None
         kernels.list_legal(game.rules)(states, 0)
-        self.states[row] = states[0]
+        table.logged = min(len(moves), self.history_kept)
+        self.make_room(int(table.logged))
+        self.states[row], self.logs[row, : table.logged] = states[0], moves[len(moves) - table.logged :]
 
-    def resample(self, row: int, seat: int, seed: int | None) -> None:
-        """Replaces all that the seat has not seen, later episodes included."""
+    def resample(self, seat: int, seed: int | None) -> None:
+        """In an env's one game, replaces all that the seat has not seen, later episodes included."""
         self.key = key_from(seed, Purpose.RESAMPLE)
-        kernels.resample(self.spec.game.rules)(self.states, row, seat, self.key)
+        self._resample(np.array([seat], np.int64), np.array([self.key], np.int64))
+
+    def resample_all(self, seats: Array, keys: Array) -> None:
+        """The same in every game, each by its own key. Nothing is left that follows from the real seed."""
+        self.key, self.tables["bots_key"] = 0, keys
+        self._resample(seats, keys)
+
+    def _resample(self, seats: Array, keys: Array) -> None:
+        self.run(kernels.resample(self.spec.game.rules), (), self.rows, seats, keys)
+        self.memories.keep_only(seats)
+
+    def take(self, rows: Array, history: int | None = None) -> "Engine":
+        """Copies of those games, which keep as much history as these, or less."""
+        twin = copy.copy(self)
+        # As bytes, since NumPy would copy the records field by field, ten times more slowly.
+        as_bytes = self.states.view(np.uint8).reshape(len(self.rows), self.states.itemsize)
+        twin.states = as_bytes.take(rows, axis=0).reshape(-1).view(self.states.dtype)
+        twin.rows, twin.episodes = np.arange(len(rows), dtype=np.int64), self.episodes[rows]
+        twin.memories = self.memories.take(rows)
+        if history is None or history == self.history_kept:
+            twin.logs = self.logs.take(rows, axis=0)
+            return twin
+        self.require_history(history)
+        history = min(history, MAX_HISTORY)
+        logged = twin.tables["logged"]
+        # A ring's row i is the latest whose number leaves i when divided by the ring's length.
+        numbers = logged[:, None] - 1 - (logged[:, None] - 1 - np.arange(history)) % max(history, 1)
+        twin.logs = self.logs[rows[:, None], numbers % max(self.logs.shape[1], 1)]
+        twin.history_kept = history
+        return twin
+
+    def respec(self, spec: Spec) -> None:
+        """Goes on under the same rules with another reward or observation, and with nothing paid so far."""
+        self.spec = spec
+        self.tables["reward"], self.tables["rewards"] = REWARDS.index(spec.reward), 0
 
     def saved(self) -> dict[str, Any]:
         """The games in progress as JSON-ready data. Unlike a state's bytes, positions outlast a release."""
@@ -227,7 +336,8 @@ class Engine:
 
     def __deepcopy__(self, memo: object) -> "Engine":
         twin = object.__new__(Engine)
-        # NumPy would copy the records field by field, ten times more slowly.
+        # Quicker than `take` for the one game of an env, which searches copy all the time.
         states = np.frombuffer(bytearray(self.states.view(np.uint8)), self.states.dtype)
-        vars(twin).update(vars(self), states=states, episodes=self.episodes.copy())
+        vars(twin).update(vars(self), states=states, episodes=self.episodes.copy(), logs=self.logs.copy())
+        twin.memories = self.memories.take(self.rows)
         return twin

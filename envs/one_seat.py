@@ -9,7 +9,7 @@ from cardzoo.envs import common
 from cardzoo.envs.core import flow
 from cardzoo.envs.core.chance import below, mix
 from cardzoo.envs.core.compiler import compiled, kernel
-from cardzoo.envs.core.game import Observations, Rules
+from cardzoo.envs.core.game import Observer, Rules
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY, Table, same_side, seat_after
@@ -20,6 +20,8 @@ LEARNER, OPPONENT, PARTNER = range(3)
 
 
 class Bot(Protocol):
+    history: int
+
     def check(self, spec: Spec) -> None: ...
 
     def play_on(self, games: Engine, rows: Array, owner: int) -> int: ...
@@ -65,6 +67,7 @@ class OneSeat:
         illegal: str,
         opponent: Bot,
         partner: Bot | None,
+        history: int = 0,
     ) -> None:
         if partner is not None and not spec.teams:
             raise CardzooError(f"partner: there are no teams in {spec}")
@@ -72,7 +75,9 @@ class OneSeat:
         for bot in self._bots.values():
             bot.check(spec)
         self._raises = common.raises_on_illegal(illegal)
-        self.games = Engine(spec, num_envs, seed, threads)
+        self.games = Engine(
+            spec, num_envs, seed, threads, max(history, *(bot.history for bot in self._bots.values()))
+        )
         self.seats = np.zeros(len(self.games.rows), np.int64)
 
     def restart(self, rows: Array) -> None:
@@ -109,7 +114,10 @@ class OneSeat:
             points=np.zeros(count, np.int64),
             illegal=np.zeros(count, np.int64),
         )
-        games.run(_report(games.spec.game.observations), (), games.rows, fresh, *report[:6])
+        game = games.spec.game
+        games.run(
+            _report(game.rules, game.observer(games.spec.observation)), (), games.rows, fresh, *report[:6]
+        )
         if forfeited:
             report.illegal[list(forfeited)] = 1
         return report
@@ -146,7 +154,7 @@ def _seat(rules: Rules) -> Callable[..., None]:
 
 
 @kernel
-def _report(observations: Observations) -> Callable[..., None]:
+def _report(rules: Rules, observer: Observer) -> Callable[..., None]:
     def loop(
         states: Array,
         rows: Array,
@@ -160,7 +168,7 @@ def _report(observations: Observations) -> Callable[..., None]:
     ) -> None:
         for index in range(len(rows)):
             state, seat = states[rows[index]], seats[index]
-            flow.write_observation(observations, state, seat, observed[index], masks[index])
+            flow.write_observation(observer, state, seat, observed[index], masks[index])
             points[index] = state.table.totals[seat]
             if not fresh[index]:
                 rewards[index], done[index] = state.table.rewards[seat], state.table.to_play == NOBODY

@@ -101,7 +101,10 @@ def trace(env, seed=0):
 def what_a_seat_gets(env, agent):
     observation = env.observe(agent)
     got = [observation["observation"].tolist(), observation["action_mask"].tolist(), env.view(agent)]
-    got += [env.infos[agent], env.resample(agent, seed=5).position()]
+    got += [env.infos[agent], env.resample(agent, seed=5).position(), env.history(agent).tolist()]
+    raw = cardzoo.make_env(env.game, observation="raw", **env.rule_options)
+    raw.reset(options={"position": env.position()})
+    got += [raw.observe(agent)["observation"].tolist()]
     if agent == env.agent_selection:
         got += [
             env.action_features().tolist(),

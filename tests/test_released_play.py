@@ -1,4 +1,4 @@
-"""A versioned env or bot never changes: what each shows and plays, under every rule set and through a match."""
+"""A versioned env or bot never changes what it shows and plays, under any rule set or in a match."""
 
 import functools
 import hashlib
@@ -28,7 +28,7 @@ CASES = [
 
 
 class Trace:
-    """Exact digests of moves. Floats get a randomly weighted sum, since their last bit depends on the BLAS."""
+    """Exact digests of moves. Floats get a randomly weighted sum, as their last bit depends on the BLAS."""
 
     def __init__(self):
         self.sums, self.digests, self.used = {}, {}, {}

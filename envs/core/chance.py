@@ -12,6 +12,7 @@ from cardzoo.support.errors import CardzooError
 
 MAX_KEY = 2**63 - 1
 _STEP = 0x1E3779B97F4A7C15
+_FIRST_FACTOR, _SECOND_FACTOR = 0x3F58476D1CE4E5B9, 0x14D049BB133111EB
 
 # Compiled, signed overflow is undefined; uncompiled, NumPy's integers warn when they wrap.
 _unsigned: Any = np.uint64 if JIT_ENABLED else int
@@ -48,8 +49,8 @@ def _wrapped(number: int, factor: int, offset: int) -> int:
 
 @compiled
 def scramble(number: int) -> int:
-    mixed = _wrapped(number ^ number >> 30, 0x3F58476D1CE4E5B9, 0)
-    mixed = _wrapped(mixed ^ mixed >> 27, 0x14D049BB133111EB, 0)
+    mixed = _wrapped(number ^ number >> 30, _FIRST_FACTOR, 0)
+    mixed = _wrapped(mixed ^ mixed >> 27, _SECOND_FACTOR, 0)
     return mixed ^ mixed >> 31
 
 
@@ -62,6 +63,18 @@ def advanced(stream: int) -> int:
 def mix(key: int, number: int) -> int:
     """The key of stream `number` under `key`. Unlike a sum, no two pairs lead to related streams."""
     return scramble(_wrapped(number + 1, _STEP, scramble(key)))
+
+
+def keys_under(keys: Any, numbers: Any) -> Any:
+    """`mix` for whole arrays, which broadcast."""
+
+    def scrambled(array: Any) -> Any:
+        array = (array ^ array >> 30) * _FIRST_FACTOR & MAX_KEY
+        array = (array ^ array >> 27) * _SECOND_FACTOR & MAX_KEY
+        return array ^ array >> 31
+
+    keys, numbers = (np.atleast_1d(each).astype(np.uint64) for each in (keys, numbers))
+    return scrambled((numbers + 1) * _STEP + scrambled(keys) & MAX_KEY).astype(np.int64)
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""Flat float32 arrays with named fields: observations, hidden state and action features."""
+"""Flat arrays with named fields: observations, hidden state and action features."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +21,11 @@ class _Feature(Slot):
 def feature(description: str, *shape: int, low: float = 0.0, high: float = 1.0) -> Any:
     """Declares a field of a record of features. The description is the docs' text."""
     return _Feature(np.float32, shape, description, low, high)
+
+
+def count(description: str, *shape: int, low: int = 0, high: int = 1) -> Any:
+    """Declares a field of a raw observation: whole numbers, stored as int8."""
+    return _Feature(np.int8, shape, description, low, high)
 
 
 _FLAGS = np.array([0, 1], np.float32)
@@ -49,16 +54,18 @@ class Layout:
     """The named fields of a flat array, in order."""
 
     def __init__(self, *records: type[Record]) -> None:
-        fields = []
+        fields, dtypes = [], set()
         self.size = 0
         for record in records:
             for name, slot in vars(record).items():
                 if isinstance(slot, _Feature):
                     start, self.size = self.size, self.size + int(np.prod(slot.shape))
+                    dtypes.add(slot.dtype)
                     fields.append(
                         Field(name, start, self.size, slot.shape, slot.low, slot.high, slot.description)
                     )
         self.fields = tuple(fields)
+        self.dtype = np.dtype(np.int8 if dtypes == {np.int8} else np.float32)
 
     def decode(self, flat: ArrayLike) -> dict[str, Array]:
         """Splits an array, or a batch of them, into its fields."""
@@ -73,5 +80,5 @@ class Layout:
     def bounds(self) -> tuple[Array, Array]:
         """The lowest and the highest value of each number."""
         sizes = [field.stop - field.start for field in self.fields]
-        low, high = np.array([(field.low, field.high) for field in self.fields], np.float32).T
+        low, high = np.array([(field.low, field.high) for field in self.fields], self.dtype).reshape(-1, 2).T
         return np.repeat(low, sizes), np.repeat(high, sizes)

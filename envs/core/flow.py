@@ -10,7 +10,7 @@ import numpy as np
 
 from cardzoo.envs.core.chance import below, mix
 from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.game import Observations, Rules
+from cardzoo.envs.core.game import Observer, Rules
 from cardzoo.envs.core.records import Array, Record, as_record, field, scratch
 from cardzoo.envs.core.table import DENSE, MAX_PLAYERS, NOBODY, WIN, Table, same_side, seat_after
 
@@ -140,11 +140,15 @@ def bots_noise(table: Table) -> int:
 
 
 @compiled
-def write_observation(observations: Observations, state: Any, seat: int, row: Array, mask: Array) -> None:
-    table = state.table
+def write_observation(observer: Observer, state: Any, seat: int, row: Array, mask: Array) -> None:
     for index in range(len(row)):
         row[index] = 0
-    observations.observe(state, seat, as_record(observations.Observation, row))
+    observer.observe(state, seat, as_record(observer.Observation, row))
+    write_mask(state.table, seat, mask)
+
+
+@compiled
+def write_mask(table: Table, seat: int, mask: Array) -> None:
     over = table.to_play == NOBODY
     for action in range(len(mask)):
         mask[action] = over

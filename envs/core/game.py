@@ -1,15 +1,16 @@
 """What a game must offer. docs/adding-a-game.md walks through it."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
-from typing import TYPE_CHECKING, Annotated, Any, Protocol
+from typing import TYPE_CHECKING, Annotated, Any, Protocol, cast
 
 import numpy as np
 from msgspec import Meta
 
+from cardzoo.envs.core import actions_only
 from cardzoo.envs.core.features import Layout, feature
 from cardzoo.envs.core.ids import env_id
 from cardzoo.envs.core.records import Array, Record
@@ -19,7 +20,9 @@ from cardzoo.envs.core.zones import Clicks, View, Zoning
 if TYPE_CHECKING:
     from cardzoo.envs.core.spec import Spec
 
-Match = Annotated[bool, Meta(description="play a whole match as one episode, not a single deal")]
+OBSERVATIONS = ("features", "raw")
+
+Match = Annotated[bool, Meta(description="play a whole match of several deals, not a single deal")]
 
 
 class Rules(Protocol):
@@ -65,27 +68,44 @@ class Rules(Protocol):
         """Deals again what the seat has not seen. The result must not depend on where those cards were."""
 
 
-class Observations(Protocol):
-    """What networks get. Both functions fill a zeroed record, relative to the seat."""
+class Observer(Protocol):
+    """One kind of observation."""
 
     @property
     def Observation(self) -> type[Record]: ...  # noqa: N802
 
+    def observe(self, state: Any, seat: int, out: Any, /) -> None:
+        """Fills a zeroed record, relative to the seat."""
+
+
+class Observations(Observer, Protocol):
+    """The game's own, raw observation, and what a critic may know beyond it."""
+
     @property
     def Hidden(self) -> type[Record]: ...  # noqa: N802
 
-    def observe(self, state: Any, seat: int, out: Any, /) -> None: ...
-
     def reveal(self, state: Any, seat: int, out: Any, /) -> None:
-        """All that the seat's observation leaves out."""
+        """Fills a zeroed record with all that the seat does not see."""
 
 
 class Features(Protocol):
+    """Our opinion of a game. If it is an `Observer` too, that is the observation "features"."""
+
     @property
     def ActionFeatures(self) -> type[Record]: ...  # noqa: N802
 
     def describe_actions(self, state: Any, rows: Array, /) -> None:
         """Fills the zeroed `rows[i]` for each `table.legal[i]`, from what the mover has seen."""
+
+
+class History(Protocol):
+    """What everybody sees of a deal. NO_CARD stands where no card is shown."""
+
+    def shown_by_move(self, state: Any, action: int, /) -> tuple[int, int, int]:
+        """Before a legal action is applied: its public number, and the two cards that it will show."""
+
+    def shown_by_deal(self, state: Any, index: int, /) -> tuple[int, int]:
+        """After dealing: the seat and the card of each card shown, and then NO_CARD."""
 
 
 class Positions(Protocol):
@@ -133,49 +153,63 @@ class Game:
     """A game, as the modules that define it. One module may serve as several of them.
 
     `heuristics` is a module with the compiled `greedy` and `heuristic`; the built-in games keep theirs
-    in `cardzoo.agents`. A game without `zones` is drawn as a plain print of its view.
+    in `cardzoo.agents`. A game without `zones` is drawn as a plain print of its view. Without
+    `features`, both observations are the game's own, and its actions have no features. Without `history`,
+    every action counts as public.
     """
 
     name: str
     rules: Rules
     observations: Observations
-    features: Features
+    features: Features | None
     positions: Positions
     heuristics: ModuleType | None = None
     zones: Zones | None = None
     version: int = 0
+    history: History = actions_only
+    text: ModuleType | None = None
 
     @property
     def env_id(self) -> str:
         return env_id(self.name, self.version)
 
-    @functools.cached_property
+    def observer(self, observation: str) -> Observer:
+        if observation == "features" and hasattr(self.features, "observe"):
+            return cast(Observer, self.features)
+        return self.observations
+
+    def layout(self, observation: str) -> Layout:
+        return _layout(self.observer(observation).Observation)
+
+    def state_layout(self, observation: str) -> Layout:
+        return _layout(self.observer(observation).Observation, self.observations.Hidden, _Mover)
+
+    @property
     def observation_layout(self) -> Layout:
-        return Layout(self.observations.Observation)
+        return self.layout("features")
 
-    @functools.cached_property
+    @property
     def hidden_layout(self) -> Layout:
-        return Layout(self.observations.Hidden)
+        return _layout(self.observations.Hidden)
 
-    @functools.cached_property
-    def state_layout(self) -> Layout:
-        return Layout(self.observations.Observation, self.observations.Hidden, _Mover)
-
-    @functools.cached_property
+    @property
     def action_feature_layout(self) -> Layout:
-        return Layout(self.features.ActionFeatures)
+        return _layout(self.features.ActionFeatures) if self.features else _layout()
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Modules do not pickle, but their names do.
-        modules: list[Any] = [self.rules, self.observations, self.features, self.positions]
-        modules += [self.heuristics, self.zones]
+        modules = (getattr(self, part) for part in _PARTS)
         return _import_game, (self.name, self.version, *(module and module.__name__ for module in modules))
 
     def __deepcopy__(self, memo: object) -> "Game":
         return self
 
 
+_PARTS = ("rules", "observations", "features", "positions", "heuristics", "zones", "history", "text")
+_layout: Callable[..., Layout] = functools.cache(Layout)
+
+
 @functools.cache
 def _import_game(name: str, version: int, *module_names: str | None) -> Game:
     modules: list[Any] = [module and import_module(module) for module in module_names]
-    return Game(name, *modules, version=version)  # type: ignore[misc]
+    return Game(name, version=version, **dict(zip(_PARTS, modules, strict=False)))

@@ -1,26 +1,31 @@
 """The compiled loops that Python calls, built for each game on first use.
 
-`rows` picks games out of `states`; the other arrays have one item for each of the rows.
+`rows` picks games out of `states`; the other arrays have one item for each of the rows, but for `logs`,
+which has one for each state. A log is full once it has `room` rows. Every kernel is given the rules, since
+its cache is named after the folders of its parts.
 """
 
 from collections.abc import Callable
 
 from cardzoo.envs.core import flow
+from cardzoo.envs.core import history as logged
 from cardzoo.envs.core.compiler import kernel
-from cardzoo.envs.core.game import Features, Observations, Rules
+from cardzoo.envs.core.game import Features, History, Observations, Observer, Rules
 from cardzoo.envs.core.records import Array, as_record, prefetch
 from cardzoo.envs.core.table import NOBODY, is_legal
 
-# What `step_alone` returns: ILLEGAL, or the next seat, plus PAID if there may be rewards to collect.
+# What `step_alone` returns: ILLEGAL, or the next seat, plus TEND if rewards wait or the log is full.
 ILLEGAL = -2
-PAID = 100
+TEND = 100
 
 
 @kernel
-def start(rules: Rules) -> Callable[..., None]:
-    def loop(states: Array, key: int, rows: Array, episodes: Array) -> None:
+def start(rules: Rules, history: History) -> Callable[..., None]:
+    def loop(states: Array, logs: Array, key: int, rows: Array, episodes: Array) -> None:
         for index in range(len(rows)):
-            flow.start_episode(rules, states[rows[index]], key, episodes[index])
+            state = states[rows[index]]
+            flow.start_episode(rules, state, key, episodes[index])
+            logged.log_deal(history, state, logs[rows[index]])
 
     return loop
 
@@ -42,43 +47,48 @@ def count_illegal(rules: Rules) -> Callable[..., int]:
 
 
 @kernel
-def step(rules: Rules) -> Callable[..., None]:
-    def loop(states: Array, rows: Array, actions: Array) -> None:
+def step(rules: Rules, history: History) -> Callable[..., bool]:
+    def loop(states: Array, logs: Array, room: int, rows: Array, actions: Array) -> bool:
+        """Says whether a log is full."""
+        full = False
         for index in range(len(rows)):
             state = states[rows[index]]
             if state.table.to_play != NOBODY:
-                flow.play(rules, state, actions[index])
+                logged.play(rules, history, state, actions[index], logs[rows[index]])
+                full |= state.table.logged >= room
+        return full
 
     return loop
 
 
 @kernel
-def step_alone(rules: Rules, observations: Observations) -> Callable[..., int]:
-    def loop(states: Array, action: int, observation: Array, mask: Array) -> int:
+def step_alone(rules: Rules, history: History, observer: Observer) -> Callable[..., int]:
+    def loop(states: Array, logs: Array, action: int, observation: Array, mask: Array) -> int:
         """The whole of an AEC step in one call, the next mover's observation included."""
-        state = states[0]
+        state, log = states[0], logs[0]
         if not is_legal(state.table, action):
             return ILLEGAL
-        paid = flow.play(rules, state, action)
+        paid = logged.play(rules, history, state, action, log)
         if state.table.to_play != NOBODY:
-            flow.write_observation(observations, state, state.table.to_play, observation, mask)
-        return int(state.table.to_play + PAID * paid)
+            flow.write_observation(observer, state, state.table.to_play, observation, mask)
+        return int(state.table.to_play + TEND * (paid or state.table.logged >= len(log)))
 
     return loop
 
 
 @kernel
-def observe_alone(observations: Observations) -> Callable[..., None]:
+def observe_alone(rules: Rules, observer: Observer) -> Callable[..., None]:
     def loop(states: Array, seat: int, observation: Array, mask: Array) -> None:
-        flow.write_observation(observations, states[0], seat, observation, mask)
+        flow.write_observation(observer, states[0], seat, observation, mask)
 
     return loop
 
 
 @kernel
-def step_and_restart(rules: Rules, observations: Observations) -> Callable[..., None]:
+def step_and_restart(rules: Rules, history: History, observer: Observer) -> Callable[..., None]:
     def loop(
         states: Array,
+        logs: Array,
         key: int,
         rows: Array,
         actions: Array,
@@ -92,11 +102,11 @@ def step_and_restart(rules: Rules, observations: Observations) -> Callable[..., 
     ) -> None:
         """The whole of a batch's step in one pass over the games."""
         for index in range(len(rows)):
-            state = states[rows[index]]
+            state, log = states[rows[index]], logs[rows[index]]
             table = state.table
             upcoming = states[rows[min(index + 1, len(rows) - 1)]]
             prefetch(upcoming, 0)
-            if flow.play(rules, state, actions[index]):
+            if logged.play(rules, history, state, actions[index], log):
                 for seat in range(table.players):
                     rewards[index, seat] = table.rewards[seat]
                     table.rewards[seat] = 0
@@ -106,36 +116,55 @@ def step_and_restart(rules: Rules, observations: Observations) -> Callable[..., 
                     totals[index, seat] = table.totals[seat]
                 episodes[index] += len(states)
                 flow.start_episode(rules, state, key, episodes[index])
+                logged.log_deal(history, state, log)
             seats[index] = table.to_play
             prefetch(upcoming, 1)
-            flow.write_observation(observations, state, table.to_play, observed[index], masks[index])
+            flow.write_observation(observer, state, table.to_play, observed[index], masks[index])
 
     return loop
 
 
 @kernel
-def observe(observations: Observations) -> Callable[..., None]:
+def observe(rules: Rules, observer: Observer) -> Callable[..., None]:
     def loop(states: Array, rows: Array, seats: Array, observed: Array, masks: Array) -> None:
         for index in range(len(rows)):
             state = states[rows[index]]
-            flow.write_observation(observations, state, seats[index], observed[index], masks[index])
+            flow.write_observation(observer, state, seats[index], observed[index], masks[index])
 
     return loop
 
 
 @kernel
-def reveal(observations: Observations) -> Callable[..., None]:
-    def loop(states: Array, observation_size: int, rows: Array, seats: Array, out: Array) -> None:
+def masks(rules: Rules) -> Callable[..., None]:
+    def loop(states: Array, rows: Array, out: Array) -> None:
         for index in range(len(rows)):
-            state, row = states[rows[index]], out[index]
-            observations.observe(state, seats[index], as_record(observations.Observation, row))
-            observations.reveal(state, seats[index], as_record(observations.Hidden, row[observation_size:]))
+            table = states[rows[index]].table
+            flow.write_mask(table, table.to_play, out[index])
 
     return loop
 
 
 @kernel
-def reveal_columns(observations: Observations) -> Callable[..., None]:
+def latest_history(rules: Rules) -> Callable[..., None]:
+    def loop(states: Array, logs: Array, rows: Array, seats: Array, out: Array) -> None:
+        for index in range(len(rows)):
+            logged.write_latest(states[rows[index]].table, logs[rows[index]], seats[index], out[index])
+
+    return loop
+
+
+@kernel
+def reveal(rules: Rules, observations: Observations) -> Callable[..., None]:
+    def loop(states: Array, start: int, rows: Array, seats: Array, out: Array) -> None:
+        for index in range(len(rows)):
+            hidden = as_record(observations.Hidden, out[index][start:])
+            observations.reveal(states[rows[index]], seats[index], hidden)
+
+    return loop
+
+
+@kernel
+def reveal_columns(rules: Rules, observations: Observations) -> Callable[..., None]:
     def loop(states: Array, columns: Array, rows: Array, whole: Array, out: Array) -> None:
         """All the games pass through the first row of `whole`, which so stays in the cache."""
         for index in range(len(rows)):
@@ -150,7 +179,7 @@ def reveal_columns(observations: Observations) -> Callable[..., None]:
 
 
 @kernel
-def describe_actions(features: Features) -> Callable[..., None]:
+def describe_actions(rules: Rules, features: Features) -> Callable[..., None]:
     def loop(states: Array, out: Array, rows: Array, stops: Array) -> None:
         for index in range(len(rows)):
             state = states[rows[index]]
@@ -170,8 +199,9 @@ def list_legal(rules: Rules) -> Callable[..., None]:
 
 @kernel
 def resample(rules: Rules) -> Callable[..., None]:
-    def loop(states: Array, row: int, seat: int, key: int) -> None:
-        flow.resample(rules, states[row], seat, key)
+    def loop(states: Array, rows: Array, seats: Array, keys: Array) -> None:
+        for index in range(len(rows)):
+            flow.resample(rules, states[rows[index]], seats[index], keys[index])
 
     return loop
 

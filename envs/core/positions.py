@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import numpy as np
@@ -35,6 +35,9 @@ class CommonKeys:
     deals_done: Annotated[Count, Meta(description="the number of finished deals")] = 0
     actions: Annotated[Count, Meta(description="the number of actions taken in this deal")] = 0
     random_state: Annotated[str | None, Meta(description="decides all later shuffles; not in a view")] = None
+    history: Annotated[
+        Any, Meta(description="this deal's public moves, each `[seat, action, card, card]`; not in a view")
+    ] = field(default_factory=list)
     format: Annotated[Count, Meta(description="the version of the position format")] = POSITION_FORMAT
 
 

@@ -2,16 +2,18 @@
 
 import dataclasses
 import functools
+import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.features import Layout
+from cardzoo.envs.core.game import OBSERVATIONS, Game
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.table import REWARDS
-from cardzoo.support.errors import match_name, plain, unknown_name
+from cardzoo.support.errors import CardzooError, match_name, plain, unknown_name
 from cardzoo.support.settings import checked, field_types
 
 
@@ -20,19 +22,40 @@ class Spec:
     game: Game
     options: Any
     reward: str = "score"
+    observation: str = "features"
 
     @classmethod
     def of(
-        cls, game: Game, options: Mapping[str, object], reward: str = "score", keywords: Iterable[str] = ()
+        cls,
+        game: Game,
+        options: Mapping[str, object],
+        reward: str = "score",
+        keywords: Iterable[str] = (),
+        observation: str = "features",
     ) -> "Spec":
         """Checks a user's options. An unknown one may be a slip for one of the maker's own `keywords`."""
         names = field_types(game.rules.Options)
         for key in options:
             if key not in names and plain(key) not in map(plain, names):
                 raise unknown_name("option", key, [*names, *keywords])
-        return cls(
-            game, checked(game.rules.Options, options, "option"), match_name("reward", reward, REWARDS)
-        )
+        rules = checked(game.rules.Options, options, "option")
+        return cls(game, rules).paying(reward).observed(observation)
+
+    def observed(self, observation: str) -> "Spec":
+        """The same game with that observation."""
+        return dataclasses.replace(self, observation=match_name("observation", observation, OBSERVATIONS))
+
+    def paying(self, reward: str) -> "Spec":
+        """The same game with that reward."""
+        return dataclasses.replace(self, reward=match_name("reward", reward, REWARDS))
+
+    @property
+    def observation_layout(self) -> Layout:
+        return self.game.layout(self.observation)
+
+    @property
+    def state_layout(self) -> Layout:
+        return self.game.state_layout(self.observation)
 
     @property
     def players(self) -> int:
@@ -51,6 +74,15 @@ class Spec:
         rules = self.game.rules
         deals = rules.max_deals(self.options) if self.options.match else 1
         return 2 * deals * rules.MAX_MARGIN / rules.REWARD_SCALE
+
+    def checked_action(self, action: Any) -> int:
+        """An action in the action space, legal or not."""
+        if isinstance(action, bool | np.bool_) or not hasattr(action, "__index__"):
+            raise TypeError(f"an action must be an integer, not {action!r}")
+        number, count = operator.index(action), self.game.rules.NUM_ACTIONS
+        if not 0 <= number < count:
+            raise CardzooError(f"action {number} is outside the action space, 0 to {count - 1}")
+        return number
 
     def options_dict(self) -> dict[str, Any]:
         """Every rule option, ready for JSON or TOML and for a maker's keywords."""

@@ -29,6 +29,7 @@ class Table(Record):
     deals_done: int = field()
     deals_cut_short: int = field()
     actions: int = field()  # taken in this deal
+    logged: int = field()  # rows of this deal's history, which is kept elsewhere
     last_mover: int = field(np.int32)  # for drawing only; NOBODY after a reset
     last_action: int = field(np.int32)
 

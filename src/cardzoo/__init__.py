@@ -18,12 +18,14 @@ from cardzoo.support.errors import CardzooError, IllegalActionError
 
 if TYPE_CHECKING:
     from cardzoo.agents.base import Agent
+    from cardzoo.agents.policy import Policy, Turn
     from cardzoo.arena.records import read_records
     from cardzoo.arena.results import Evaluation
     from cardzoo.arena.tournament import evaluate
     from cardzoo.envs.aec import CardEnv
     from cardzoo.envs.batch import Batch
-    from cardzoo.makers import make_agent, make_batch, make_env, make_sb3_env
+    from cardzoo.envs.simulator import Simulator
+    from cardzoo.makers import make_agent, make_batch, make_env, make_sb3_env, make_simulator
     from cardzoo.training.api import Run, train
     from cardzoo.training.study import study
 
@@ -38,13 +40,17 @@ __all__ = [
     "CardzooError",
     "Evaluation",
     "IllegalActionError",
+    "Policy",
     "Run",
+    "Simulator",
+    "Turn",
     "envs",
     "evaluate",
     "make_agent",
     "make_batch",
     "make_env",
     "make_sb3_env",
+    "make_simulator",
     "read_records",
     "register_game",
     "study",
@@ -57,12 +63,16 @@ _LAZY = {
     "Batch": "cardzoo.envs.batch",
     "CardEnv": "cardzoo.envs.aec",
     "Evaluation": "cardzoo.arena.results",
+    "Policy": "cardzoo.agents.policy",
     "Run": "cardzoo.training.api",
+    "Simulator": "cardzoo.envs.simulator",
+    "Turn": "cardzoo.agents.policy",
     "evaluate": "cardzoo.arena.tournament",
     "make_agent": "cardzoo.makers",
     "make_batch": "cardzoo.makers",
     "make_env": "cardzoo.makers",
     "make_sb3_env": "cardzoo.makers",
+    "make_simulator": "cardzoo.makers",
     "read_records": "cardzoo.arena.records",
     "study": "cardzoo.training.study",
     "train": "cardzoo.training.api",

@@ -1,5 +1,6 @@
 """Turns names into games and agents, and makes every kind of env from them."""
 
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from cardzoo.agents.names import AgentLike, make_agent
@@ -8,7 +9,9 @@ from cardzoo.envs.batch import Batch
 from cardzoo.envs.common import KEYWORDS
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.gymnasium_env import OneSeatEnv
+from cardzoo.envs.history import checked_length
 from cardzoo.envs.one_seat import OneSeat
+from cardzoo.envs.simulator import Simulator
 from cardzoo.envs.vector import OneSeatVectorEnv
 from cardzoo.registry import find_game
 from cardzoo.support.extras import needs_extra
@@ -16,7 +19,15 @@ from cardzoo.support.extras import needs_extra
 if TYPE_CHECKING:
     from cardzoo.envs.sb3 import OneSeatVecEnv
 
-__all__ = ["make_agent", "make_batch", "make_env", "make_gymnasium_env", "make_sb3_env", "make_vector_env"]
+__all__ = [
+    "make_agent",
+    "make_batch",
+    "make_env",
+    "make_gymnasium_env",
+    "make_sb3_env",
+    "make_simulator",
+    "make_vector_env",
+]
 
 
 def make_env(game: str, **options: Any) -> CardEnv:
@@ -25,8 +36,9 @@ def make_env(game: str, **options: Any) -> CardEnv:
     Args:
         game: One of `cardzoo.GAMES`.
         **options: The game's rule options, such as `players` and `match`. Also `reward` ("score", "dense" or
-            "win"), `illegal` ("forfeit" or "raise"), `render_mode` (None, "ansi", "human" or "rgb_array") and
-            `show_all_cards` (False or True), of whose values the first is the default.
+            "win"), `observation` ("features" or "raw"), `illegal` ("forfeit" or "raise"), `render_mode`
+            (None, "ansi", "human" or "rgb_array") and `show_all_cards` (False or True), of whose values the
+            first is the default.
 
     Raises:
         CardzooError: The game or an option is unknown, or a value is out of range.
@@ -40,6 +52,8 @@ def make_batch(
     seed: int | None = None,
     *,
     reward: str = "score",
+    observation: str = "features",
+    history: int = 0,
     threads: int = 1,
     **options: Any,
 ) -> Batch:
@@ -50,15 +64,41 @@ def make_batch(
         num_envs: The number of games.
         seed: Decides all deals. Without one, they differ from run to run.
         reward: "score", "dense" or "win".
+        observation: "features" or "raw".
+        history: How many of each deal's latest moves `batch.history` holds.
         threads: Splits each step over threads, with the same results.
         **options: The game's rule options.
     """
-    return Batch(
-        Spec.of(find_game(game), options, reward, ("num_envs", "seed", "reward", "threads")),
-        num_envs,
-        seed,
-        threads,
+    keywords = ("num_envs", "seed", "reward", "observation", "history", "threads")
+    spec = Spec.of(find_game(game), options, reward, keywords, observation)
+    return Batch(spec, num_envs, seed, threads, checked_length(history))
+
+
+def make_simulator(
+    game: str,
+    positions: Iterable[Mapping[str, Any]] | Mapping[str, Any],
+    seed: int | None = None,
+    *,
+    reward: str = "score",
+    observation: str = "features",
+    history: int | None = None,
+    **options: Any,
+) -> Simulator:
+    """A `Simulator` with a game for each position or view.
+
+    Args:
+        game: One of `cardzoo.GAMES`.
+        positions: Dicts such as `position()` and `view()` give. Nulls are filled with random cards.
+        seed: Decides those cards, and replaces the positions' random states.
+        reward: "score", "dense" or "win".
+        observation: "features" or "raw".
+        history: How many of each deal's latest moves are kept; by default all.
+        **options: The game's rule options.
+    """
+    spec = Spec.of(
+        find_game(game), options, reward, ("seed", "reward", "observation", "history"), observation
     )
+    return Simulator.at(spec, positions, seed, None if history is None else checked_length(history))
 
 
 def make_sb3_env(
@@ -119,11 +159,14 @@ def make_one_seat(
     opponent: AgentLike = "heuristic-v0",
     partner: AgentLike | None = None,
     reward: str = "score",
+    observation: str = "features",
     illegal: str = "forfeit",
     threads: int = 1,
     **options: Any,
 ) -> OneSeat:
-    spec = Spec.of(find_game(game), options, reward, ("opponent", "partner", "threads", *KEYWORDS))
+    spec = Spec.of(
+        find_game(game), options, reward, ("opponent", "partner", "threads", *KEYWORDS), observation
+    )
     ally = None if partner is None else make_agent(partner)
     return OneSeat(spec, num_envs, seed, threads, illegal, make_agent(opponent), ally)
 

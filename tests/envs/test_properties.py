@@ -164,7 +164,7 @@ def test_a_finished_episode_loads(game):
 def test_golden_playthrough(game):
     """An env id and a baseline never change their play."""
     env, agent = started(game), cardzoo.make_agent("heuristic", seed=0)
-    lines = [f"{key}: {value}" for key, value in env.position().items()]
+    lines = [f"{key}: {value}" for key, value in env.position().items() if key != "history"]
     while not is_over(env):
         action, observation = agent.act(env), env.observe(env.agent_selection)["observation"]
         checksum = observation.astype(float) @ np.sqrt(np.arange(1, len(observation) + 1))
@@ -172,5 +172,5 @@ def test_golden_playthrough(game):
             f"{env.agent_selection} sees {checksum:.1f}, may {legal(env)}: {env.action_name(action)}"
         )
         env.step(action)
-    lines += [f"{key}: {value}" for key, value in env.position().items()]
+    lines += [f"{key}: {value}" for key, value in env.position().items() if key != "history"]
     assert_golden(f"{game}.txt", "\n".join(lines) + "\n")

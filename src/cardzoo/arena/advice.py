@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cardzoo.agents.base import Agent
+from cardzoo.agents.base import Agent, Estimates
 from cardzoo.envs.core.chance import Purpose, key_from
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
@@ -19,33 +19,41 @@ class Advice:
     """A move, with what the agent can say about each legal one.
 
     Attributes:
+        ranked: The legal actions, with the agent's own move first and the others from best to worst.
         estimates: A search's expected margin in points, by action.
+        errors: The standard error of each one's lead over the search's first guess.
         probabilities: A network's policy, by action.
     """
 
     seat: int
     action: int
-    legal_actions: list[int]
+    ranked: list[int]
     estimates: dict[int, float]
+    errors: dict[int, float]
     probabilities: dict[int, float]
 
 
 def advice_in(games: Engine, row: int, agent: Agent) -> Advice:
-    rows = np.array([row], np.int64)
+    games = games.take(np.array([row], np.int64))  # being asked must not change what a policy remembers
+    agent.check_games(games)
+    rows, legal = games.rows, games.legal_actions(0)
     noise = games.bots_noise(rows)
-    return Advice(
-        seat=int(games.tables["to_play"][row]),
-        action=int(agent.choose(games, rows, noise)[0]),
-        legal_actions=games.legal_actions(row),
-        estimates=agent.estimates(games, row, int(noise[0])) if hasattr(agent, "estimates") else {},
-        probabilities=agent.probabilities(games, row) if hasattr(agent, "probabilities") else {},
-    )
+    probabilities: dict[int, float] = {}
+    if (found := agent.estimate(games, 0, int(noise[0]))) is None:
+        if agent.explains:
+            chances = agent.distribution(games, rows, noise)[0]
+            probabilities = {action: float(chances[action]) for action in legal}
+        found = Estimates(int(agent.choose(games, rows, noise)[0]), {}, {})
+    merits = found.margins or probabilities
+    ranked = sorted(legal, key=lambda action: (action != found.action, -merits.get(action, -np.inf)))
+    seat = int(games.tables["to_play"][0])
+    return Advice(seat, found.action, ranked, found.margins, found.errors, probabilities)
 
 
 def advise(spec: Spec, position: object, agent: Agent, seed: int = 0, episode: int = 0) -> Advice:
     """The agent gets the random numbers that it would in that episode of a tournament."""
     agent.check(spec)
-    games = Engine(spec, 1 + FILLINGS, key_from(seed, Purpose.EVALUATION))
+    games = Engine(spec, 1 + FILLINGS, key_from(seed, Purpose.EVALUATION), history=agent.history)
     games.start(games.rows, episode + games.rows)
     try:
         for row in games.rows.tolist():

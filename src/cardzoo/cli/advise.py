@@ -28,16 +28,18 @@ def advise(game: str, position: Path, agent: str, rules: dict[str, Any], seed: i
     name = spec.game.rules.action_name
     click.echo(f"Seat {given.seat} should play action {given.action}: {name(given.action)}\n")
 
-    kinds = (("margin in points", given.estimates, "+.2f"), ("probability", given.probabilities, ".1%"))
+    kinds = (
+        ("margin in points", given.estimates, "+.2f"),
+        ("standard error", given.errors, ".2f"),
+        ("probability", given.probabilities, ".1%"),
+    )
     columns = [kind for kind in kinds if kind[1]]
-    merit = given.estimates or given.probabilities
-    actions = sorted(given.legal_actions, key=lambda action: -merit.get(action, -float("inf")))
     rows = (
         [
             f"{'*' if action == given.action else ' '} {action}",
             name(action),
             *(format(figures[action], style) if action in figures else "" for _, figures, style in columns),
         ]
-        for action in actions
+        for action in given.ranked
     )
-    report.show(report.table(["action", "move", *(title for title, _, _ in columns)], rows, names=2))
+    report.show(report.grid(["action", "move", *(title for title, _, _ in columns)], rows, names=2))

@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+import warnings
+from collections.abc import Collection, Iterable
 
 
 class CardzooError(ValueError):
@@ -24,6 +25,13 @@ def match_name(kind: str, name: object, valid: Iterable[str]) -> str:
     if (typed := plain(str(name))) not in names:
         raise unknown_name(kind, name, names.values())
     return names[typed]
+
+
+def warn_of_unknown(kind: str, names: Iterable[object], valid: Collection[str]) -> None:
+    """For where an error would be too much, as Gymnasium's and PettingZoo's checkers pass made-up options."""
+    for name in names:
+        if name not in valid:
+            warnings.warn(f"Ignored: {unknown_name(kind, name, valid)}", stacklevel=4)
 
 
 def unknown_name(kind: str, name: object, valid: Iterable[str]) -> CardzooError:

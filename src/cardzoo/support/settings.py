@@ -133,7 +133,7 @@ def _as_meant(name: str, given: Any, expected: inspect.Type) -> Any:
         case inspect.LiteralType(values=choices), str():
             return match_name(name, given, map(str, choices))
         case inspect.IntType() | inspect.FloatType(), str():
-            return given.strip().replace("_", "")
+            return re.sub(r"^([+-]?)0+(?=\d)", r"\1", given.strip().replace("_", ""))
         case inspect.IntType(le=None), float() if 2**53 < given < math.inf:
             raise CardzooError(f"{name} is too long to be exact as {given}: write all its digits")
         case inspect.BoolType(), str():
