@@ -1,11 +1,12 @@
 """Trained networks, played through NumPy."""
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
 
 from cardzoo.agents.base import Agent
-from cardzoo.agents.weights import Weights
+from cardzoo.agents.weights import Weights, weights_file
 from cardzoo.envs.core.chance import MAX_KEY
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
@@ -21,13 +22,18 @@ CLOSE, TIED = 1e-3, 1e-11
 class NetworkAgent(Agent):
     """Plays the action that its network scores highest, or with `sample` draws one by the scores."""
 
+    sha256: str  # of its file, if it has one
+
     def __init__(self, name: str, weights: Weights, sample: bool = False, seed: int | None = None) -> None:
         super().__init__(name, seed)
         self.weights, self._sample = weights, sample
+        self.independent = not sample
 
     @classmethod
     def load(cls, path: str | Path, sample: bool = False, seed: int | None = None) -> "NetworkAgent":
-        return cls(f"sample:{path}" if sample else str(path), Weights.read(path), sample, seed)
+        agent = cls(f"sample:{path}" if sample else str(path), Weights.read(path), sample, seed)
+        agent.sha256 = hashlib.sha256(weights_file(path).read_bytes()).hexdigest()
+        return agent
 
     def check(self, spec: Spec) -> None:
         self.weights.check_table(self.name, spec)

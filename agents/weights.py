@@ -26,6 +26,10 @@ class Header:
     activation: Literal["relu", "tanh"]
     format: int = FORMAT
 
+    @classmethod
+    def of(cls, spec: Spec) -> "Header":
+        return cls(spec.game.env_id, spec.options_dict(), "relu")
+
 
 @dataclass(frozen=True)
 class Weights:
@@ -36,8 +40,7 @@ class Weights:
 
     @classmethod
     def read(cls, path: str | Path) -> "Weights":
-        """From a file, or from a run folder's best weights."""
-        file = Path(path) / BEST if Path(path).is_dir() else Path(path)
+        file = weights_file(path)
         if not file.is_file():
             raise CardzooError(f"{path} holds no weights: there is no file {file}")
         try:
@@ -82,6 +85,11 @@ class Weights:
         if not self.plays_at(spec):
             trained, asked = _table(self.header.options), _table(spec.options_dict())
             raise CardzooError(f"{name} was trained for the table {trained}, not for {asked}")
+
+
+def weights_file(path: str | Path) -> Path:
+    """A run folder stands for its best weights."""
+    return Path(path) / BEST if Path(path).is_dir() else Path(path)
 
 
 def _table(options: dict[str, Any]) -> str:

@@ -28,10 +28,10 @@ def measure(game: str) -> str:
     import cardzoo
     from cardzoo.registry import find_game
     from cardzoo.training.run import make_learner
-    from cardzoo.training.settings import make_plan
+    from cardzoo.training.config import resolve_config
 
     ppo, selfplay = (
-        make_learner(make_plan(find_game(game), algo, None, {}), cardzoo.make_agent("heuristic"))
+        make_learner(resolve_config(find_game(game), algo, None, {}), cardzoo.make_agent("heuristic"))
         for algo in ("maskable-ppo", "selfplay")
     )
     ppo.learn(0.0)  # compiles

@@ -10,7 +10,7 @@ from damage import NUMBERS, OTHERS, damaged_files
 
 import cardzoo
 from cardzoo.registry import find_game
-from cardzoo.training.settings import make_plan
+from cardzoo.training.config import resolve_config
 
 STORED = tomllib.loads((Path(__file__).parents[1] / "fixtures/runs/selfplay/config.toml").read_text())
 
@@ -18,7 +18,7 @@ STORED = tomllib.loads((Path(__file__).parents[1] / "fixtures/runs/selfplay/conf
 def resolved(path, content):
     """What `cardzoo.train` would store as the run's config, without the seconds that training takes."""
     path.write_bytes(content)
-    return tomli_w.dumps(make_plan(find_game("six"), None, path, {}).as_config()).encode()
+    return tomli_w.dumps(resolve_config(find_game("six"), None, path, {}).to_dict()).encode()
 
 
 @pytest.mark.parametrize("count", ["1e6", "1_000_000", "1000000.0", '"1_000_000"', '" 1E6"'])
@@ -46,7 +46,7 @@ def test_a_damaged_config_is_refused_or_gives_a_run_that_can_be_repeated(tmp_pat
 )
 def test_a_default_may_be_spelled_out_as_people_do(text, tmp_path):
     (tmp_path / "a.toml").write_text(text)
-    assert make_plan(find_game("Cardzoo/Six-V0"), None, tmp_path / "a.toml", {}) == make_plan(
+    assert resolve_config(find_game("Cardzoo/Six-V0"), None, tmp_path / "a.toml", {}) == resolve_config(
         find_game("six"), None, None, {}
     )
 
@@ -58,4 +58,4 @@ def test_a_default_may_be_spelled_out_as_people_do(text, tmp_path):
 def test_no_setting_is_silently_dropped(text, cause, tmp_path):
     (tmp_path / "a.toml").write_text(text)
     with pytest.raises(cardzoo.CardzooError, match=cause):
-        make_plan(find_game("six"), None, tmp_path / "a.toml", {})
+        resolve_config(find_game("six"), None, tmp_path / "a.toml", {})

@@ -132,6 +132,32 @@ def test_the_curves_have_bands_over_seeds(left_alone):
     assert reports(left_alone.path)[2].startswith(b"\x89PNG")
 
 
+def test_the_selected_step_is_named_and_untrained_weights_stand_out():
+    found = cardzoo.study("six", "fast.toml", range(4), deals=2, out="study")
+    for each in found.selected:
+        best, latest = (
+            Path(f"study/fast/seed-{each.seed}/{name}.safetensors") for name in ("best", "latest")
+        )
+        assert (each.steps == each.total_steps) == (best.read_bytes() == latest.read_bytes())
+        assert (f"UNTRAINED: fast, seed {each.seed}:" in str(found)) == (each.steps == 0)
+    assert {0} < {each.steps for each in found.selected}
+    for file in Path("study").glob("*/*/result.json"):  # as the first release stored it
+        file.write_text(json.dumps({**json.loads(file.read_text()), "selected_steps": None}))
+    assert cardzoo.study("six", "fast.toml", range(4), deals=2, out="study").selected == found.selected
+
+
+def test_the_curves_and_tables_are_saved_for_a_paper(left_alone):
+    shutil.copytree(left_alone.path, "study")
+    shutil.copytree("study/slow", "study/50%_a")
+    shutil.copy("slow.toml", "50%_a.toml")
+    assert run(f"{COMMAND} --config 50%_a.toml --plot curves.PDF --latex table.tex").exit_code == 0
+    assert Path("curves.PDF").read_bytes().startswith(b"%PDF")
+    margin = f"{left_alone.results[0].points:+.2f}".replace("-", "$-$")
+    assert rf"heuristic-v0 & 50\%\_a & 3 & {margin} [" in Path("table.tex").read_text()
+    left_alone.write_plot("curves.svg")
+    assert "<svg" in Path("curves.svg").read_text()
+
+
 @posix_only
 def test_killed_half_way_and_started_again_it_ends_with_the_same_report(left_alone):
     with script(COMMAND) as process:
@@ -180,7 +206,7 @@ def test_a_failed_run_is_named_and_loses_no_other(left_alone):
     Path("wild.toml").write_text(TINY + "learning_rate = 1e30\n")
     result = run(COMMAND.replace("0-2", "0-1") + " --config wild.toml")
     assert result.exit_code == 1
-    assert "FAILED: wild, seed 0: the loss is not finite" in result.stdout
+    assert "FAILED: wild, seed 0: training has diverged" in result.stdout
     assert f"FAILED: fast, seed 1: {Path('study/fast/seed-1/resume.safetensors')} is trunc" in result.stdout
     found = json.loads(Path("study/study.json").read_text())
     assert len(found["failures"]) == 3
@@ -278,6 +304,8 @@ def test_ctrl_c_leaves_no_worker():
         ("--seeds 0-999999999999", "1 to 1,000 seeds"),
         ("--seeds 0-1 --seed 3", "leave out seed"),
         ("--workers 2", "add --seeds"),
+        ("--latex a.tex", "add --seeds"),
+        ("--seeds 0-1 --plot a.doc", "must end in one of"),
         ("--seeds 0-1 --workers 2 --cluster 127.0.0.1:1", "not both"),
         ("--config slow.toml --config slow.toml", "need different names"),
         ("--config slow.toml --config missing.toml", "cannot read missing.toml"),

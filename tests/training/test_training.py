@@ -5,17 +5,18 @@ import json
 import os
 import pickle
 import random
+import re
 import signal
 import subprocess
 import sys
 import time
 import tomllib
-from pathlib import Path
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 from support import every_game, every_table, moments, with_hidden_cards_exchanged
+from tiny_runs import NARROW, TINY, TINY_FLAGS, contents, train, weights
 
 import cardzoo
 from cardzoo.cli import main
@@ -23,30 +24,7 @@ from cardzoo.cli import main
 torch = pytest.importorskip("torch")
 
 ALGORITHMS = ["maskable-ppo", "selfplay", "best-response"]
-TINY = {
-    "num_envs": 8,
-    "rollout_steps": 16,
-    "minibatches": 2,
-    "trunk": [16],
-    "selection_deals": 4,
-    "evaluations": 2,
-}
-TINY_FLAGS = [f"--set={key}={value}" for key, value in TINY.items()]
-FIXTURES = Path(__file__).parents[1] / "fixtures"
-
 every_algorithm = pytest.mark.parametrize("algo", ALGORITHMS)
-
-
-def train(out, game="six", algo="selfplay", **settings):
-    return cardzoo.train(game, algo=algo, out=out, progress=False, **TINY | {"steps": 256} | settings)
-
-
-def weights(folder):
-    return [(Path(folder) / f"{name}.safetensors").read_bytes() for name in ("best", "latest")]
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("[!.]*") if path.is_file()}
 
 
 @pytest.fixture(scope="module")
@@ -58,11 +36,23 @@ def test_the_command_writes_a_run_folder_and_reports(tmp_path):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
     out = tmp_path / "my run é"
-    flags = ["--steps", "2.56e2", "--players", "3", "--opponent", "Greedy", "--out", str(out), *TINY_FLAGS]
+    flags = [
+        "--steps",
+        "2.56e2",
+        "--players",
+        "3",
+        "--opponent",
+        "Greedy",
+        "--out",
+        str(out),
+        *TINY_FLAGS,
+        NARROW,
+    ]
     result = CliRunner().invoke(main, ["train", "SIX", *flags], catch_exceptions=False)
     assert result.exit_code == 0
     assert all(f"against {name}-v0" in result.stdout for name in ("random", "greedy", "heuristic"))
     assert f"cardzoo evaluate six '{out}' heuristic --deals 10000 --rule=players=3" in result.stdout
+    assert re.search(r"with the weights of step (0|128|256),", result.stdout)
     assert "left" in result.stderr and "wins against greedy-v0" in result.stderr
 
     config = tomllib.loads((out / "config.toml").read_text())
@@ -89,23 +79,18 @@ def test_self_play_works_at_every_table(game, options, tmp_path):
 def test_numpy_agrees_with_torch_and_sees_no_hidden_card(game, algo, tmp_path):
     from cardzoo.agents.base import games_of
     from cardzoo.registry import find_game
-    from cardzoo.training.model import Inputs
+    from cardzoo.training.config import resolve_config
     from cardzoo.training.run import make_learner
-    from cardzoo.training.settings import make_plan
 
     run = train(tmp_path, game, algo, learning_rate=0.03)
     agent = run.agent()
-    learner = make_learner(make_plan(find_game(game), None, tmp_path / "config.toml", {}), agent)
+    learner = make_learner(resolve_config(find_game(game), None, tmp_path / "config.toml", {}), agent)
     learner.set_weights(agent.weights)
     for env in moments(game, {}, episodes=1):
         observation, mask = (torch.tensor(array[None]) for array in env.last()[0].values())
         if algo == "selfplay":
-            secrets, features = (
-                torch.zeros(1, len(learner.secret_columns)),
-                torch.tensor(env.action_features()),
-            )
-            inputs = Inputs(observation, secrets, features, mask.sum(dim=1), len(features))
-            expected = learner.model(inputs)[0].exp()[0]
+            learner.games = games_of(env)
+            expected = learner.network(learner.observe(np.array([0])))[0].softmax(dim=1)[0]
         else:
             expected = learner.model.policy.get_distribution(observation, mask).distribution.probs[mask == 1]
         found = agent.probabilities(games_of(env), 0)
@@ -126,6 +111,7 @@ def test_it_learns(algo, tmp_path):
 def test_each_seat_learns_from_its_own_rewards():
     from cardzoo.envs.core.spec import Spec
     from cardzoo.registry import find_game
+    from cardzoo.training.networks import Scorer
     from cardzoo.training.selfplay import SelfPlay, Step
     from cardzoo.training.settings import SelfPlaySettings
 
@@ -134,7 +120,8 @@ def test_each_seat_learns_from_its_own_rewards():
         return Step(np.array([0]), np.array([seat]), None, None, None, np.array([value], np.float32), *paid)
 
     settings = SelfPlaySettings(num_envs=1, gae_lambda=0.5)
-    trainer = SelfPlay(Spec.of(find_game("six"), {}), settings, cardzoo.make_agent("random"))
+    spec = Spec.of(find_game("six"), {})
+    trainer = SelfPlay(spec, settings, cardzoo.make_agent("random"), Scorer(spec, settings))
     rollout = [step(0, 1, [0, 0]), step(0, 2, [1, -1]), step(1, -3, [4, -4], done=True), step(0, 7, [9, -9])]
     advantages, known = trainer.advantages(rollout)
     assert advantages.tolist() == [(2 - 1) + 0.5 * 3, 1 + 4 - 2, -4 + 3, 0]
@@ -185,13 +172,18 @@ def test_a_run_resumes_exactly_after_a_full_disk(game, algo, settings, tmp_path,
     assert weights(cardzoo.train(game, out=tmp_path / "cut", resume=True, progress=False)) == expected
 
 
+@pytest.fixture(scope="module")
+def left_alone(tmp_path_factory):
+    return weights(train(tmp_path_factory.mktemp("whole"), steps=20_000))
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
-def test_a_stopped_process_resumes_exactly(stop, tmp_path):
+@pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -9)])
+def test_a_stopped_process_resumes_exactly(stop, status, left_alone, tmp_path):
     code = (
         "import cardzoo.cli, cardzoo.training.loop as loop; loop.CHECKPOINT_SECONDS = 0.1; cardzoo.cli.main()"
     )
-    flags = ["--algo=selfplay", "--steps=20000", f"--out={tmp_path / 'cut'}", *TINY_FLAGS]
+    flags = ["--algo=selfplay", "--steps=20000", f"--out={tmp_path / 'cut'}", *TINY_FLAGS, NARROW]
     process = subprocess.Popen(
         [sys.executable, "-c", code, "train", "six", *flags], stderr=subprocess.PIPE, text=True
     )
@@ -203,10 +195,10 @@ def test_a_stopped_process_resumes_exactly(stop, tmp_path):
     process.send_signal(signal.SIGCONT)
     messages = process.communicate()[1]
     assert "Traceback" not in messages
-    assert (process.returncode, "--resume" in messages) == ((0, True) if stop == "SIGINT" else (-9, False))
+    assert (process.returncode, "--resume" in messages) == (status, stop != "SIGKILL")
     cut = weights(tmp_path / "cut")
     resumed = cardzoo.train("six", out=tmp_path / "cut", resume=True, progress=False)
-    assert weights(resumed) == weights(train(tmp_path / "whole", steps=20_000)) != cut
+    assert weights(resumed) == left_alone != cut
 
 
 def test_the_budget_is_the_whole_runs(tmp_path, monkeypatch):
@@ -222,8 +214,8 @@ def test_the_budget_is_the_whole_runs(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("algo", ["maskable-ppo", "selfplay"])
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_a_loss_that_is_not_finite_stops_the_run(algo, tmp_path):
-    with pytest.raises(cardzoo.CardzooError, match=r"not finite.*last good checkpoint"):
+def test_numbers_that_are_not_finite_stop_the_run(algo, tmp_path):
+    with pytest.raises(cardzoo.CardzooError, match=r"diverged.*last good checkpoint"):
         train(tmp_path, algo=algo, learning_rate=1e30, steps=2000)
     assert (
         cardzoo.make_agent(str(tmp_path / "latest.safetensors")).act_batch(cardzoo.make_batch("six", 1)) < 6
@@ -244,9 +236,9 @@ def test_init_starts_from_earlier_weights(six_run, tmp_path):
 @every_game
 def test_a_best_response_can_start_from_the_tuned_self_play_network(game):
     from cardzoo.registry import find_game
-    from cardzoo.training.settings import make_plan
+    from cardzoo.training.config import resolve_config
 
-    tuned, response = (make_plan(find_game(game), algo, None, {}).as_config() for algo in ALGORITHMS[1:])
+    tuned, response = (resolve_config(find_game(game), algo, None, {}).to_dict() for algo in ALGORITHMS[1:])
     assert response == {key: tuned[key] for key in response} | {"algo": "best-response"}
 
 
@@ -345,20 +337,3 @@ def test_a_damaged_checkpoint_is_refused(damage, tmp_path):
     best.write_bytes(best.read_bytes()[:-10])
     with pytest.raises(cardzoo.CardzooError, match="truncated"):
         cardzoo.make_agent(str(tmp_path))
-
-
-def test_a_stable_baselines3_model_plays_as_it_predicts(tmp_path):
-    from sb3_contrib import MaskablePPO
-
-    model = MaskablePPO("MlpPolicy", cardzoo.make_sb3_env("six", 4), n_steps=16, seed=0).learn(64)
-    model.save(tmp_path / "model.zip")
-    before = torch.get_rng_state()
-    agent = pickle.loads(pickle.dumps(cardzoo.make_agent(f"sb3:{tmp_path / 'model.zip'}")))
-    assert torch.equal(torch.get_rng_state(), before)
-    batch = cardzoo.make_batch("six", 16, seed=0)
-    for _ in range(10):
-        expected, _ = model.predict(batch.observations, action_masks=batch.action_masks, deterministic=True)
-        assert agent.act_batch(batch).tolist() == expected.tolist()
-        batch.step(expected)
-    with pytest.raises(cardzoo.CardzooError, match="cannot play cardzoo/LaMalilla-v0"):
-        agent.act_batch(cardzoo.make_batch("la_malilla", 1))

@@ -1,14 +1,16 @@
 """`cardzoo train`."""
 
-import shlex
 import sys
+from contextlib import chdir
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from cardzoo.cli.evaluate import STOPPED_BY_CTRL_C
 from cardzoo.cli.options import MAX_SEED, Count, cluster_option, game_argument, key_values, rule_options
+from cardzoo.cli.outputs import check_outputs
+from cardzoo.cli.stopping import STOPPED_BY_CTRL_C, sigterm_as_ctrl_c
+from cardzoo.support.commands import as_command
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.limits import MAX_DEALS, MAX_STEPS, MAX_THREADS, MAX_WORKERS
 
@@ -45,7 +47,10 @@ _NO_SETTINGS = {"game", "out", "resume", "progress", "config", "configs", "seeds
 @click.option("--deals", type=Count(1, MAX_DEALS), help="The deals of the final evaluation.")
 @click.option("--workers", type=Count(1, MAX_WORKERS), help="Processes for a study's runs.  [default: 1]")
 @cluster_option
+@click.option("--plot", type=Path, help="Draw a study's learning curves (.png, .svg, .pdf).")
+@click.option("--latex", type=Path, help="Save a study's tables as LaTeX.")
 @rule_options
+@sigterm_as_ctrl_c()
 def train(
     game: str, rules: dict[str, Any], others: list[str], configs: tuple[Path, ...], **flags: Any
 ) -> None:
@@ -56,33 +61,41 @@ def train(
     given = {name: value for name, value in flags.items() if value is not None and value is not False}
     if misplaced := sorted(key_values("--set", others).keys() & _NO_SETTINGS):
         raise CardzooError(f"--set takes settings and rule options, and {misplaced[0]!r} is neither")
+    outputs = {f"--{name}": given.pop(name) for name in ("plot", "latex") if name in given}
     if "seeds" in given or len(configs) > 1:
         given.pop("resume", None)  # a study always resumes
         given.setdefault("seeds", None)
-        _study(game, key_values("--set", others, rules | given | {"configs": configs}))
+        _study(game, key_values("--set", others, rules | given | {"configs": configs}), outputs)
         return
     if given.keys() & {"workers", "cluster"}:
         raise CardzooError("--workers and --cluster share out the runs of a study: add --seeds, such as 0-4")
+    if outputs:
+        raise CardzooError(f"{next(iter(outputs))} is for a study: add --seeds, such as 0-4")
     from cardzoo.training import api
 
-    deals = given.pop("deals", None)
+    start, deals = Path.cwd(), given.pop("deals", None)
     if configs:
         given["config"] = configs[0]
     try:
         run = api.train(game, **key_values("--set", others, rules | given))
+        _report(run, deals or 2 * run.config["selection_deals"], start)
     except KeyboardInterrupt as stop:
         click.echo(" ".join(["Stopped.", *getattr(stop, "__notes__", [])]), err=True)
-        return
-    _report(run, deals or 2 * run.config["selection_deals"])
+        sys.exit(STOPPED_BY_CTRL_C)
 
 
-def _study(game: str, arguments: dict[str, Any]) -> None:
+def _study(game: str, arguments: dict[str, Any], outputs: dict[str, Path]) -> None:
+    check_outputs(outputs, map(str, arguments["configs"]))
+    outputs = {flag: path.absolute() for flag, path in outputs.items()}  # a bot may change the working folder
     if arguments["seeds"] is None:
         arguments["seeds"] = [arguments.pop("seed", 0)]
     try:
         from cardzoo.arena import report
+        from cardzoo.arena.pictures import format_of
         from cardzoo.training.study import CURVES, FIGURES, study
 
+        if "--plot" in outputs:
+            format_of(outputs["--plot"])
         found = study(game, **arguments)
     except KeyboardInterrupt:
         click.echo("Stopped. The same command goes on from the last checkpoints.", err=True)
@@ -91,11 +104,13 @@ def _study(game: str, arguments: dict[str, Any]) -> None:
     click.echo(
         f"The figures are in {found.path / FIGURES}, and the curves in {found.path / CURVES}", err=True
     )
+    for flag, path in outputs.items():
+        (found.write_plot if flag == "--plot" else found.write_latex)(path)
     if found.failures:
         raise CardzooError(f"{len(found.failures)} of the runs failed. The same command tries them again")
 
 
-def _report(run: "Run", deals: int) -> None:
+def _report(run: "Run", deals: int, start: Path) -> None:
     from cardzoo.agents.baselines import BASELINES, Baseline
     from cardzoo.agents.names import make_agent
     from cardzoo.arena.duel import duel
@@ -106,9 +121,12 @@ def _report(run: "Run", deals: int) -> None:
     config, agent = run.config, run.agent()
     game = find_game(config["game"])
     spec = Spec.of(game, config["rules"])
-    opponents = {each.name: each for each in (*map(Baseline, BASELINES), make_agent(config["opponent"]))}
+    with chdir(start):
+        opponents = {each.name: each for each in (*map(Baseline, BASELINES), make_agent(config["opponent"]))}
     click.echo(f"Trained on {run.steps:,} decisions in {run.seconds:.0f} s.", err=True)
-    click.echo(f"{run.path} on {deals:,} new deals, with 95% intervals:")
+    click.echo(
+        f"{run.path}, with the weights of step {run.selected_steps:,}, on {deals:,} new deals, with 95% intervals:"
+    )
     for name, opponent in opponents.items():
         score = duel(spec, agent, opponent, deals, config["seed"])
         click.echo(
@@ -120,4 +138,4 @@ def _report(run: "Run", deals: int) -> None:
         f"--rule={name}={value}" for name, value in config["rules"].items() if defaults.get(name) != value
     ]
     command = ["cardzoo", "evaluate", game.name, str(run.path), "heuristic", "--deals", "10000", *rules]
-    click.echo(f"To evaluate it further:\n  {shlex.join(command)}")
+    click.echo(f"To evaluate it further:\n  {as_command(command)}")

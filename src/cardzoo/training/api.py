@@ -2,8 +2,8 @@
 
 import dataclasses
 import os
-import shlex
 import time
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,12 @@ from cardzoo.agents.names import AgentLike, make_agent
 from cardzoo.agents.network import NetworkAgent
 from cardzoo.agents.user import UsersAgent
 from cardzoo.registry import find_game
+from cardzoo.support.commands import as_command
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.extras import needs_extra
+from cardzoo.training.config import RunConfig, resolve_config
 from cardzoo.training.folder import RunFolder
-from cardzoo.training.run_files import CONFIG
-from cardzoo.training.settings import Plan, make_plan
+from cardzoo.training.run_files import CHECKPOINT, CONFIG
 
 # Marks an opponent that no name can make again. A function called `greedy` must not resume as the baseline.
 _HANDED_IN = " (a Python function)"
@@ -34,6 +35,7 @@ class Run:
         steps: The decisions that it learned from.
         seconds: The time that it trained for.
         metrics: The rows of its `metrics.csv`.
+        selected_steps: The decisions that its best weights had learned from.
     """
 
     path: Path
@@ -41,6 +43,7 @@ class Run:
     steps: int
     seconds: float
     metrics: list[dict[str, float]]
+    selected_steps: int | None = None
 
     def agent(self, sample: bool = False, seed: int | None = None) -> Agent:
         """The best weights as an agent."""
@@ -75,33 +78,38 @@ def train(
         progress: Shows progress on standard error.
         **settings: Rule options, and settings such as `minutes` and `seed`, which override the config.
     """
+    start = Path.cwd()  # a bot may leave it, even as it is loaded
     rival = None if opponent is None else make_agent(opponent)
-    given = overrides(settings, rival, init)
-    stored = Path(out or "") / CONFIG if resume else None
-    if stored is not None and (out is None or not stored.is_file()):
-        raise CardzooError(f"there is no run to resume in {out}" if out else "--resume needs the run's --out")
-    plan = make_plan(find_game(game), algo, None if config is None else Path(config), given, stored)
-    rival = rival or opponent_named_in(plan)
-    rival.check(plan.spec)
-    folder = RunFolder(
-        Path(out or f"runs/{plan.spec.game.name}-{plan.algo}-{time.strftime('%Y%m%d-%H%M%S')}")
-    )
-    if not resume:
-        folder.check_free()
+    with chdir(start):
+        stored = Path(out or "") / CONFIG if resume else None
+        if stored is not None and (out is None or not stored.is_file()):
+            raise CardzooError(
+                f"there is no run to resume in {out}" if out else "--resume needs the run's --out"
+            )
+        file = None if config is None else Path(config)
+        resolved = resolve_config(find_game(game), algo, file, overrides(settings, rival, init), stored)
+        name = resolved.spec.game.name
+        folder = RunFolder(Path(out or f"runs/{name}-{resolved.algo}-{time.strftime('%Y%m%d-%H%M%S')}"))
+        if not resume:
+            folder.check_free()
+        first = None if folder.holds(CHECKPOINT) else resolved.first_weights()
+    rival = rival or opponent_named_in(resolved, start)
+    rival.check(resolved.spec)
 
     with needs_extra("train"):
-        from cardzoo.training.run import carry_out
+        from cardzoo.training.run import carry_out, showing_progress
     try:
-        loop = carry_out(plan, folder, rival, resume, progress)
+        with showing_progress(progress) as watch:
+            loop = carry_out(resolved, folder, rival, first, resume, watch)
     except BotError as error:
         error.save_position()
         raise
     except KeyboardInterrupt as stop:
-        command = ["cardzoo", "train", plan.spec.game.name, "--out", str(folder.path), "--resume"]
-        stop.add_note(f"To go on from the last checkpoint: {shlex.join(command)}")
+        command = as_command(["cardzoo", "train", name, "--out", folder.path, "--resume"])
+        stop.add_note(f"To go on from the last checkpoint: {command}")
         raise
-    history = [dataclasses.asdict(row) for row in loop.history]
-    return Run(folder.path, plan.as_config(), loop.steps, loop.seconds, history)
+    metrics = [dataclasses.asdict(row) for row in loop.measurements]
+    return Run(folder.reachable(), resolved.to_dict(), loop.steps, loop.seconds, metrics, loop.selected_steps)
 
 
 def overrides(
@@ -117,7 +125,11 @@ def overrides(
     return given
 
 
-def opponent_named_in(plan: Plan) -> Agent:
-    if (name := plan.settings.opponent).endswith(_HANDED_IN):
+def opponent_named_in(config: RunConfig, start: Path) -> Agent:
+    """A relative path in its name is taken from `start`."""
+    if (name := config.settings.opponent).endswith(_HANDED_IN):
         raise CardzooError(f"the opponent is {name}: hand it in again from Python, as opponent=")
-    return make_agent(name)
+    if Path.cwd() == start:
+        return make_agent(name)
+    with chdir(start):
+        return make_agent(name)

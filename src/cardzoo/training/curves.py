@@ -1,12 +1,13 @@
 """Learning curves, of one run or of a study's configs."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+
+from cardzoo.arena.pictures import picture
+from cardzoo.arena.report import printable
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,10 @@ class Curve:
     points_ci: list[list[float]] | None
 
 
-def picture(curves: Sequence[Curve], title: str, samples: str) -> bytes:
-    """A PNG file of the curves with their bands, which are intervals over `samples`."""
-    # A name with dollar signs stays text.
-    with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):
-        figure = Figure(figsize=(8, 4.5), layout="constrained")
+def draw_curves(curves: Sequence[Curve], title: str, samples: str, format: str = "png") -> bytes:
+    """A file of the curves with their bands, which are intervals over `samples`."""
+
+    def draw(figure: Figure) -> None:
         axes = figure.subplots()
         axes.axhline(0, color="grey", linewidth=0.8)
         lines = []
@@ -34,10 +34,9 @@ def picture(curves: Sequence[Curve], title: str, samples: str) -> bytes:
             if curve.points_ci is not None:
                 low, high = np.transpose(curve.points_ci)
                 axes.fill_between(millions, low, high, color=lines[-1].get_color(), alpha=0.2, linewidth=0)
-        axes.legend(lines, [f"{curve.config} against {curve.opponent}" for curve in curves])
+        axes.legend(lines, [printable(f"{curve.config} against {curve.opponent}") for curve in curves])
         axes.set_title(title, fontsize=10)
         axes.set_xlabel("decisions learned from (millions)")
         axes.set_ylabel(f"margin (points, 95% interval over {samples})")
-        file = io.BytesIO()
-        figure.savefig(file, format="png", dpi=130)
-    return file.getvalue()
+
+    return picture(draw, (8, 4.5), format)

@@ -1,9 +1,10 @@
-"""A run folder, in which every file is replaced whole or not at all."""
+"""A run folder, in which every file is whole at all times."""
 
 import hashlib
 import io
 import json
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,25 +16,41 @@ from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
+from cardzoo.agents.base import Agent
 from cardzoo.agents.weights import BEST
 from cardzoo.arena.results import library_versions
 from cardzoo.envs.core.records import Array
 from cardzoo.support.errors import CardzooError
-from cardzoo.training.run_files import CHECKPOINT, CONFIG, LATEST, RUN_FILES, VERSIONS
-from cardzoo.training.settings import Plan
+from cardzoo.support.files import write_whole
+from cardzoo.training.config import RunConfig
+from cardzoo.training.run_files import CHECKPOINT, CONFIG, CURVE, EVENTS, LATEST, METRICS, RUN_FILES, VERSIONS
 
-CHECKPOINT_FORMAT = 1
+CHECKPOINT_FORMAT = 2
 
 _LIBRARIES = ("numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
+# People look at these during a run. On Windows, a file that is open in a spreadsheet cannot be replaced.
+_VIEWED = (METRICS, CURVE, EVENTS)
 
 
 class RunFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    """`path` is for messages. Files go to `absolute`, which stays put if a bot calls `os.chdir`."""
+
+    def __init__(self, path: Path, absolute: Path | None = None) -> None:
+        self.path, self.absolute = path, absolute or path.absolute()
+
+    def __truediv__(self, name: str) -> "RunFolder":
+        return RunFolder(self.path / name, self.absolute / name)
+
+    def reachable(self) -> Path:
+        """The path as it was given, if that still leads here."""
+        return self.path if self.path.absolute() == self.absolute else self.absolute
+
+    def holds(self, name: str) -> bool:
+        return os.path.lexists(self.absolute / name)
 
     def check_free(self) -> None:
         for name in (*RUN_FILES, BEST):
-            if os.path.lexists(self.path / name):
+            if self.holds(name):
                 raise CardzooError(
                     f"{self.path} already holds a run ({name}). "
                     "Continue it with --resume, or choose another --out"
@@ -42,9 +59,9 @@ class RunFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The system releases the lock however the process ends."""
-        lock = FileLock(self.path / ".lock")
+        lock = FileLock(self.absolute / ".lock")
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
+            self.absolute.mkdir(parents=True, exist_ok=True)
             lock.acquire(blocking=False)
         except Timeout:
             raise CardzooError(f"another run is writing to {self.path}") from None
@@ -56,28 +73,24 @@ class RunFolder:
             lock.release()
 
     def read(self, name: str) -> bytes | None:
-        file = self.path / name
+        file = self.absolute / name
         return file.read_bytes() if file.exists() else None
 
     def write(self, name: str, contents: bytes) -> None:
-        target = self.path / name
-        partial = self.path / ".partial"
         try:
-            target.parent.mkdir(exist_ok=True)
-            with partial.open("wb") as file:
-                file.write(contents)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(target)
-        except OSError as error:
-            partial.unlink(missing_ok=True)
-            raise CardzooError(
-                f"cannot write {target}: {error.strerror}. "
-                "What was saved before is intact, and --resume continues it"
-            ) from None
+            (_extend if name == EVENTS else _replace)(self.absolute / name, contents)
+        except (CardzooError, OSError) as error:
+            cause = error.__cause__ or error
+            failure = f"cannot write {self.path / name}: {getattr(cause, 'strerror', cause)}"
+            if name not in _VIEWED or not isinstance(cause, PermissionError):
+                raise CardzooError(
+                    f"{failure}. What was saved before is intact, and --resume continues it"
+                ) from None
+            advice = "Close the program that has it open. The next save, or --resume, brings it up to date"
+            warnings.warn(f"{failure}. {advice}", stacklevel=1)
 
-    def write_plan(self, plan: Plan) -> None:
-        self.write(CONFIG, tomli_w.dumps(plan.as_config()).encode())
+    def write_config(self, config: RunConfig) -> None:
+        self.write(CONFIG, tomli_w.dumps(config.to_dict()).encode())
         self.write(VERSIONS, json.dumps(library_versions(_LIBRARIES), indent=2).encode())
 
     def write_checkpoint(self, arrays: dict[str, Array], data: dict[str, Any]) -> None:
@@ -89,7 +102,7 @@ class RunFolder:
         """None if the run was stopped before it had saved anything."""
         file = self.path / CHECKPOINT
         if (contents := self.read(CHECKPOINT)) is None:
-            if self.read(LATEST) is not None:
+            if self.holds(LATEST) or self.holds(BEST):
                 raise CardzooError(f"cannot resume without {file}; --init starts a new run from its weights")
             return None
         try:
@@ -99,9 +112,35 @@ class RunFolder:
         if not np.array_equal(arrays.pop("sha256", ()), _digest(arrays)):
             raise CardzooError(f"{file} is damaged, or is not a run's checkpoint: its checksum is wrong")
         data = json.load(io.BytesIO(arrays.pop("json").tobytes()))
-        if data["format"] != CHECKPOINT_FORMAT:
-            raise CardzooError(f"{file} has format {data['format']}; this cardzoo reads {CHECKPOINT_FORMAT}")
+        if not 1 <= data["format"] <= CHECKPOINT_FORMAT:
+            raise CardzooError(
+                f"{file} has format {data['format']}; this cardzoo reads up to {CHECKPOINT_FORMAT}"
+            )
         return arrays, data
+
+
+def check_same_opponent(checkpoint: dict[str, Any], opponent: Agent) -> None:
+    """Checkpoints of format 1 do not say."""
+    now = getattr(opponent, "sha256", None)
+    if checkpoint.get("opponent_sha256", now) != now:
+        raise CardzooError(
+            f"cannot resume: the opponent {opponent.name} has changed since the run began. "
+            "Put its file back, or start a new run from this one with --init"
+        )
+
+
+def _replace(file: Path, contents: bytes) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(file, contents)
+
+
+def _extend(file: Path, contents: bytes) -> None:
+    """Appends what the file lacks. A running TensorBoard keeps it open, and would never see a new one."""
+    if file.exists() and contents.startswith(written := file.read_bytes()):
+        with file.open("ab") as events:
+            events.write(contents[len(written) :])
+    else:
+        _replace(file, contents)
 
 
 def _digest(arrays: dict[str, Array]) -> Array:

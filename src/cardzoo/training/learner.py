@@ -5,9 +5,18 @@ from typing import Any, NamedTuple, Protocol
 
 import torch
 
+from cardzoo.agents.base import Agent
 from cardzoo.agents.weights import Weights
 from cardzoo.envs.core.records import Array
 from cardzoo.support.errors import CardzooError
+
+# No sound network's logits or values come near this. Far beyond it, a logit would outweigh the action mask.
+LARGEST_OUTPUT = 1e5
+CHECKED_DECISIONS = 256  # after each update, so that weights which have diverged are never saved
+
+
+class DivergedError(Exception):
+    """Training's numbers have grown without bound. The message says which."""
 
 
 class Update(NamedTuple):
@@ -26,10 +35,19 @@ class Learner(Protocol):
 
     def set_weights(self, weights: Weights) -> None: ...
 
+    def agent(self, weights: Weights) -> Agent:
+        """An agent that plays earlier weights of this network."""
+
     def state(self) -> tuple[dict[str, Array], dict[str, Any]]:
         """All else that a resumed run needs, as arrays and as JSON-ready data."""
 
     def restore(self, arrays: dict[str, Array], data: dict[str, Any]) -> None: ...
+
+
+def check_outputs(logits: torch.Tensor, values: torch.Tensor) -> None:
+    for name, outputs in (("logits", logits.amax(dim=1)), ("values", values)):
+        if not (largest := float(outputs.abs().max())) < LARGEST_OUTPUT:
+            raise DivergedError(f"the network's {name} have reached {largest:.3g}")
 
 
 def to_arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, Array]:
@@ -58,18 +76,3 @@ def prefixed(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
 def under(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
     start = f"{prefix}/"
     return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}
-
-
-def optimizer_arrays(optimizer: torch.optim.Optimizer) -> dict[str, Array]:
-    arrays: dict[str, Array] = {}
-    for index, moments in optimizer.state_dict()["state"].items():
-        arrays |= prefixed(f"optimizer/{index}", to_arrays(moments))
-    return arrays
-
-
-def restore_optimizer(optimizer: torch.optim.Optimizer, arrays: dict[str, Array]) -> None:
-    state: dict[int, dict[str, torch.Tensor]] = {}
-    for name, array in under("optimizer", arrays).items():
-        index, moment = name.split("/")
-        state.setdefault(int(index), {})[moment] = torch.tensor(array)
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})

@@ -11,8 +11,8 @@ from cardzoo.agents.base import Agent
 from cardzoo.agents.weights import Weights
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.extras import needs_extra
+from cardzoo.training.config import RunConfig
 from cardzoo.training.folder import RunFolder
-from cardzoo.training.settings import Plan
 
 if TYPE_CHECKING:
     from cardzoo.training.loop import Loop
@@ -25,7 +25,7 @@ _one_at_a_time = threading.Lock()
 class Leg:
     """Training for about `seconds`, from the checkpoint in `files` if there is one."""
 
-    plan: Plan
+    config: RunConfig
     opponent: Agent
     init: Weights | None
     path: Path  # only for messages
@@ -40,6 +40,7 @@ class Trained:
     files: dict[str, bytes]
     progress: float = 0.0
     curve: tuple[tuple[int, float], ...] = ()  # steps and points, once the run is finished
+    selected_steps: int | None = None
     failure: str | None = None
 
 
@@ -60,12 +61,13 @@ def train_leg(leg: Leg) -> Trained:
 
     try:
         with _one_at_a_time:
-            loop = carry_out(leg.plan, folder, leg.opponent, True, False, leg.init, pause_in_time)
+            loop = carry_out(leg.config, folder, leg.opponent, leg.init, True, pause_in_time)
     except _PausedError as pause:
         return Trained(folder.written, *pause.args)
     except CardzooError as error:
         return Trained(folder.written, failure=str(error))
-    return Trained(folder.written, 1.0, tuple((row.steps, row.points) for row in loop.history))
+    curve = tuple((row.steps, row.points) for row in loop.measurements)
+    return Trained(folder.written, 1.0, curve, loop.selected_steps)
 
 
 class _PausedError(Exception):
@@ -74,13 +76,16 @@ class _PausedError(Exception):
 
 class _FolderInMemory(RunFolder):
     def __init__(self, path: Path, files: dict[str, bytes]) -> None:
-        super().__init__(path)
+        super().__init__(path, path)
         self._files = files
         self.written: dict[str, bytes] = {}
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         yield
+
+    def holds(self, name: str) -> bool:
+        return name in self._files
 
     def read(self, name: str) -> bytes | None:
         return self._files.get(name)

@@ -9,6 +9,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
 from cardzoo.agents.base import Agent
+from cardzoo.agents.network import NetworkAgent
 from cardzoo.agents.weights import Header, Weights
 from cardzoo.envs.core.chance import Purpose, key_from
 from cardzoo.envs.core.records import Array
@@ -16,6 +17,7 @@ from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.one_seat import OneSeat
 from cardzoo.envs.sb3 import OneSeatVecEnv
 from cardzoo.training import learner
+from cardzoo.training.optimizer import optimizer_arrays, restore_optimizer
 from cardzoo.training.settings import Settings
 
 
@@ -27,7 +29,6 @@ class MaskablePpo:
         self.env = OneSeatVecEnv(self.engine)
         self.rollout_size = settings.num_envs * settings.rollout_steps
         # Stable-Baselines3 draws from the global generators. Its own `seed` would reseed the deals too.
-        torch.manual_seed(key)
         np.random.seed(key % 2**32)
         self.model = MaskablePPO(
             "MlpPolicy",
@@ -55,35 +56,46 @@ class MaskablePpo:
             # Torch's check of the logits meets a diverged network before any loss is reported.
             if "to satisfy the constraint" not in str(error):
                 raise
-            return learner.Update(self.rollout_size, math.nan, math.nan, math.nan)
+            raise learner.DivergedError("the network's logits are not finite") from None
+        self._check_outputs()
         logged = model.logger.name_to_value
         losses = (float(logged[f"train/{name}_loss"]) for name in ("policy_gradient", "value", "entropy"))
         policy_loss, value_loss, entropy_loss = losses
         return learner.Update(self.rollout_size, policy_loss, value_loss, -entropy_loss)
 
     def weights(self) -> Weights:
-        header = Header(self.spec.game.env_id, self.spec.options_dict(), "relu")
-        return Weights(header, learner.to_arrays(self._parameters()))
+        return Weights(Header.of(self.spec), learner.to_arrays(self._parameters()))
 
     def set_weights(self, weights: Weights) -> None:
         learner.load_arrays(self._parameters(), weights.tensors)
 
+    def agent(self, weights: Weights) -> Agent:
+        return NetworkAgent("learner", weights)
+
     def state(self) -> tuple[dict[str, Array], dict[str, Any]]:
         numpy_state: Any = np.random.get_state()
-        arrays = learner.optimizer_arrays(self.model.policy.optimizer)
-        arrays |= {"torch_rng": torch.get_rng_state().numpy(), "numpy_rng": numpy_state[1]}
+        arrays = optimizer_arrays(self.model.policy.optimizer) | {"numpy_rng": numpy_state[1]}
         games = self.engine.games.saved() if self.model.num_timesteps else None
         return arrays, {"numpy_rng_place": numpy_state[2], "games": games}
 
     def restore(self, arrays: dict[str, Array], data: dict[str, Any]) -> None:
-        learner.restore_optimizer(self.model.policy.optimizer, arrays)
-        torch.set_rng_state(torch.tensor(arrays["torch_rng"]))
+        restore_optimizer(self.model.policy.optimizer, arrays)
         np.random.set_state(("MT19937", arrays["numpy_rng"], data["numpy_rng_place"], 0, 0.0))
         if data["games"] is not None:
             # With a last observation, Stable-Baselines3 goes on where it was instead of resetting the env.
             self.model._last_obs = self.env._restore(data["games"])
             self.model._last_episode_starts = np.zeros(self.settings.num_envs, np.bool_)
             self.model.num_timesteps = self.rollout_size
+
+    def _check_outputs(self) -> None:
+        policy: Any = self.model.policy
+        observations: Any = self.model._last_obs
+        with torch.no_grad():
+            features = policy.extract_features(
+                policy.obs_to_tensor(observations[: learner.CHECKED_DECISIONS])[0]
+            )
+            actor, critic = policy.mlp_extractor(features)
+            learner.check_outputs(policy.action_net(actor), policy.value_net(critic))
 
     def _parameters(self) -> dict[str, torch.Tensor]:
         """The policy's parameters under the names of our weights file."""

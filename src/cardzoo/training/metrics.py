@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, fields
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from cardzoo.training.curves import Curve, picture
+from cardzoo.training.curves import Curve, draw_curves
 
 
 @dataclass(frozen=True)
@@ -26,20 +26,20 @@ class Measurement:
     entropy: float
 
 
-def as_csv(history: list[Measurement]) -> bytes:
+def as_csv(measurements: list[Measurement]) -> bytes:
     text = io.StringIO()
     writer = csv.DictWriter(text, [field.name for field in fields(Measurement)])
     writer.writeheader()
-    writer.writerows({name: round(value, 5) for name, value in asdict(row).items()} for row in history)
+    writer.writerows({name: round(value, 5) for name, value in asdict(row).items()} for row in measurements)
     return text.getvalue().encode()
 
 
-def as_events(history: list[Measurement], started: float) -> bytes:
+def as_events(measurements: list[Measurement], started: float) -> bytes:
     # TensorBoard's own writers append from a thread, where a full disk would end in a traceback.
     file = io.BytesIO()
     writer = RecordWriter(file)
     writer.write(Event(wall_time=started, file_version="brain.Event:2").SerializeToString())
-    for row in history:
+    for row in measurements:
         event = Event(wall_time=started + row.seconds, step=row.steps)
         for name, value in asdict(row).items():
             event.summary.value.add(tag=name, simple_value=value)
@@ -47,7 +47,7 @@ def as_events(history: list[Measurement], started: float) -> bytes:
     return file.getvalue()
 
 
-def as_curve(history: list[Measurement], table: str, algo: str, opponent: str) -> bytes:
-    steps, points = [row.steps for row in history], [row.points for row in history]
-    band = [[row.points_low, row.points_high] for row in history]
-    return picture([Curve(algo, opponent, steps, points, band)], table, "deals")
+def as_curve(measurements: list[Measurement], title: str, algo: str, opponent: str) -> bytes:
+    steps, points = [row.steps for row in measurements], [row.points for row in measurements]
+    band = [[row.points_low, row.points_high] for row in measurements]
+    return draw_curves([Curve(algo, opponent, steps, points, band)], title, "deals")

@@ -1,62 +1,80 @@
-"""Sets a planned run up, and carries it out."""
+"""Sets a run up, and carries it out."""
 
 import dataclasses
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 import torch
 from threadpoolctl import threadpool_limits
 
 from cardzoo.agents.base import Agent
-from cardzoo.agents.sb3 import global_generators_kept
+from cardzoo.agents.pytorch.generators import global_generators_kept, seed_torch_generators
 from cardzoo.agents.weights import Weights
+from cardzoo.arena.progress import progress_display
+from cardzoo.envs.core.chance import Purpose, key_from
 from cardzoo.support.errors import CardzooError
+from cardzoo.training.config import RunConfig
 from cardzoo.training.folder import RunFolder
 from cardzoo.training.learner import Learner
 from cardzoo.training.loop import Loop
 from cardzoo.training.maskable_ppo import MaskablePpo
-from cardzoo.training.progress import progress_display
+from cardzoo.training.networks import Scorer
 from cardzoo.training.selfplay import SelfPlay
-from cardzoo.training.settings import BestResponseSettings, Plan, SelfPlaySettings
+from cardzoo.training.settings import BestResponseSettings, SelfPlaySettings
 
 
 def carry_out(
-    plan: Plan,
+    config: RunConfig,
     folder: RunFolder,
     opponent: Agent,
+    init: Weights | None,
     resume: bool,
-    progress: bool,
-    init: Weights | None = None,
-    watch: Callable[[Loop], None] | None = None,
+    watch: Callable[[Loop], None],
 ) -> Loop:
     """Whatever can be refused is refused before a file of the run is written.
 
-    `init` stands in for the file that the plan names, and `watch` is called between updates.
+    `init` holds the weights that the config names, and `watch` is called between updates.
     """
-    _check_device(plan.settings.device)
-    with global_generators_kept(), _threads(plan.settings.threads):
-        learner = make_learner(plan, opponent)
+    _check_device(config.settings.device)
+    with global_generators_kept(config.settings.device), _threads(config.settings.threads):
+        learner = make_learner(config, opponent)
         with folder.locked():
-            loop = Loop(plan, folder, learner, opponent)
+            loop = Loop(config, folder, learner, opponent)
             if not resume:
                 folder.check_free()
-            if not (resume and loop.restore()) and (first := init or plan.first_weights()):
-                learner.set_weights(_with_fitting_critic(first, learner.weights()))
-            folder.write_plan(plan)
-            with progress_display(progress) as show:
-                loop.run(watch or show)
+            if not (resume and loop.restore()) and init is not None:
+                learner.set_weights(_with_fitting_critic(init, learner.weights()))
+            folder.write_config(config)
+            loop.run(watch)
     return loop
 
 
-def make_learner(plan: Plan, opponent: Agent) -> Learner:
-    settings = plan.settings
-    if isinstance(settings, SelfPlaySettings):
-        return SelfPlay(plan.spec, settings, opponent)
-    if isinstance(settings, BestResponseSettings):
-        return SelfPlay(
-            plan.spec, SelfPlaySettings(**dataclasses.asdict(settings), opponent_share=1), opponent
-        )
-    return MaskablePpo(plan.spec, settings, opponent)
+@contextmanager
+def showing_progress(visible: bool) -> Iterator[Callable[[Loop], None]]:
+    """Without a terminal, there is a line for each measurement."""
+    shown = 0
+
+    def watch(loop: Loop) -> None:
+        nonlocal shown
+        last = loop.measurements[-1]
+        left = timedelta(seconds=round(loop.seconds * (1 / loop.progress - 1))) if loop.progress else "?"
+        strength = f"{last.points:+.1f} points and {last.win_rate:.0%} wins against {loop.opponent.name}"
+        show(loop.progress, f"{left} left, {loop.steps:,} steps, {strength}", shown < len(loop.measurements))
+        shown = len(loop.measurements)
+
+    with progress_display(visible) as show:
+        yield watch
+
+
+def make_learner(config: RunConfig, opponent: Agent) -> Learner:
+    spec, settings = config.spec, config.settings
+    seed_torch_generators(settings.device, key_from(settings.seed, Purpose.TRAINING))
+    if not isinstance(settings, BestResponseSettings):
+        return MaskablePpo(spec, settings, opponent)
+    if not isinstance(settings, SelfPlaySettings):
+        settings = SelfPlaySettings(**dataclasses.asdict(settings), opponent_share=1)
+    return SelfPlay(spec, settings, opponent, Scorer(spec, settings))
 
 
 def _with_fitting_critic(first: Weights, fresh: Weights) -> Weights:

@@ -6,24 +6,27 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from cardzoo.agents.base import Agent, games_of
-from cardzoo.agents.network import NetworkAgent, draw
-from cardzoo.agents.weights import Header, Weights
-from cardzoo.envs.batch import Batch
+from cardzoo.agents.base import Agent
+from cardzoo.agents.network import draw
+from cardzoo.agents.weights import Weights
 from cardzoo.envs.core.chance import Purpose, key_from
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
-from cardzoo.training import learner
-from cardzoo.training.model import Inputs, Model
+from cardzoo.envs.core.table import NOBODY
+from cardzoo.envs.engine import Engine
+from cardzoo.training.decisions import Decisions
+from cardzoo.training.learner import CHECKED_DECISIONS, Update, check_outputs, prefixed, under
+from cardzoo.training.networks import Network
+from cardzoo.training.optimizer import make_optimizer, optimizer_arrays, restore_optimizer, set_learning_rate
 from cardzoo.training.settings import SelfPlaySettings
 
 
 class Step(NamedTuple):
     """One step of the batch: the network's decisions in it, and what every game then paid."""
 
-    games: Array
+    rows: Array
     seats: Array
-    inputs: Inputs
+    decisions: Decisions
     choices: Array  # places among the legal actions
     log_probabilities: Array
     values: Array
@@ -31,28 +34,23 @@ class Step(NamedTuple):
     done: Array
 
 
-class Lessons(NamedTuple):
-    """For some decisions: what was chosen, how likely that was, and how it turned out."""
-
+class Minibatch(NamedTuple):
+    decisions: Decisions
     choices: torch.Tensor
-    log_probabilities: torch.Tensor
+    old_log_probabilities: torch.Tensor
     advantages: torch.Tensor
     returns: torch.Tensor
 
 
 class SelfPlay:
-    def __init__(self, spec: Spec, settings: SelfPlaySettings, opponent: Agent) -> None:
+    def __init__(self, spec: Spec, settings: SelfPlaySettings, opponent: Agent, network: Network) -> None:
         self.spec, self.settings, self.opponent = spec, settings, opponent
         key = key_from(settings.seed, Purpose.TRAINING)
-        self.batch = Batch(spec, settings.num_envs, key, settings.threads)
-        self.games = games_of(self.batch)
+        self.games = Engine(spec, settings.num_envs, key, settings.threads)
+        self.games.start_next(self.games.rows)
         self.rng = np.random.default_rng(key)
-        self.secret_columns = _secret_columns(spec) if settings.critic_sees_all else np.empty(0, np.int64)
-
-        torch.manual_seed(key)
-        sizes = spec.game.observation_layout.size, spec.game.action_feature_layout.size
-        self.model = Model(*sizes, len(self.secret_columns), settings).to(settings.device)
-        self.optimizer = torch.optim.Adam(self.model.parameters(), eps=1e-5, fused=True)
+        self.network = network.to(settings.device)
+        self.optimizer = make_optimizer(self.network, settings)
         self.past_selves: deque[Weights] = deque(maxlen=settings.past_selves)
         self.updates = 0
 
@@ -63,160 +61,159 @@ class SelfPlay:
         sides = 2 if spec.teams else spec.players
         self.is_learner = (slots >= against_others) | (seats % sides == slots % sides)
 
-    def learn(self, progress: float) -> learner.Update:
+    def learn(self, progress: float) -> Update:
         if self.settings.past_share and self.updates % self.settings.past_every == 0:
             self.past_selves.append(self.weights())
         self.updates += 1
-        rollout, decisions = self.play_rollout()
-        return learner.Update(decisions, *self.improve(rollout, progress))
+        rollout, steps = self.collect_rollout()
+        return Update(steps, *self.update(rollout, progress))
 
-    def play_rollout(self) -> tuple[list[Step], int]:
-        batch, games = self.batch, self.games
-        past_self = None
+    def collect_rollout(self) -> tuple[list[Step], int]:
+        """Plays `rollout_steps` moves in each game. Also counts the learner's, forced ones included."""
+        games, past_self = self.games, None
         if self.past_selves:
-            past_self = NetworkAgent("past", self.past_selves[self.rng.integers(len(self.past_selves))], True)
-        rollout, decisions = [], 0
+            past_self = self.agent(self.past_selves[self.rng.integers(len(self.past_selves))], sample=True)
+        self.network.eval()
+        rollout, steps = [], 0
         for _ in range(self.settings.rollout_steps):
-            seats, counts, legal = batch.seats, games.tables["num_legal"], games.tables["legal"]
+            seats, legal = games.tables["to_play"].copy(), games.tables["legal"]
             ours = self.is_learner[games.rows, seats]
-            decisions += int(ours.sum())
-            actions = legal[:, 0].astype(np.int64)  # a forced move needs nobody's thought
+            steps += int(ours.sum())
+            actions = legal[:, 0].astype(np.int64)  # a forced move skips the network
 
-            theirs = np.flatnonzero(~ours & (counts > 1))
+            theirs = np.flatnonzero(~ours)
             groups = np.split(theirs, [np.searchsorted(theirs, self.against_opponent)])
             for agent, rows in zip((self.opponent, past_self), groups, strict=True):
                 if agent is not None and len(rows):
                     actions[rows] = agent.choose(games, rows, games.bots_noise(rows))
 
-            rows = np.flatnonzero(ours & (counts > 1))
-            inputs = self.inputs(rows)
-            choices, log_probabilities, values = self.decide(inputs)
+            rows = np.flatnonzero(ours & (games.tables["num_legal"] > 1))
+            decisions = self.observe(rows)
+            choices, log_probabilities, values = self.sample(decisions)
             actions[rows] = legal[rows, choices]
+            rewards, done = self.step(actions)
             rollout.append(
-                Step(rows, seats[rows], inputs, choices, log_probabilities, values, *batch.step(actions))
+                Step(rows, seats[rows], decisions, choices, log_probabilities, values, rewards, done)
             )
-        return rollout, decisions
+        return rollout, steps
 
-    def inputs(self, rows: Array) -> Inputs:
-        games = self.games
-        secrets = games.hidden(rows, self.secret_columns)
-        counts = games.tables["num_legal"][rows]
-        observations = self.tensor(self.batch.observations).index_select(0, self.tensor(rows))
-        others = map(self.tensor, (secrets, games.action_features(rows), counts))
-        return Inputs._make([observations, *others, int(counts.max(initial=1))])
+    def observe(self, rows: Array) -> Decisions:
+        num_legal = self.games.tables["num_legal"][rows]
+        return Decisions.of(self.network.inputs(self.games, rows), num_legal, self.settings.device)
 
-    def decide(self, inputs: Inputs) -> tuple[Array, Array, Array]:
-        count = len(inputs.counts)
-        if count == 0:
+    def sample(self, decisions: Decisions) -> tuple[Array, Array, Array]:
+        """Choices that are drawn from the policy, their log-probabilities, and the values."""
+        if not len(decisions):
             return np.empty(0, np.int64), np.empty(0, np.float32), np.empty(0, np.float32)
-        with torch.inference_mode():
-            log_policy, values = (output.cpu().numpy() for output in self.model(inputs))
-        choices = draw(log_policy, self.rng.random(count))
-        return choices, log_policy[np.arange(count), choices], values
+        with torch.no_grad():
+            logits, values = (output.cpu() for output in self.network(decisions))
+        check_outputs(logits, values)
+        log_policy = logits.log_softmax(dim=1).numpy()
+        choices = draw(log_policy, self.rng.random(len(decisions)))
+        return choices, log_policy[np.arange(len(decisions)), choices], values.numpy()
+
+    def step(self, actions: Array) -> tuple[Array, Array]:
+        """Each seat's reward, and which games finished and were restarted."""
+        games, tables = self.games, self.games.tables
+        games.step(games.rows, actions)
+        rewards, done = (
+            tables["rewards"][:, : self.spec.players].astype(np.float32),
+            tables["to_play"] == NOBODY,
+        )
+        tables["rewards"] = 0
+        games.start_next(np.flatnonzero(done))
+        return rewards, done
 
     def advantages(self, rollout: list[Step]) -> tuple[Array, Array]:
-        """Generalised advantages along each seat's own decisions, and which of them are known.
+        """Generalised advantage estimates along each seat's own decisions, and which of them are known.
 
         A decision earns all that its seat is paid until that seat's next decision, whoever moves in between.
         A seat's last decision before the rollout stops has no known result: it only lends its value.
         """
-        gamma, decay = self.settings.gamma, self.settings.gamma * self.settings.gae_lambda
+        gamma, gae_lambda = self.settings.gamma, self.settings.gae_lambda
         shape = (self.settings.num_envs, self.spec.players)
-        paid, next_value, next_advantage = (np.zeros(shape, np.float32) for _ in range(3))
+        reward, next_value, next_advantage = (np.zeros(shape, np.float32) for _ in range(3))
         has_result = np.zeros(shape, np.bool_)
         advantages, known = [], []
         for step in reversed(rollout):
-            paid[step.done] = next_value[step.done] = next_advantage[step.done] = 0
+            reward[step.done] = next_value[step.done] = next_advantage[step.done] = 0
             has_result[step.done] = True
-            paid += step.rewards
-            at = step.games, step.seats
-            surprise = paid[at] + gamma * next_value[at] - step.values
+            reward += step.rewards
+            at = step.rows, step.seats
+            delta = reward[at] + gamma * next_value[at] - step.values
             known.append(has_result[at])
-            advantages.append((surprise + decay * next_advantage[at]) * known[-1])
-            paid[at], next_value[at], next_advantage[at], has_result[at] = (
-                0,
-                step.values,
-                advantages[-1],
-                True,
-            )
+            advantages.append((delta + gamma * gae_lambda * next_advantage[at]) * known[-1])
+            reward[at], has_result[at] = 0, True
+            next_value[at], next_advantage[at] = step.values, advantages[-1]
         return np.concatenate(advantages[::-1]), np.concatenate(known[::-1])
 
-    def improve(self, rollout: list[Step], progress: float) -> tuple[float, float, float]:
+    def update(self, rollout: list[Step], progress: float) -> tuple[float, float, float]:
         """PPO's clipped updates. Returns the mean policy loss, value loss and entropy."""
-        settings = self.settings
         advantages, known = self.advantages(rollout)
         usable = np.flatnonzero(known)
-        if len(usable) < settings.minibatches:
+        if len(usable) < self.settings.minibatches:
             return 0.0, 0.0, 0.0
-        inputs = Inputs.joined([step.inputs for step in rollout])
-        counts = inputs.counts.cpu().numpy()
-        starts = inputs.counts.cumsum(0) - inputs.counts
-        taught = Lessons(
-            self.tensor(np.concatenate([step.choices for step in rollout])),
-            self.tensor(np.concatenate([step.log_probabilities for step in rollout])),
-            self.tensor((advantages - advantages[usable].mean()) / (advantages[usable].std() + 1e-8)),
-            self.tensor(np.concatenate([step.values for step in rollout]) + advantages),
+        decisions = Decisions.joined([step.decisions for step in rollout])
+        targets = (
+            np.concatenate([step.choices for step in rollout]),
+            np.concatenate([step.log_probabilities for step in rollout]),
+            (advantages - advantages[usable].mean()) / (advantages[usable].std() + 1e-8),
+            np.concatenate([step.values for step in rollout]) + advantages,
         )
-        self.optimizer.param_groups[0]["lr"] = settings.learning_rate_at(progress)
+        set_learning_rate(self.optimizer, self.settings.learning_rate_at(progress))
 
-        measures = []
-        for _ in range(settings.epochs):
-            order = self.rng.permutation(usable)
-            sizes = (int(part.sum()) for part in np.array_split(counts[order], settings.minibatches))
-            for chosen, size in zip(
-                self.tensor(order).tensor_split(settings.minibatches), sizes, strict=True
-            ):
-                lessons = Lessons(*(tensor[chosen] for tensor in taught))
-                measures.append(self.descend(inputs.pick(chosen, starts[chosen], size), lessons, progress))
-        policy, value, spread = torch.stack(measures).mean(dim=0).tolist()
-        return policy, value, spread
+        self.network.train()
+        losses = []
+        for _ in range(self.settings.epochs):
+            for chosen in np.array_split(self.rng.permutation(usable), self.settings.minibatches):
+                minibatch = Minibatch(
+                    decisions[chosen], *(decisions.tensor(each[chosen]) for each in targets)
+                )
+                losses.append(self.gradient_step(minibatch, self.settings.entropy_at(progress)))
+        self.network.eval()
+        with torch.no_grad():
+            check_outputs(*self.network(decisions[chosen[:CHECKED_DECISIONS]]))
+        policy_loss, value_loss, entropy = torch.stack(losses).mean(dim=0).tolist()
+        return policy_loss, value_loss, entropy
 
-    def descend(self, inputs: Inputs, lessons: Lessons, progress: float) -> torch.Tensor:
-        """One gradient step. Returns its policy loss, value loss and entropy."""
+    def gradient_step(self, minibatch: Minibatch, entropy_weight: float) -> torch.Tensor:
+        """Returns the policy loss, the value loss and the entropy."""
         settings = self.settings
-        log_policy, values = self.model(inputs)
-        ratio = (log_policy.gather(1, lessons.choices[:, None])[:, 0] - lessons.log_probabilities).exp()
+        logits, values = self.network(minibatch.decisions)
+        log_policy = logits.log_softmax(dim=1)
+        log_probabilities = log_policy.gather(1, minibatch.choices[:, None])[:, 0]
+        ratio = (log_probabilities - minibatch.old_log_probabilities).exp()
         clipped = ratio.clamp(1 - settings.clip_range, 1 + settings.clip_range)
-        policy_loss = -torch.minimum(ratio * lessons.advantages, clipped * lessons.advantages).mean()
-        value_loss = (values - lessons.returns).square().mean()
-        entropy = -(log_policy.softmax(dim=1) * log_policy).sum(dim=1).mean()
-        loss = policy_loss + settings.value_weight * value_loss - settings.entropy_at(progress) * entropy
+        policy_loss = -torch.minimum(ratio * minibatch.advantages, clipped * minibatch.advantages).mean()
+        value_loss = (values - minibatch.returns).square().mean()
+        entropy = -(logits.softmax(dim=1) * log_policy).sum(dim=1).mean()
+        loss = policy_loss + settings.value_weight * value_loss - entropy_weight * entropy
 
         self.optimizer.zero_grad()
         torch.autograd.backward(loss)
-        torch.nn.utils.clip_grad_norm_(self.model.parameters(), settings.max_grad_norm, foreach=True)
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), settings.max_grad_norm)
         self.optimizer.step()
         return torch.stack([policy_loss, value_loss, entropy]).detach()
 
-    def tensor(self, array: Array) -> torch.Tensor:
-        return torch.from_numpy(array).to(self.settings.device)
-
     def weights(self) -> Weights:
-        header = Header(self.spec.game.env_id, self.spec.options_dict(), "relu")
-        return Weights(header, learner.to_arrays(self.model.state_dict()))
+        return self.network.weights()
 
     def set_weights(self, weights: Weights) -> None:
-        learner.load_arrays(self.model.state_dict(), weights.tensors)
+        self.network.set_weights(weights)
+
+    def agent(self, weights: Weights, sample: bool = False) -> Agent:
+        return self.network.agent(weights, sample)
 
     def state(self) -> tuple[dict[str, Array], dict[str, Any]]:
-        arrays = learner.optimizer_arrays(self.optimizer)
+        arrays = optimizer_arrays(self.optimizer)
         for age, past in enumerate(self.past_selves):
-            arrays |= learner.prefixed(f"past/{age}", past.tensors)
-        return arrays, {
-            "updates": self.updates,
-            "rng": self.rng.bit_generator.state,
-            "games": self.games.saved(),
-        }
+            arrays |= prefixed(f"past/{age}", past.tensors)
+        data = {"updates": self.updates, "rng": self.rng.bit_generator.state, "games": self.games.saved()}
+        return arrays, data
 
     def restore(self, arrays: dict[str, Array], data: dict[str, Any]) -> None:
-        learner.restore_optimizer(self.optimizer, arrays)
-        while tensors := learner.under(f"past/{len(self.past_selves)}", arrays):
-            self.past_selves.append(Weights(self.weights().header, tensors))
+        restore_optimizer(self.optimizer, arrays)
+        while tensors := under(f"past/{len(self.past_selves)}", arrays):
+            self.past_selves.append(Weights(self.network.header, tensors))
         self.updates, self.rng.bit_generator.state = data["updates"], data["rng"]
-        self.batch._restore(data["games"])
-
-
-def _secret_columns(spec: Spec) -> Array:
-    """The columns of the game's `Hidden` record, without the long lists that are named `*_cards`."""
-    kept = [field for field in spec.game.hidden_layout.fields if not field.name.endswith("_cards")]
-    return np.array([column for field in kept for column in range(field.start, field.stop)], np.int64)
+        self.games.restore(data["games"])

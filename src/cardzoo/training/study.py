@@ -9,6 +9,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import Executor
+from contextlib import chdir
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -24,9 +25,9 @@ from cardzoo.support.errors import CardzooError, plain
 from cardzoo.support.extras import needs_extra
 from cardzoo.support.settings import checked_value, parse_json, read_text
 from cardzoo.training.api import opponent_named_in, overrides
+from cardzoo.training.config import RunConfig, resolve_config
 from cardzoo.training.folder import RunFolder
 from cardzoo.training.run_files import CONFIG
-from cardzoo.training.settings import Plan, make_plan
 from cardzoo.training.study_report import STUDY_FORMAT, Study
 from cardzoo.training.study_runs import StudyRun, check_format, finish
 
@@ -68,36 +69,39 @@ def study(
     numbers, deals = _seeds(seeds), checked_value("deals", deals, Deals)
     if not isinstance(workers, Executor):
         workers = checked_value("workers", workers, Workers)
+    start = Path.cwd()  # a bot may leave it, even as it is loaded
     rival = None if opponent is None else make_agent(opponent)
     given = overrides(settings, rival, init)
     if "seed" in map(plain, given):
         raise CardzooError("a study takes its seeds from --seeds: leave out seed")
-    plans = _plans(game, configs, algo, given)
-    spec = next(iter(plans.values())).spec
-    rivals = {name: rival or opponent_named_in(plan) for name, plan in plans.items()}
+    with chdir(start):
+        resolved = _resolved(game, configs, algo, given)
+        inits = {name: config.first_weights() for name, config in resolved.items()}
+    spec = next(iter(resolved.values())).spec
+    rivals = {name: rival or opponent_named_in(config, start) for name, config in resolved.items()}
     yardsticks = _yardsticks(list(rivals.values()))
     for each in (*rivals.values(), *yardsticks):
         each.check(spec)
     if cluster is None:
         with needs_extra("train"):
             import_module("cardzoo.training.run")  # or else every run would fail for it, one by one
-    inits = {name: plan.first_weights() for name, plan in plans.items()}
 
-    folder = RunFolder(Path(out or f"runs/{spec.game.name}-study-{'-'.join(plans):.60}"))
+    path = Path(out or f"runs/{spec.game.name}-study-{'-'.join(resolved):.60}")
+    folder = RunFolder(path, start / path)
     runs = [
         StudyRun(
             name,
-            dataclasses.replace(plan, settings=dataclasses.replace(plan.settings, seed=seed)),
-            RunFolder(folder.path / name / f"seed-{seed}"),
+            dataclasses.replace(config, settings=dataclasses.replace(config.settings, seed=seed)),
+            folder / name / f"seed-{seed}",
             rivals[name],
             inits.get(name),
             yardsticks,
             deals,
         )
         for seed in numbers  # seed by seed, so that an unfinished study already has pairs
-        for name, plan in plans.items()
+        for name, config in resolved.items()
     ]
-    _check_is_ours(folder.path)
+    _check_is_ours(folder.reachable())
     with folder.locked():
         for run in runs:
             run.open()
@@ -105,7 +109,7 @@ def study(
             missing = sum(bool(run.unmet) for run in runs)
             print(f"{folder.path}: {missing} of {len(runs)} runs to finish", file=sys.stderr)
         finish(runs, workers, cluster, _tell if progress else lambda _: None)
-        found = Study(folder.path, runs)
+        found = Study(folder.reachable(), runs)
         folder.write(FIGURES, json.dumps(found.to_dict(), indent=2, allow_nan=False).encode() + b"\n")
         folder.write(REPORT, f"{found}\n".encode())
         folder.write(CURVES, found.picture())
@@ -132,24 +136,24 @@ def _range(part: str, whole: str) -> range:
     return seeds
 
 
-def _plans(
+def _resolved(
     game: str, configs: PathLike | Iterable[PathLike], algo: str | None, given: dict[str, Any]
-) -> dict[str, Plan]:
-    """Each config's plan, under the name of its folder."""
+) -> dict[str, RunConfig]:
+    """Each config, under the name of its folder."""
     paths = [Path(configs)] if isinstance(configs, str | os.PathLike) else list(map(Path, configs))
     if len(paths) > MAX_CONFIGS:
         raise CardzooError(f"a study takes at most {MAX_CONFIGS} configs, not {len(paths)}")
     if not paths:
-        tuned = make_plan(find_game(game), algo, None, given)
+        tuned = resolve_config(find_game(game), algo, None, given)
         return {tuned.algo: tuned}
-    plans = [make_plan(find_game(game), algo, path, given) for path in paths]
-    for path, plan in zip(paths, plans, strict=True):
-        if plan.spec.options != plans[0].spec.options:
+    resolved = [resolve_config(find_game(game), algo, path, given) for path in paths]
+    for path, config in zip(paths, resolved, strict=True):
+        if config.spec.options != resolved[0].spec.options:
             raise CardzooError(
                 f"a study's runs play the same deals, so its configs need the same rules: "
-                f"{paths[0]} has {plans[0].spec}, and {path} has {plan.spec}"
+                f"{paths[0]} has {resolved[0].spec}, and {path} has {config.spec}"
             )
-    return dict(zip(_names(paths), plans, strict=True))
+    return dict(zip(_names(paths), resolved, strict=True))
 
 
 def _names(paths: list[Path]) -> list[str]:

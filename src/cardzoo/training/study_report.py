@@ -14,11 +14,16 @@ from scipy import special
 
 from cardzoo.arena import report
 from cardzoo.arena.intervals import TAIL, Interval
+from cardzoo.arena.latex import latex_table
+from cardzoo.arena.pictures import format_of
 from cardzoo.arena.results import as_json, library_versions
-from cardzoo.training.curves import Curve, picture
+from cardzoo.support.files import write_whole
+from cardzoo.training.curves import Curve, draw_curves
 from cardzoo.training.study_runs import EVALUATION_SEED, StudyRun
 
 STUDY_FORMAT = 1
+
+_HEADER = ("against", "config", "seeds", "margin in points", "win rate")
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,16 @@ class Mean:
 
 
 @dataclass(frozen=True)
+class Selected:
+    """The figures are of the weights that a run had after `steps` of its `total_steps`; None if not known."""
+
+    config: str
+    seed: int
+    steps: int | None
+    total_steps: int
+
+
+@dataclass(frozen=True)
 class Failure:
     config: str
     seed: int
@@ -55,28 +70,35 @@ class Study:
         results: A mean for each opponent and config.
         differences: A paired difference for each opponent and pair of configs.
         curves: A learning curve for each config.
+        selected: For each run, the step whose weights were selected.
         failures: The runs that failed. No figure includes them.
     """
 
     def __init__(self, path: Path, runs: Sequence[StudyRun]) -> None:
-        self.path, self._spec, self._deals = path, runs[0].plan.spec, runs[0].deals
-        self._plans = {run.config: run.plan for run in runs}
-        self._seeds = sorted({run.plan.settings.seed for run in runs})
+        self.path, self._spec, self._deals = path, runs[0].config.spec, runs[0].deals
+        self._configs = {run.name: run.config for run in runs}
+        self._seeds = sorted({run.config.settings.seed for run in runs})
         self.failures = [
-            Failure(run.config, run.plan.settings.seed, run.failure)
+            Failure(run.name, run.config.settings.seed, run.failure)
             for run in runs
             if run.failure is not None
         ]
         finished = {
-            name: [run for run in runs if run.config == name and not run.unmet] for name in self._plans
+            name: [run for run in runs if run.name == name and not run.unmet] for name in self._configs
         }
         self.curves = [_curve(its_runs) for its_runs in finished.values() if its_runs]
+        self.selected = [
+            Selected(name, run.config.settings.seed, run.result.selected_steps, run.result.curve[-1][0])
+            for name, its_runs in finished.items()
+            for run in its_runs
+            if run.result is not None
+        ]
         self.results: list[Mean] = []
         self.differences: list[Mean] = []
         for opponent in runs[0].yardsticks:
             figures = {
                 name: {
-                    run.plan.settings.seed: np.array([score.points, score.win_rate])
+                    run.config.settings.seed: np.array([score.points, score.win_rate])
                     for run in its_runs
                     if (score := run.score(opponent))
                 }
@@ -89,7 +111,7 @@ class Study:
 
     def to_dict(self) -> dict[str, Any]:
         """What `study.json` holds."""
-        configs = {name: plan.as_config() for name, plan in self._plans.items()}
+        configs = {name: config.to_dict() for name, config in self._configs.items()}
         return {
             "format": STUDY_FORMAT,
             "env_id": self._spec.game.env_id,
@@ -103,19 +125,18 @@ class Study:
             "versions": library_versions(),
         } | {
             part: [as_json(row) for row in getattr(self, part)]
-            for part in ("results", "differences", "curves", "failures")
+            for part in ("results", "differences", "curves", "selected", "failures")
         }
 
     def report(self) -> RenderableType:
-        unit = "matches" if self._spec.options.match else "deals"
-        heading = (
-            f"{self._spec}\nEvery run on the same {self._deals:,} {unit}; 95% intervals over training seeds"
-        )
-        parts: list[RenderableType] = [Text(heading, style="bold")]
-        for title, means in (("Means", self.results), ("Differences, paired by seed", self.differences)):
-            if means:
-                header = ["against", "config", "seeds", "margin in points", "win rate"]
-                parts += report.section(title, report.table(header, map(_row, means), names=2))
+        parts: list[RenderableType] = [Text(self._heading(), style="bold")]
+        for title, rows in self._sections():
+            parts += report.section(title, report.grid(_HEADER, rows, names=2))
+        if self.selected:
+            header = ["config", "seed", "selected step", "last step"]
+            parts += report.section(
+                "Selected weights", report.grid(header, map(_selected_row, self.selected))
+            )
         notes = [
             f"{each.config} and {each.minus} cannot be told apart by points against {each.opponent}."
             for each in self.differences
@@ -123,12 +144,44 @@ class Study:
         ]
         if any(each.points_ci is None for each in (*self.results, *self.differences)):
             notes.append("An interval needs at least two seeds.")
-        notes += [f"FAILED: {each.config}, seed {each.seed}: {each.cause}" for each in self.failures]
+        notes += self._cautions()
         return Group(*parts, *([Text(), *map(Text, notes)] if notes else []))
 
     def picture(self) -> bytes:
         """The learning curves with their bands, as a PNG file."""
-        return picture(self.curves, str(self._spec), "seeds")
+        return draw_curves(self.curves, str(self._spec), "seeds")
+
+    def write_plot(self, path: str | Path) -> None:
+        """Draws the learning curves, in the format that the file's suffix names."""
+        write_whole(path, draw_curves(self.curves, str(self._spec), "seeds", format_of(path)))
+
+    def write_latex(self, path: str | Path) -> None:
+        """Saves the means and the differences as LaTeX tables."""
+        about = "\n".join([self._heading(), *(line.rstrip(".") for line in self._cautions(causes=False))])
+        tables = [
+            latex_table(f"{title}: {about}", _HEADER, rows, names=2) for title, rows in self._sections()
+        ]
+        write_whole(path, "\n".join(tables).encode())
+
+    def _heading(self) -> str:
+        unit = "matches" if self._spec.options.match else "deals"
+        return (
+            f"{self._spec}\nEvery run on the same {self._deals:,} {unit}; 95% intervals over training seeds"
+        )
+
+    def _sections(self) -> list[tuple[str, list[list[str]]]]:
+        titled = (("Means", self.results), ("Differences, paired by seed", self.differences))
+        return [(title, list(map(_row, means))) for title, means in titled if means]
+
+    def _cautions(self, causes: bool = True) -> list[str]:
+        untrained = [
+            f"UNTRAINED: {each.config}, seed {each.seed}: no later weights beat those of step 0."
+            for each in self.selected
+            if each.steps == 0
+        ]
+        return untrained + [
+            f"FAILED: {each.config}, seed {each.seed}" + f": {each.cause}" * causes for each in self.failures
+        ]
 
     def __str__(self) -> str:
         return report.as_text(self.report())
@@ -170,12 +223,21 @@ def _curve(runs: Sequence[StudyRun]) -> Curve:
     band = [list(interval) for samples in points if (interval := _interval(samples))]
     first = runs[0]
     return Curve(
-        first.config,
+        first.name,
         first.opponent.name,
         grid.astype(int).tolist(),
         points.mean(axis=1).tolist(),
         band or None,
     )
+
+
+def _selected_row(run: Selected) -> list[str]:
+    return [
+        run.config,
+        str(run.seed),
+        "unknown" if run.steps is None else f"{run.steps:,}",
+        f"{run.total_steps:,}",
+    ]
 
 
 def _row(mean: Mean) -> list[str]:

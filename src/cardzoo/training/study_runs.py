@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -18,10 +19,10 @@ from cardzoo.arena.scores import Score
 from cardzoo.arena.tournament import executor_for
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.settings import read_json, read_toml
-from cardzoo.training.folder import RunFolder
+from cardzoo.training.config import RunConfig
+from cardzoo.training.folder import RunFolder, check_same_opponent
 from cardzoo.training.legs import Leg, Trained, train_leg
 from cardzoo.training.run_files import CHECKPOINT, CONFIG, LATEST
-from cardzoo.training.settings import Plan
 
 RESULT, RESULT_FORMAT = "result.json", 1
 EVALUATION_SEED = 0
@@ -38,14 +39,15 @@ class Result:
     weights_sha256: str
     curve: tuple[tuple[int, float], ...]
     scores: dict[str, Score]
+    selected_steps: int | None = None  # older files do not say
 
 
 @dataclass
 class StudyRun:
     """One config with one seed. Only this process writes to its folder."""
 
-    config: str
-    plan: Plan
+    name: str  # the config's
+    config: RunConfig
     folder: RunFolder
     opponent: Agent
     init: Weights | None
@@ -57,25 +59,27 @@ class StudyRun:
     suspect: bool = field(default=False, init=False)  # its last task was lost with a worker
 
     def __str__(self) -> str:
-        return f"{self.config}, seed {self.plan.settings.seed}"
+        return f"{self.name}, seed {self.config.settings.seed}"
 
     def open(self) -> None:
         """Reads what is done already, and refuses a folder that holds another run."""
-        file, settings = self.folder.path / CONFIG, self.plan.settings
+        file, settings = self.folder.reachable() / CONFIG, self.config.settings
         if not file.exists():
             self.folder.check_free()
             return
         try:
             stored = read_toml(file)
             if stored.get("opponent") == self.opponent.name:  # older studies name a function unmarked
-                self.plan = replace(self.plan, settings=replace(settings, opponent=self.opponent.name))
-            self.plan.check_continues(stored, str(file))
+                self.config = replace(self.config, settings=replace(settings, opponent=self.opponent.name))
+            self.config.check_continues(stored, str(file))
             # A run that is extended has had other schedules than a new one, so it would not compare.
             for budget in ("minutes", "steps"):
                 if stored.get(budget) != getattr(settings, budget):
                     raise CardzooError(
                         f"{budget} was {stored.get(budget)}, and is now {getattr(settings, budget)}"
                     )
+            if hasattr(self.opponent, "sha256") and (checkpoint := self._checkpoint()):
+                check_same_opponent(checkpoint, self.opponent)
         except CardzooError as error:
             raise CardzooError(
                 f"{self.folder.path} holds another run ({error}). Choose another --out, or rename the config"
@@ -85,13 +89,12 @@ class StudyRun:
     def next_task(self) -> Callable[[], Trained | Score]:
         """The next leg of training, or else the next evaluation."""
         if self.result is None:
-            files = {
-                name: data for name in (CHECKPOINT, LATEST) if (data := self.folder.read(name)) is not None
-            }
-            leg = Leg(self.plan, self.opponent, self.init, self.folder.path, files, LEG_SECONDS)
+            names = (CHECKPOINT, LATEST, BEST)
+            files = {name: data for name in names if (data := self.folder.read(name)) is not None}
+            leg = Leg(self.config, self.opponent, self.init, self.folder.path, files, LEG_SECONDS)
             return partial(train_leg, leg)
-        agent = NetworkAgent.load(self.folder.path)
-        return partial(duel, self.plan.spec, agent, self.unmet[0], self.deals, EVALUATION_SEED)
+        agent = NetworkAgent.load(self.folder.reachable())
+        return partial(duel, self.config.spec, agent, self.unmet[0], self.deals, EVALUATION_SEED)
 
     def accept(self, outcome: Trained | Score) -> None:
         """Stores what `next_task` came to."""
@@ -101,7 +104,9 @@ class StudyRun:
                     self.folder.write(name, contents)
                 self.progress, self.failure = outcome.progress, outcome.failure
                 if outcome.curve:
-                    self.result = Result(RESULT_FORMAT, self._weights_sha256(), outcome.curve, {})
+                    self.result = Result(
+                        RESULT_FORMAT, self._weights_sha256(), outcome.curve, {}, outcome.selected_steps
+                    )
             elif self.result is not None:
                 self.result.scores[self._key(self.unmet[0])] = outcome
             if self.result is not None:
@@ -118,11 +123,18 @@ class StudyRun:
     def _key(self, opponent: Agent) -> str:
         return f"{self.deals} deals against {opponent.name} {getattr(opponent, 'sha256', '')}".strip()
 
+    def _checkpoint(self) -> dict[str, Any] | None:
+        """None if it is missing or damaged, which fails this run alone once it has to go on."""
+        with suppress(CardzooError):
+            if checkpoint := self.folder.read_checkpoint():
+                return checkpoint[1]
+        return None
+
     def _weights_sha256(self) -> str:
         return hashlib.sha256(self.folder.read(BEST) or b"").hexdigest()
 
     def _stored_result(self) -> Result | None:
-        file = self.folder.path / RESULT
+        file = self.folder.reachable() / RESULT
         if not file.exists():
             return None
         check_format(file, stored := read_json(file), RESULT_FORMAT)
@@ -130,6 +142,10 @@ class StudyRun:
             result = msgspec.convert(stored, Result)
         except msgspec.ValidationError as error:
             raise CardzooError(f"{file} is damaged ({error}). Delete it, and it is made again") from None
+        if result.selected_steps is None and (checkpoint := self._checkpoint()):
+            best = checkpoint["loop"]["best_points"]
+            steps = (steps for steps, points in reversed(result.curve) if points == best)
+            result = replace(result, selected_steps=next(steps, None))
         return result if result.weights_sha256 == self._weights_sha256() else None
 
 

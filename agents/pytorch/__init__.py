@@ -1,0 +1,1 @@
+"""Users' own torch models, and what else agents and trainers share of torch."""

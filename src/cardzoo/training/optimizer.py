@@ -1,0 +1,31 @@
+"""Self-play's optimiser, and any optimiser's state as a checkpoint's arrays."""
+
+import torch
+
+from cardzoo.envs.core.records import Array
+from cardzoo.training.learner import prefixed, to_arrays, under
+from cardzoo.training.settings import BestResponseSettings
+
+
+def make_optimizer(network: torch.nn.Module, settings: BestResponseSettings) -> torch.optim.Optimizer:
+    return torch.optim.Adam(network.parameters(), settings.learning_rate, eps=1e-5, fused=True)
+
+
+def set_learning_rate(optimizer: torch.optim.Optimizer, rate: float) -> None:
+    for group in optimizer.param_groups:
+        group["lr"] = rate
+
+
+def optimizer_arrays(optimizer: torch.optim.Optimizer) -> dict[str, Array]:
+    arrays: dict[str, Array] = {}
+    for index, moments in optimizer.state_dict()["state"].items():
+        arrays |= prefixed(f"optimizer/{index}", to_arrays(moments))
+    return arrays
+
+
+def restore_optimizer(optimizer: torch.optim.Optimizer, arrays: dict[str, Array]) -> None:
+    state: dict[int, dict[str, torch.Tensor]] = {}
+    for name, array in under("optimizer", arrays).items():
+        index, moment = name.split("/")
+        state.setdefault(int(index), {})[moment] = torch.tensor(array)
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})

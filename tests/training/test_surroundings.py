@@ -1,0 +1,153 @@
+"""A run among other programs, devices and people's edits."""
+
+import os
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from click.testing import CliRunner
+from tiny_runs import NARROW, TINY, TINY_FLAGS, contents, stopped_early, train, weights
+
+import cardzoo
+from cardzoo.cli import main
+
+torch = pytest.importorskip("torch")
+
+BOT = "def first(view, legal_actions):\n    return legal_actions[0]\n"
+WANDERER = """
+import os
+os.chdir({0!r})
+
+def first(view, legal_actions):
+    os.chdir({0!r})
+    return legal_actions[0]
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("opponent", ["bot.py:first", "rival"])
+def test_an_opponent_that_has_changed_is_refused(opponent):
+    Path("bot.py").write_text(BOT)
+    train("rival")
+    train("run", opponent=opponent)
+    study = {"out": "study", "deals": 2, "opponent": opponent, "algo": "selfplay", "steps": 128, **TINY}
+    cardzoo.study("six", seeds=[0], **study)
+    assert train("run", resume=True, steps=384).steps == 384
+
+    Path("bot.py").write_text(BOT.replace("[0]", "[-1]"))
+    shutil.copy(train("other", seed=1).path / "latest.safetensors", "rival/best.safetensors")
+    before = contents("run"), contents("study")
+    with pytest.raises(cardzoo.CardzooError, match=f"the opponent {opponent} has changed"):
+        train("run", resume=True, steps=512)
+    with pytest.raises(cardzoo.CardzooError, match=f"the opponent {opponent} has changed"):
+        cardzoo.study("six", seeds=[0, 1], **study)
+    assert (contents("run"), contents("study")) == before
+
+
+@pytest.mark.parametrize("algo", ["maskable-ppo", "selfplay"])
+def test_a_run_that_diverges_says_so_and_keeps_sound_weights(algo, monkeypatch):
+    monkeypatch.setattr("cardzoo.training.loop.CHECKPOINT_SECONDS", 0)
+    with pytest.raises(cardzoo.CardzooError, match=r"diverged.*last good checkpoint.*learning_rate"):
+        train("run", algo=algo, learning_rate=30, trunk=[128, 128], steps=5000)
+    kept = cardzoo.make_agent("run/latest.safetensors").weights.tensors
+    assert max(abs(tensor).max() for tensor in kept.values()) < 10
+
+
+def test_weights_without_a_checkpoint_are_never_overwritten():
+    shutil.copytree(
+        train("run").path, "shared", ignore=lambda _, names: {*names} - {"config.toml", "best.safetensors"}
+    )
+    before = contents("shared")
+    with pytest.raises(cardzoo.CardzooError, match=r"cannot resume without.*--init"):
+        train("shared", resume=True)
+    assert contents("shared") == before
+
+
+@pytest.mark.parametrize(
+    ("flags", "file"), [([], "best.safetensors"), (["--seeds=0", "--plot=run/a.svg"], "a.svg")]
+)
+def test_a_bot_that_changes_the_working_folder_moves_nothing(flags, file, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "run").mkdir()
+    Path("bot.py").write_text(WANDERER.format(str(tmp_path / "elsewhere")))
+    Path("my.toml").write_text('algo = "selfplay"\nsteps = 128')
+    command = ["train", "six", "--config=my.toml", "--opponent=bot.py:first", "--out=run", "--deals=2"]
+    result = CliRunner().invoke(main, [*command, *flags, *TINY_FLAGS, NARROW], catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+    assert (tmp_path / "run" / file).exists() and not contents(tmp_path / "elsewhere")
+
+
+def test_a_running_tensorboard_sees_new_measurements():
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    train("run")
+    board = EventAccumulator("run/tensorboard").Reload()
+    (file,) = Path("run/tensorboard").iterdir()
+    with file.open("rb") as kept_open:
+        kept_open.read()
+        run = train("run", resume=True, steps=512)
+        assert kept_open.read()
+    assert [event.step for event in board.Reload().Scalars("points")] == [row["steps"] for row in run.metrics]
+
+
+def test_metrics_that_are_open_in_a_spreadsheet_stop_nothing(monkeypatch):
+    replace = os.replace
+
+    def as_on_windows(source, target):
+        if Path(target).name == "metrics.csv":
+            raise PermissionError(13, "Access is denied")
+        replace(source, target)
+
+    with monkeypatch.context() as patch, pytest.warns(UserWarning, match=r"metrics\.csv: Access is denied"):
+        patch.setattr(os, "replace", as_on_windows)
+        assert train("run").steps == 256
+    train("run", resume=True)
+    assert len(Path("run/metrics.csv").read_text().splitlines()) == 4
+
+
+def test_self_play_uses_no_operation_that_apples_gpus_lack(monkeypatch):
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    used = set()
+
+    class Listener(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            used.add(operation.__name__.split(".")[0])
+            return operation(*args, **kwargs or {})
+
+    for check in ("_has_foreach_support", "_device_has_foreach_support"):
+        monkeypatch.setattr(torch.nn.utils.clip_grad, check, lambda *_: False)
+    with Listener():
+        train("run", steps=128)
+    assert "addmm" in used and not used & {"take", "_foreach_norm"}
+
+
+def test_an_accelerators_generator_is_saved_and_put_back(monkeypatch):
+    from cardzoo.agents.pytorch import generators
+
+    own = torch.Generator()
+    stand_in = SimpleNamespace(
+        get_rng_state=lambda _: own.get_state(), set_rng_state=lambda state, _: own.set_state(state)
+    )
+    monkeypatch.setattr(torch, "get_device_module", lambda kind: {"cuda": stand_in}[kind])
+    saved = generators.torch_generators("cuda:1")
+    with generators.global_generators_kept("cuda:1"):
+        first = torch.rand(1, generator=own)
+    assert torch.rand(1, generator=own) == first
+    generators.set_torch_generators("cuda:1", saved)
+    assert torch.rand(1, generator=own) == first
+
+
+def test_a_run_resumes_exactly_against_a_function(monkeypatch):
+    settings = {
+        "algo": "best-response",
+        "steps": 400,
+        "opponent": lambda view, legal_actions, rng: rng.choice(legal_actions),
+    }
+    stopped_early(monkeypatch, "cut", **settings)
+    assert weights(train("cut", resume=True, **settings)) == weights(train("whole", **settings))
