@@ -22,7 +22,7 @@ CLOSE, TIED = 1e-3, 1e-11
 class NetworkAgent(Agent):
     """Plays the action that its network scores highest, or with `sample` draws one by the scores."""
 
-    sha256: str  # of its file, if it has one
+    explains = True
 
     def __init__(self, name: str, weights: Weights, sample: bool = False, seed: int | None = None) -> None:
         super().__init__(name, seed)
@@ -58,15 +58,17 @@ class NetworkAgent(Agent):
             places[close] = _near_the_best(self.scores(games, rows[close], np.float64), TIED).argmax(axis=1)
         return places
 
-    def probabilities(self, games: Engine, row: int) -> dict[int, float]:
-        """The policy's probability of each legal action."""
-        scores = self.scores(games, np.array([row], np.int64), np.float64)[0]
-        odds = np.exp(scores - scores.max())
-        return dict(zip(games.legal_actions(row), (odds / odds.sum()).tolist(), strict=True))
+    def distribution(self, games: Engine, rows: Array, noise: Array) -> Array:
+        scores = self.scores(games, rows, np.float64)
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        present = np.arange(scores.shape[1]) < games.tables["num_legal"][rows, None]
+        probabilities = np.zeros((len(rows), games.spec.game.rules.NUM_ACTIONS))
+        probabilities[games.masks(rows).view(np.bool_)] = (odds / odds.sum(axis=1, keepdims=True))[present]
+        return probabilities
 
     def scores(self, games: Engine, rows: Array, dtype: type = np.float32) -> Array:
         """The logits of each game's legal actions, in ascending order of actions and padded with -inf."""
-        observations, masks = games.observe(rows, games.tables["to_play"][rows])
+        observations, masks = games.observe(rows, games.movers(rows), "features")
         counts = games.tables["num_legal"][rows]
         try:
             situation: Array = observations.astype(dtype, copy=False)

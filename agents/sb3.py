@@ -46,7 +46,7 @@ class Sb3Agent(Agent):
             )
 
     def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
-        observations, masks = games.observe(rows, np.maximum(games.tables["to_play"][rows], 0))
+        observations, masks = games.observe(rows, games.movers(rows), "features")
         if self._normalizer is not None:
             observations = self._normalizer.normalize_obs(observations)
         policy, inputs = self._policy, torch.from_numpy(observations)

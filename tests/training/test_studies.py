@@ -133,17 +133,18 @@ def test_the_curves_have_bands_over_seeds(left_alone):
 
 
 def test_the_selected_step_is_named_and_untrained_weights_stand_out():
-    found = cardzoo.study("six", "fast.toml", range(4), deals=2, out="study")
+    Path("wild.toml").write_text(TINY + "learning_rate = 0.1\nentropy = 10\nfinal_entropy = 10")
+    found = cardzoo.study("six", "wild.toml", range(4), deals=2, out="study")
     for each in found.selected:
         best, latest = (
-            Path(f"study/fast/seed-{each.seed}/{name}.safetensors") for name in ("best", "latest")
+            Path(f"study/wild/seed-{each.seed}/{name}.safetensors") for name in ("best", "latest")
         )
         assert (each.steps == each.total_steps) == (best.read_bytes() == latest.read_bytes())
-        assert (f"UNTRAINED: fast, seed {each.seed}:" in str(found)) == (each.steps == 0)
+        assert (f"UNTRAINED: wild, seed {each.seed}:" in str(found)) == (each.steps == 0)
     assert {0} < {each.steps for each in found.selected}
     for file in Path("study").glob("*/*/result.json"):  # as the first release stored it
         file.write_text(json.dumps({**json.loads(file.read_text()), "selected_steps": None}))
-    assert cardzoo.study("six", "fast.toml", range(4), deals=2, out="study").selected == found.selected
+    assert cardzoo.study("six", "wild.toml", range(4), deals=2, out="study").selected == found.selected
 
 
 def test_the_curves_and_tables_are_saved_for_a_paper(left_alone):

@@ -93,12 +93,10 @@ def test_numpy_agrees_with_torch_and_sees_no_hidden_card(game, algo, tmp_path):
             expected = learner.network(learner.observe(np.array([0])))[0].softmax(dim=1)[0]
         else:
             expected = learner.model.policy.get_distribution(observation, mask).distribution.probs[mask == 1]
-        found = agent.probabilities(games_of(env), 0)
-        assert list(found.values()) == pytest.approx(expected.tolist(), abs=1e-5)
-        assert found[agent.act(env)] == pytest.approx(max(found.values()), rel=1e-10)
-        assert (
-            agent.probabilities(games_of(with_hidden_cards_exchanged(env, env.agent_selection)), 0) == found
-        )
+        (found,) = agent.probabilities(env)
+        assert found[mask[0] == 1] == pytest.approx(expected.tolist(), abs=1e-5)
+        assert found[agent.act(env)] == pytest.approx(found.max(), rel=1e-10)
+        assert (agent.probabilities(with_hidden_cards_exchanged(env, env.agent_selection)) == found).all()
 
 
 @every_algorithm

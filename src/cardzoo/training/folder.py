@@ -121,8 +121,7 @@ class RunFolder:
 
 def check_same_opponent(checkpoint: dict[str, Any], opponent: Agent) -> None:
     """Checkpoints of format 1 do not say."""
-    now = getattr(opponent, "sha256", None)
-    if checkpoint.get("opponent_sha256", now) != now:
+    if checkpoint.get("opponent_sha256", opponent.sha256) != opponent.sha256:
         raise CardzooError(
             f"cannot resume: the opponent {opponent.name} has changed since the run began. "
             "Put its file back, or start a new run from this one with --init"

@@ -124,7 +124,7 @@ class Loop:
         arrays |= torch_generators(self.config.settings.device)
         own = {name: getattr(self, name) for name in ("steps", "seconds", "started", "best_points")}
         about: dict[str, Any] = {"env_id": latest.header.env_id, "config": self.config.to_dict()}
-        about["opponent_sha256"] = getattr(self.opponent, "sha256", None)
+        about["opponent_sha256"] = self.opponent.sha256
         measurements = [asdict(row) for row in self.measurements]
         self.folder.write_checkpoint(arrays, about | {"loop": own, "history": measurements, "learner": data})
         self.folder.write(BEST, self.best.to_bytes())

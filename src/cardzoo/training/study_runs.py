@@ -78,7 +78,7 @@ class StudyRun:
                     raise CardzooError(
                         f"{budget} was {stored.get(budget)}, and is now {getattr(settings, budget)}"
                     )
-            if hasattr(self.opponent, "sha256") and (checkpoint := self._checkpoint()):
+            if self.opponent.sha256 and (checkpoint := self._checkpoint()):
                 check_same_opponent(checkpoint, self.opponent)
         except CardzooError as error:
             raise CardzooError(
@@ -121,7 +121,7 @@ class StudyRun:
         return None if self.result is None else self.result.scores.get(self._key(opponent))
 
     def _key(self, opponent: Agent) -> str:
-        return f"{self.deals} deals against {opponent.name} {getattr(opponent, 'sha256', '')}".strip()
+        return f"{self.deals} deals against {opponent.name} {opponent.sha256 or ''}".strip()
 
     def _checkpoint(self) -> dict[str, Any] | None:
         """None if it is missing or damaged, which fails this run alone once it has to go on."""
