@@ -81,7 +81,11 @@ def _loading(place: str) -> Iterator[None]:
 
 
 def _function_of(module: ModuleType, name: str, place: str) -> Function:
-    functions = {key: value for key, value in vars(module).items() if callable(value)}
+    functions = {
+        key: value
+        for key, value in vars(module).items()
+        if callable(value) or hasattr(type(value), "decide")  # a `Policy` object
+    }
     if not functions:
         raise CardzooError(f"{place} has no function {name!r:.100}, nor any other")
     if name not in functions:
