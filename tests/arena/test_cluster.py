@@ -161,6 +161,15 @@ def test_a_worker_with_another_version_is_named(cluster, client):
         client.run(set_version, cardzoo.__version__)
 
 
+def test_a_worker_with_another_python_is_named_and_gets_no_code(cluster, client, monkeypatch):
+    versions, odd = client.get_versions(), min(client.nthreads())
+    versions["workers"][odd]["host"]["python"] = "3.99.1.final.0"
+    monkeypatch.setattr(distributed.Client, "get_versions", lambda self: versions)
+    monkeypatch.setattr(distributed.Client, "run", lambda *_, **__: pytest.fail("code was sent"))
+    result = run(f"evaluate six random greedy --cluster {cluster.scheduler_address}")
+    assert result.exit_code == 1 and f"the worker at {odd} runs Python 3.99, and this is" in result.stderr
+
+
 def test_ctrl_c_drops_the_waiting_tasks(cluster, tmp_path):
     from cardzoo.arena.cluster import cluster_at
 

@@ -9,11 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from PIL import Image
 from support import every_table, is_over
 
 import cardzoo
 from cardzoo.arena.duel import duel
 from cardzoo.arena.tournament import Interrupted
+from cardzoo.arena.workers import LocalWorkers
 from cardzoo.envs.core.chance import Purpose
 
 
@@ -107,6 +109,23 @@ def test_processes_and_other_executors_give_the_same_figures():
         assert executor.submit(abs, -1).result() == 1
 
 
+def test_a_policy_gets_its_history_and_memory_and_the_same_figures_with_any_workers():
+    class Mine(cardzoo.Policy):
+        history, memory = 4, 1
+
+        def decide(self, turn):
+            turn.memory += turn.history[:, -1, 1:2]
+            liking = turn.rng.random(turn.action_masks.shape) + 1
+            liking[np.arange(len(turn)), turn.memory[:, 0].astype(int) % liking.shape[1]] = 3
+            return (liking * turn.action_masks).argmax(axis=1)
+
+    blocks = []
+    alone = figures(cardzoo.evaluate("six", [Mine(), "random"], deals=16, progress=blocks.append))
+    assert blocks == [2] * 8
+    with ThreadPoolExecutor(3) as executor:
+        assert figures(cardzoo.evaluate("six", [Mine(), "random"], deals=16, workers=executor)) == alone
+
+
 def test_a_duel_is_a_tournaments_first_row_and_each_purpose_has_its_own_deals():
     found = cardzoo.evaluate("six", ["greedy", "random"], deals=30, seed=3, players=3)
     scores = {each: duel(found.plan.spec, *found.plan.agents, 30, 3, each) for each in Purpose}
@@ -191,6 +210,44 @@ def test_names_stay_text(tmp_path):
     assert names[2] in (tmp_path / "plot.svg").read_text(encoding="utf-8")
 
 
+def test_latex_tables_hold_the_figures_and_escaped_names(tmp_path):
+    found = cardzoo.evaluate("six", {r"[a_b] & 5% {$x^2$} #1 ~\input --<": "random", "b": "greedy"}, deals=9)
+    found.write_latex(tmp_path / "tables.tex")
+    text, result = (tmp_path / "tables.tex").read_text(), found.results[0]
+    name = r"{[}a\_b{]} \& 5\% \{\$x\textasciicircum{}2\$\} \#1 \textasciitilde{}\textbackslash{}input -{}-"
+    assert rf"{name}\textless{{}} & b & $-${-result.points:.2f} [" in text
+    assert f"b & {found.ranking[0].rating:+.0f} [" in text
+    assert "%" not in text.replace(r"\%", "")
+
+
+@pytest.mark.parametrize(("name", "start"), [("plot.PDF", b"%PDF"), ("plot.svg", b"<?xml")])
+def test_a_plot_for_a_paper_is_drawn_in_lines_and_the_same_each_time(name, start, tmp_path):
+    found, files = cardzoo.evaluate("six", ["random", "greedy"], deals=2), set()
+    for _ in range(2):
+        found.write_plot(tmp_path / name)
+        files.add((tmp_path / name).read_bytes())
+    (drawn,) = files
+    assert drawn.startswith(start)
+    assert not any(part in drawn for part in (b"/Type3", b"/Subtype /Image", b"<image"))
+
+
+def test_a_plot_of_the_most_agents_stays_small(tmp_path):
+    cardzoo.evaluate("six", ["random"] * 32, deals=1).write_plot(tmp_path / "plot.png")
+    with Image.open(tmp_path / "plot.png") as picture:
+        assert picture.width * picture.height < 8_000_000
+
+
+def test_windows_gets_commands_for_its_shell_and_no_more_workers_than_it_allows(monkeypatch, tmp_path):
+    (bot := tmp_path / "R&D bot.py").write_text("def bot(view, legal_actions): return legal_actions[0]")
+    found = cardzoo.evaluate("six", [f"{bot}:bot", "random"], deals=1)
+    LocalWorkers(2).shutdown()  # what this imports must see the true platform
+    with monkeypatch.context() as on_windows, pytest.warns(UserWarning, match="allows 61 workers, not 64"):
+        on_windows.setattr("sys.platform", "win32")
+        command = found.plan.command(1)
+        LocalWorkers(64).shutdown()
+    assert command.startswith(f'cardzoo evaluate six "{bot}:bot" random --deals 1')
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -201,7 +258,7 @@ def test_names_stay_text(tmp_path):
         ({"seed": -1}, "seed must be"),
         ({"workers": 0}, "workers must be"),
         ({"agents": []}, "1 to 32 agents"),
-        ({"agents": ["random", 7]}, "a name, a path or a function"),
+        ({"agents": ["random", 7]}, "a name, a path, a function"),
         ({"agents": ["heurstic"]}, "Did you mean 'heuristic'"),
         ({"playrs": 3}, "Did you mean 'players'"),
         ({"table": True, "players": 3}, "takes 3 agents, not 2"),

@@ -62,11 +62,18 @@ def test_a_pipe_need_not_take_every_character():
     assert b".py:bot" in done.stdout
 
 
+@pytest.mark.parametrize("encoding", ["cp1252:surrogateescape", "cp850:surrogateescape"])
+def test_a_replay_fits_a_pipe_as_windows_makes_it(encoding):
+    done = shell(f'export PYTHONIOENCODING={encoding}; cardzoo replay "$RECORD"')
+    assert done.returncode == 0
+    assert b"Final points" in done.stdout
+
+
 def test_a_closed_pipe_ends_a_command_quietly(closed_pipe):
     assert shell('cardzoo replay "$RECORD"', stdout=closed_pipe).stderr == b""
 
 
 def test_a_closed_pipe_for_the_progress_costs_no_file(closed_pipe):
-    often = "import sys, cardzoo.cli; sys.modules['cardzoo.cli.evaluate'].SECONDS_BETWEEN_LINES = 0"
+    often = "import cardzoo.arena.progress as shown; shown.SECONDS_BETWEEN_LINES = 0"
     shell(EVALUATE, often, stdout=closed_pipe, stderr=closed_pipe)
     assert deals_written() == 2

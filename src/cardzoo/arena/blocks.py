@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numba.core import event
 
-from cardzoo.agents.base import Agent
+from cardzoo.agents.base import Agent, history_for
 from cardzoo.arena.seating import Lineup
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
@@ -29,8 +30,7 @@ class Block:
 
     def split(self, size: int) -> Iterator["Block"]:
         for start in range(0, len(self.episodes), size):
-            part = self.episodes[start : start + size]
-            yield Block(self.spec, self.agents, self.lineups, self.env_seed, part, self.keep_actions)
+            yield replace(self, episodes=self.episodes[start : start + size])
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,21 @@ class Played:
             np.sum([part.seconds for part in parts], axis=0),
         )
 
+    def as_lists(self) -> dict[str, Any]:
+        arrays = {name: array.tolist() for name, array in vars(self).items() if name != "actions"}
+        return arrays | {"actions": [actions.tolist() for actions in self.actions]}
+
+    @classmethod
+    def from_lists(cls, lists: dict[str, Any]) -> "Played":
+        return cls(
+            np.array(lists["totals"], np.int32),
+            np.array(lists["deals"], np.int16),
+            np.array(lists["cut_short"], np.int16),
+            [np.array(actions, np.int16) for actions in lists["actions"]],
+            np.array(lists["decisions"], np.int64),
+            np.array(lists["seconds"], np.float64),
+        )
+
 
 def play_block(block: Block) -> Played:
     count, players = len(block.episodes), block.spec.players
@@ -65,7 +80,7 @@ def play_block(block: Block) -> Played:
         np.zeros(len(block.agents), np.int64),
         np.zeros(len(block.agents)),
     )
-    games = Engine(block.spec, count, block.env_seed)
+    games = Engine(block.spec, count, block.env_seed, history=history_for(block.agents))
     logs = []
     # One lineup at a time, so that no batch shows an agent the same deal from two seats.
     for index, lineup in enumerate(block.lineups):

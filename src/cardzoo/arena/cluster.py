@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
@@ -89,12 +90,24 @@ def _check_workers(client: Any, address: str) -> None:
         client.wait_for_workers(1, timeout=SECONDS_TO_ANSWER)
     except TimeoutError:
         raise CardzooError(f"the Dask scheduler at {address} has no workers") from None
+    _check_python(client, address)
     # A worker that is too busy to answer, or joins later, is checked by its first task.
     with suppress(TimeoutError):
         check = _version_check(cardzoo.__version__)
         answers = client.run(check, on_error="ignore", callback_timeout=SECONDS_TO_ANSWER)
         if complaints := [answers[worker] for worker in sorted(answers) if answers[worker]]:
             raise CardzooError("\n".join(complaints))
+
+
+def _check_python(client: Any, address: str) -> None:
+    """Code is sent as bytecode, which would crash another Python. Asking for the versions sends none."""
+    versions = client.get_versions()
+    hosts = {f"the scheduler at {address}": versions["scheduler"]}
+    hosts |= {f"the worker at {worker}": found for worker, found in sorted(versions["workers"].items())}
+    pythons = {host: ".".join(found["host"]["python"].split(".")[:2]) for host, found in hosts.items()}
+    ours = "{}.{}".format(*sys.version_info)
+    if others := [f"{host} runs Python {python}" for host, python in pythons.items() if python != ours]:
+        raise CardzooError(f"{', '.join(others)}, and this is Python {ours}: a cluster needs the same")
 
 
 # These two return inner functions, which are pickled whole, and so run even where cardzoo is missing.

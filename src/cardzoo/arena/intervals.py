@@ -1,6 +1,6 @@
 """95% intervals that stay honest on few deals, skewed margins and clean sweeps.
 
-Each function takes an array by deal and rotation, and treats one deal's rotations as one sample.
+Those of a tournament take an array by deal and rotation, and treat one deal's rotations as one sample.
 """
 
 import math
@@ -33,6 +33,12 @@ def margin_interval(margins: Array, usual: float, most: float) -> Interval:
     unseen = (1 - (2 * TAIL) ** (1 / count)) * max(usual, math.sqrt(np.mean(margins**2)))
     below, above = (max(reach, unseen) for reach in reaches)
     return max(mean - below, -most), min(mean + above, most)
+
+
+def around(mean: float, error: float, count: int) -> Interval:
+    """Student's interval, for a mean of `count` values with that standard error."""
+    reach = _student(count) * error
+    return mean - reach, mean + reach
 
 
 def share_interval(shares: Array) -> Interval:

@@ -1,12 +1,20 @@
-"""All that decides a tournament's figures."""
+"""All that decides a tournament's figures, and the size of its blocks."""
 
+import os
 from dataclasses import dataclass
+from typing import Any
 
 from cardzoo.agents.base import Agent
+from cardzoo.agents.names import AgentLike
+from cardzoo.agents.policy import PolicyAgent
 from cardzoo.arena.seating import Seating
 from cardzoo.envs.core.chance import Purpose, key_from
 from cardzoo.envs.core.spec import Spec
 from cardzoo.support.commands import as_command
+
+# A short tournament is cut into this many blocks, so that workers share it and a stop loses little.
+BLOCKS_OF_BATCHES = 8
+BLOCKS_OF_SLOW_AGENTS = 128
 
 
 @dataclass(frozen=True)
@@ -14,7 +22,7 @@ class TournamentPlan:
     spec: Spec
     names: tuple[str, ...]  # as the user gave them
     agents: tuple[Agent, ...]
-    addresses: tuple[str | None, ...]  # how a command would name each agent, if it can
+    given: tuple[AgentLike, ...]  # what the agents were made from
     seating: Seating
     deals: int
     seed: int
@@ -26,11 +34,62 @@ class TournamentPlan:
         """The seed under which an env deals the tournament's episodes."""
         return key_from(self.seed, Purpose.EVALUATION)
 
+    @property
+    def blocks_matter(self) -> bool:
+        """Whether a move may depend on the games that are asked with it, by random numbers or by rounding."""
+        return not all(agent.independent for agent in self.agents)
+
+    def block_size(self, deals: int, alone: bool = False) -> int:
+        """For so many deals. Whether this process plays them `alone` counts only where no figure can tell."""
+        most = min(agent.block_deals for agent in self.agents)
+        if not all(agent.independent or isinstance(agent, PolicyAgent) for agent in self.agents):
+            return (
+                most  # batched functions and models have published figures, which other blocks would change
+            )
+        is_slow = most < Agent.block_deals
+        if alone and not is_slow and not self.blocks_matter:
+            return most
+        return max(1, min(most, deals // (BLOCKS_OF_SLOW_AGENTS if is_slow else BLOCKS_OF_BATCHES)))
+
     def command(self, deals: int) -> str | None:
-        """The command that repeats the first `deals` deals, unless an agent was handed in from Python."""
-        names = [address for address in self.addresses if address is not None]
+        """The command that repeats the first `deals` deals, if there is one."""
+        names = [address for address in map(address_of, self.given) if address is not None]
         if len(names) < len(self.agents):
+            return None
+        if self.blocks_matter and self.block_size(deals) != self.block_size(self.deals):
             return None
         seats = ["--table", ",".join(names)] if self.table else names
         counts = ["--deals", str(deals), "--seed", str(self.seed)]
         return as_command(["cardzoo", "evaluate", self.spec.game.name, *seats, *counts, *self.spec.flags()])
+
+    def originals(self) -> list[int]:
+        """For each agent, the first that is one and the same as it, under whatever name."""
+        marks = [
+            id(given) if address_of(given) is None else (each["version"], each["sha256"])
+            for given, each in zip(self.given, self.described_agents(), strict=True)
+        ]
+        return list(map(marks.index, marks))
+
+    def described_agents(self) -> list[dict[str, Any]]:
+        return [
+            {"name": name, "version": agent.name, "sha256": agent.sha256}
+            for name, agent in zip(self.names, self.agents, strict=True)
+        ]
+
+    def identity(self) -> dict[str, Any]:
+        """What must be the same for one tournament to continue another."""
+        return {
+            "env_id": self.spec.game.env_id,
+            "options": self.spec.options_dict(),
+            "seed": self.seed,
+            "agents": self.described_agents(),
+            "deals": self.deals,
+            "table": self.table,
+            "record": self.record,
+            "block_size": self.block_size(self.deals) if self.blocks_matter else None,
+        }
+
+
+def address_of(agent: AgentLike) -> str | None:
+    """How a command would name the agent, if it can."""
+    return os.fspath(agent) if isinstance(agent, str | os.PathLike) else None

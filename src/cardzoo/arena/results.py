@@ -40,7 +40,7 @@ class Evaluation(Standings):
         not_told_apart: A `Tie` for each pair whose difference may be luck.
         cut_short: The share of all deals that were blocked or capped.
         deals: The number of deals played.
-        partial: Whether Ctrl-C stopped it short of the planned deals.
+        partial: Whether it was stopped short of the planned deals.
         seconds_a_decision: Each agent's name and mean time.
     """
 
@@ -57,10 +57,7 @@ class Evaluation(Standings):
             "planned_deals": plan.deals,
             "partial": self.partial,
             "command": plan.command(self.deals),
-            "agents": [
-                {"name": name, "version": agent.name, "sha256": getattr(agent, "sha256", None)}
-                for name, agent in zip(plan.names, plan.agents, strict=True)
-            ],
+            "agents": plan.described_agents(),
             "versions": library_versions(),
             "results": [as_json(result) for result in self.results],
             "ranking": [as_json(rating) for rating in self.ranking],
@@ -92,23 +89,23 @@ class Evaluation(Standings):
         write_records(path, self.episodes())
 
     def episodes(self) -> Iterator[Episode]:
-        """Every episode, deal by deal. It needs `record=True`."""
+        """Every episode, deal by deal; only once, where copies of an agent repeat it. Needs `record=True`."""
         if not self.plan.record:
             raise CardzooError("the actions were not kept: evaluate with record=True")
-        plan, env_seed = self.plan, self.plan.env_seed
+        return self._episodes()
+
+    def _episodes(self) -> Iterator[Episode]:
+        plan, env_seed, logs = self.plan, self.plan.env_seed, iter(self.played.actions)
         names = [tuple(plan.names[agent] for agent in lineup) for lineup in plan.seating.lineups]
-        order = itertools.product(range(self.deals), enumerate(names))
-        return (
-            Episode(
-                plan.spec,
-                env_seed,
-                deal,
-                seated,
-                tuple(actions.tolist()),
-                tuple(self.played.totals[deal, lineup].tolist()),
-            )
-            for (deal, (lineup, seated)), actions in zip(order, self.played.actions, strict=True)
-        )
+        original_of = plan.originals()
+        originals = [tuple(original_of[agent] for agent in lineup) for lineup in plan.seating.lineups]
+        for deal, by_lineup in enumerate(self.played.totals):
+            seen = set()
+            for seated, who, totals in zip(names, originals, by_lineup.tolist(), strict=True):
+                actions = tuple(next(logs).tolist())
+                if (who, actions) not in seen:
+                    seen.add((who, actions))
+                    yield Episode(plan.spec, env_seed, deal, seated, actions, tuple(totals))
 
     def csv_rows(self) -> Iterator[tuple[Any, ...]]:
         spec, played = self.plan.spec, self.played

@@ -124,7 +124,7 @@ class Suite:
             "env_seed": plan.env_seed,
             "partial": self.partial,
             "command": as_command(["cardzoo", "evaluate", plan.spec.game.name, plan.names[0], "--suite"]),
-            "agents": self.evaluations[0].to_dict()["agents"],
+            "agents": plan.described_agents(),
             "versions": library_versions(),
             "results": [
                 as_json(result) | {"options": evaluation.plan.spec.options_dict(), "deals": evaluation.deals}

@@ -2,9 +2,10 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -13,11 +14,11 @@ from cardzoo.agents.base import Agent
 from cardzoo.agents.baselines import BASELINES
 from cardzoo.agents.failure import BotError
 from cardzoo.agents.names import AgentLike, make_agent
-from cardzoo.arena.blocks import Block, Played, play_block
-from cardzoo.arena.plan import TournamentPlan
+from cardzoo.arena.plan import TournamentPlan, address_of
+from cardzoo.arena.playing import Progress, Tournaments
 from cardzoo.arena.results import Evaluation
 from cardzoo.arena.seating import seat_pairs, seat_table
-from cardzoo.arena.workers import LocalWorkers, Workers, in_order
+from cardzoo.arena.workers import LocalWorkers, Workers
 from cardzoo.envs.core.spec import Spec
 from cardzoo.registry import find_game
 from cardzoo.support.errors import CardzooError, plain
@@ -26,7 +27,6 @@ from cardzoo.support.limits import MAX_DEALS
 from cardzoo.support.settings import checked_value
 
 Agents = AgentLike | Iterable[AgentLike] | Mapping[str, AgentLike]
-Progress = Callable[[int], object]
 
 Deals = Annotated[int, Meta(ge=1, le=MAX_DEALS)]
 Seed = Annotated[int, Meta(ge=0)]
@@ -55,6 +55,7 @@ def evaluate(
     workers: int | Executor = 1,
     cluster: str | None = None,
     record: bool = False,
+    checkpoint: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Evaluation:
@@ -70,16 +71,40 @@ def evaluate(
         workers: A number of local processes, or any executor. The figures do not depend on it.
         cluster: The address of a Dask scheduler, in place of `workers`.
         record: Keeps the actions, for `write_records`.
-        progress: Called with the number of deals in each block that is finished.
+        checkpoint: A file that keeps the finished deals. The same call then continues from it.
+        progress: Called with the number of deals in each block that is finished, or in the checkpoint.
         **options: The game's rule options.
 
     Raises:
-        BotError: A user's function failed, or chose an illegal action.
-        KeyboardInterrupt: After Ctrl-C. Its `partial` is an `Evaluation` of the finished deals, or None.
+        BotError: A user's function failed, or chose an illegal action. Its `partial` is an `Evaluation`
+            of the finished deals, or None.
+        KeyboardInterrupt: After Ctrl-C, with the same `partial`.
     """
-    plan = plan_tournament(game, agents, deals, seed, table=table, record=record, options=options)
-    with executor_for(workers, cluster) as executor:
-        return play_tournament(plan, executor, progress)
+    if checkpoint is not None and not isinstance(checkpoint, str | os.PathLike):
+        raise CardzooError(f"checkpoint must be the path of a file, not {checkpoint!r:.60}")
+    with keeping_the_folder() as folder:
+        plan = plan_tournament(game, agents, deals, seed, table=table, record=record, options=options)
+        workplace = executor_for(workers, cluster)
+        tournaments = Tournaments([plan], None if checkpoint is None else folder / checkpoint)
+        try:
+            with workplace as executor:
+                tournaments.play(executor, progress)
+        except KeyboardInterrupt:
+            raise Interrupted(next(iter(tournaments.so_far()), None)) from None
+        except BotError as error:
+            error.partial = next(iter(tournaments.so_far()), None)
+            raise
+    return tournaments.so_far()[0]
+
+
+@contextmanager
+def keeping_the_folder() -> Iterator[Path]:
+    """A bot may change the working folder to find its files. The caller's paths mean the one before."""
+    folder = Path.cwd()
+    try:
+        yield folder
+    finally:
+        os.chdir(folder)
 
 
 def plan_tournament(
@@ -100,12 +125,12 @@ def plan_tournament(
         raise CardzooError(
             f"{deals:,} deals make {episodes:,} episodes, and the limit for a {what} is {most:,}"
         )
-    made = tuple(make_agent(agent) for _, agent in entries)
+    given = tuple(agent for _, agent in entries)
+    made = _make_agents(given)
     for agent in made:
         agent.check(spec)
     names = tuple(name or agent.name for (name, _), agent in zip(entries, made, strict=True))
-    addresses = tuple(_typed(agent) for _, agent in entries)
-    return TournamentPlan(spec, names, made, addresses, seating, deals, seed, table, record)
+    return TournamentPlan(spec, names, made, given, seating, deals, seed, table, record)
 
 
 def executor_for(
@@ -124,23 +149,16 @@ def executor_for(
     return nullcontext() if count == 1 else LocalWorkers(count)
 
 
-def play_tournament(plan: TournamentPlan, executor: Executor | None, progress: Progress | None) -> Evaluation:
-    whole = Block(plan.spec, plan.agents, plan.seating.lineups, plan.env_seed, range(plan.deals), plan.record)
-    # The size depends on the agents alone, as a network's rounding may depend on the size of its batch.
-    blocks = whole.split(min(agent.block_deals for agent in plan.agents))
-    parts: list[Played] = []
-    try:
-        with closing(in_order(play_block, blocks, executor)) as finished:
-            for part in finished:
-                parts.append(part)
-                if progress is not None:
-                    progress(len(part.totals))
-    except KeyboardInterrupt:
-        raise Interrupted(Evaluation(plan, Played.joined(parts)) if parts else None) from None
-    except BotError as error:
-        error.save_position(plan.seed)
-        raise
-    return Evaluation(plan, Played.joined(parts))
+def _make_agents(agents: Iterable[AgentLike]) -> tuple[Agent, ...]:
+    """Each is looked for in the present folder. Play goes on in the one that a bot's file has moved to."""
+    made, for_play = [], Path.cwd()
+    for agent in agents:
+        with keeping_the_folder() as folder:
+            made.append(make_agent(agent))
+            if Path.cwd() != folder:
+                for_play = Path.cwd()
+    os.chdir(for_play)
+    return tuple(made)
 
 
 def _entries(agents: Agents) -> list[tuple[str | None, AgentLike]]:
@@ -148,12 +166,8 @@ def _entries(agents: Agents) -> list[tuple[str | None, AgentLike]]:
     if isinstance(agents, Mapping):
         return [(str(name), agent) for name, agent in agents.items()]
     if isinstance(agents, str | os.PathLike | Agent) or not isinstance(agents, Iterable):
-        return [(_typed(agents), agents)]
-    return [(_typed(agent), agent) for agent in agents]
-
-
-def _typed(agent: AgentLike) -> str | None:
-    return os.fspath(agent) if isinstance(agent, str | os.PathLike) else None
+        return [(address_of(agents), agents)]
+    return [(address_of(agent), agent) for agent in agents]
 
 
 def _spec(game: str, options: Mapping[str, Any], seats: int | None) -> Spec:

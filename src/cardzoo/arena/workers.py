@@ -4,12 +4,15 @@ import itertools
 import multiprocessing
 import os
 import signal
+import sys
 import threading
-from collections import deque
+import time
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing.connection import Connection, wait
+from queue import SimpleQueue
 from typing import Annotated, Any, ParamSpec, TypeVar
 
 from msgspec import Meta
@@ -25,23 +28,47 @@ Workers = Annotated[int, Meta(ge=1, le=MAX_WORKERS)]
 
 TASKS_AHEAD = 1024
 SECONDS_TO_STOP = 2.0
+MAX_WORKERS_ON_WINDOWS = 61  # a process there can wait for no more at once
 
 # A worker holds this between tasks. If it died while sending a result, its pool would wait for ever.
 _between_tasks = threading.Lock()
 
 
-def in_order(function: Callable[[T], R], tasks: Iterable[T], executor: Executor | None) -> Generator[R]:
-    """The results in the order of the tasks, never of their finishing. Closing it cancels the rest."""
+def as_finished(
+    function: Callable[[T], R], tasks: Iterable[T], executor: Executor | None
+) -> Generator[tuple[T, R]]:
+    """Each task with its result, as soon as there is one. Closing it cancels the rest.
+
+    The tasks before one that fails are still finished, so that the same error comes with any workers.
+    """
     if executor is None:
-        yield from map(function, tasks)
+        yield from ((task, function(task)) for task in tasks)
         return
-    futures = (executor.submit(function, task) for task in tasks)
-    waiting: deque[Future[R]] = deque()
+    numbered, failure = enumerate(tasks), None
+    waiting: dict[Future[R], tuple[int, T]] = {}
+    ended: SimpleQueue[Future[R]] = SimpleQueue()
     try:
-        waiting.extend(itertools.islice(futures, TASKS_AHEAD))
-        while waiting:
-            yield waiting.popleft().result()
-            waiting.extend(itertools.islice(futures, 1))
+        while True:
+            for number, task in itertools.islice(numbered, 0 if failure else TASKS_AHEAD - len(waiting)):
+                waiting[future := executor.submit(function, task)] = number, task
+                future.add_done_callback(ended.put)
+            if not waiting:
+                break
+            if (future := ended.get()) not in waiting:
+                continue
+            number, task = waiting.pop(future)
+            if (error := future.exception()) is None:
+                yield task, future.result()
+            elif isinstance(error, BrokenExecutor):
+                waiting.clear()  # the executor is failing them all
+                raise error
+            else:
+                failure = error
+                for later in [each for each, (place, _) in waiting.items() if place > number]:
+                    later.cancel()
+                    del waiting[later]
+        if failure:
+            raise failure
     except BrokenExecutor:
         raise CardzooError(
             "a worker process died. A bot may have crashed it, memory may have run out, or a script "
@@ -56,6 +83,9 @@ class LocalWorkers(ProcessPoolExecutor):
     """Spawned processes that drop their work when the `with` block is left, or this process dies."""
 
     def __init__(self, workers: int) -> None:
+        if sys.platform == "win32" and workers > MAX_WORKERS_ON_WINDOWS:
+            warnings.warn(f"Windows allows {MAX_WORKERS_ON_WINDOWS} workers, not {workers}", stacklevel=1)
+            workers = MAX_WORKERS_ON_WINDOWS
         context = multiprocessing.get_context("spawn")
         self._theirs, self._lifeline = context.Pipe(duplex=False)
         super().__init__(workers, context, _start_worker, (self._theirs,))
@@ -66,10 +96,25 @@ class LocalWorkers(ProcessPoolExecutor):
 
     def __exit__(self, kind: type[BaseException] | None, *error: object) -> None:
         if kind is not None:
-            self._lifeline.close()
+            self._stop_workers()
         self.shutdown(cancel_futures=True)
         self._lifeline.close()
         self._theirs.close()
+
+    def _stop_workers(self) -> None:
+        # The executor has no public way to its processes before Python 3.14.
+        processes = list((self._processes or {}).values())
+        deadline = time.monotonic() + SECONDS_TO_STOP + 1
+        try:
+            # First, since Python 3.11's executor trips over cancelled tasks when it finds a worker dead.
+            self.shutdown(wait=False, cancel_futures=True)
+            self._lifeline.close()
+            for process in processes:
+                wait([process.sentinel], max(deadline - time.monotonic(), 0))
+        finally:
+            # Native code that keeps the GIL does not let its process see that the lifeline is cut.
+            for process in processes:
+                process.kill()
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 import warnings
 from typing import Any
@@ -15,6 +16,8 @@ from cardzoo.cli.evaluate import evaluate
 from cardzoo.cli.play import play
 from cardzoo.cli.replay import replay
 from cardzoo.cli.train import train
+
+_TORCH_LACKS_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory")
 
 
 class PlainErrors(click.Command):
@@ -32,6 +35,11 @@ class PlainErrors(click.Command):
             if isinstance(error, BotError):
                 error.save_position()
             raise click.ClickException(str(error)) from None
+        except (MemoryError, RuntimeError) as error:
+            if isinstance(error, RuntimeError) and not _TORCH_LACKS_MEMORY.search(str(error)):
+                raise
+            cause = f" ({error})" if str(error) else ""
+            raise click.ClickException(f"out of memory{cause}. Ask for less work at once") from None
 
 
 class _Commands(PlainErrors, click.Group):
@@ -47,7 +55,7 @@ def _prepare_streams() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
 
 

@@ -1,26 +1,29 @@
 """`cardzoo evaluate`."""
 
 import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
 
-from cardzoo.cli.options import Count, cluster_option, game_argument, rule_options, seed_option
-from cardzoo.cli.outputs import check_outputs
+from cardzoo.cli.options import (
+    Count,
+    cluster_option,
+    game_argument,
+    rule_options,
+    seed_option,
+    workers_option,
+)
+from cardzoo.cli.outputs import check_outputs, files_of, tell, write_outputs
+from cardzoo.cli.stopping import STOPPED_BY_CTRL_C, sigterm_as_ctrl_c
 from cardzoo.support.errors import CardzooError
-from cardzoo.support.limits import MAX_DEALS, MAX_WORKERS
+from cardzoo.support.limits import MAX_DEALS
 
 if TYPE_CHECKING:
     from cardzoo.arena.plan import TournamentPlan
     from cardzoo.arena.results import Evaluation
-
-STOPPED_BY_CTRL_C = 130
-SECONDS_BETWEEN_LINES = 10
+    from cardzoo.arena.suite import Suite
 
 
 @click.command()
@@ -33,14 +36,15 @@ SECONDS_BETWEEN_LINES = 10
 @click.option(
     "--suite", is_flag=True, help="Play one agent over the game's fixed tables, deals and baselines."
 )
-@click.option(
-    "--workers", type=Count(1, MAX_WORKERS), default=1, help="Processes; the figures stay the same."
-)
+@workers_option
 @cluster_option
 @click.option("--json", type=Path, help="Write the results, with all that repeats them.")
 @click.option("--csv", type=Path, help="Write a row for each episode and seat.")
 @click.option("--plot", type=Path, help="Draw the cross table and the ranking (.png, .svg, .pdf).")
+@click.option("--latex", type=Path, help="Write the results as LaTeX tables.")
 @click.option("--record", type=Path, help="Write every episode's actions, as JSON Lines.")
+@click.option("--checkpoint", type=Path, help="Keep the finished deals here, and continue from them.")
+@sigterm_as_ctrl_c()
 def evaluate(
     game: str,
     agents: tuple[str, ...],
@@ -59,45 +63,41 @@ def evaluate(
     expert+search, a run folder, sample:RUN, sb3:MODEL.zip, FILE.py:FUNCTION, MODULE:FUNCTION and
     policy:FILE.py:FUNCTION.
     """
-    from cardzoo.arena import report
     from cardzoo.arena.suite import Suite
-    from cardzoo.arena.tournament import plan_tournament
+    from cardzoo.arena.tournament import keeping_the_folder, plan_tournament
 
     names = _names(agents, table)
     outputs = {f"--{flag}": path for flag, path in files.items() if path is not None}
-    check_outputs(outputs, (place for name in names for place in _files_of(name)))
+    check_outputs(outputs, (place for name in names for place in files_of(name)))
     if "--plot" in outputs:
         from cardzoo.arena.pictures import format_of
 
         format_of(outputs["--plot"])
-
-    record = "--record" in outputs
-    found: Suite | Evaluation
     if suite:
         _check_nothing_varies(names, rules)
-        found = Suite.of(game, names[0], record)
-        found.evaluations = _play(found.plans, workers, cluster)
-    else:
-        plan = plan_tournament(
-            game, names, deals, seed, table=table is not None, record=record, options=rules
-        )
-        (found,) = _play([plan], workers, cluster)
 
-    writers = {
-        "--json": found.write_json,
-        "--csv": found.write_csv,
-        "--record": found.write_records,
-        "--plot": found.write_plot,
-    }
-    # Neither a closed pipe nor a full disk may cost the other's copy of the results.
-    try:
-        report.show(found.report())
-    finally:
-        for flag, write in writers.items():
-            if flag in outputs:
-                write(outputs[flag])
-    click.echo(report.timings(found.seconds_a_decision), err=True)
-    if found.partial:
+    record, mixed = "--record" in outputs, table is not None
+    with keeping_the_folder() as folder:
+        if suite:
+            fixed = Suite.of(game, names[0], record)
+            plans = fixed.plans
+        else:
+            plans = [plan_tournament(game, names, deals, seed, table=mixed, record=record, options=rules)]
+        checkpoint = folder / outputs["--checkpoint"] if "--checkpoint" in outputs else None
+        evaluations, stop = _play(plans, checkpoint, workers, cluster)
+
+    if evaluations:
+        if suite:
+            fixed.evaluations = evaluations
+        try:
+            _hand_out(fixed if suite else evaluations[0], outputs)
+        except (CardzooError, OSError) as error:
+            if not isinstance(stop, Exception):
+                raise
+            tell(f"Error: {error}")
+    if isinstance(stop, Exception):
+        raise stop
+    if stop is not None:
         sys.exit(STOPPED_BY_CTRL_C)
 
 
@@ -107,12 +107,6 @@ def _names(agents: tuple[str, ...], table: str | None) -> list[str]:
     if table is None and not agents:
         raise click.UsageError("name at least one agent, such as heuristic")
     return list(agents) if table is None else [name.strip() for name in table.split(",")]
-
-
-def _files_of(name: str) -> list[str]:
-    """Every stretch between colons, since any may be the path of the agent's file."""
-    parts = name.split(":")
-    return [":".join(parts[start:stop]) for stop in range(len(parts) + 1) for start in range(min(stop, 2))]
 
 
 def _check_nothing_varies(names: list[str], rules: dict[str, Any]) -> None:
@@ -126,46 +120,51 @@ def _check_nothing_varies(names: list[str], rules: dict[str, Any]) -> None:
         raise CardzooError(f"--suite takes one agent, not {len(names)}")
 
 
-def _play(plans: list["TournamentPlan"], workers: int, cluster: str | None) -> list["Evaluation"]:
-    """An evaluation of each plan, or after Ctrl-C as much of them as is finished."""
-    from cardzoo.arena.tournament import Interrupted, executor_for, play_tournament
+def _play(
+    plans: list["TournamentPlan"], checkpoint: Path | None, workers: int, cluster: str | None
+) -> tuple[list["Evaluation"], BaseException | None]:
+    """An evaluation of each plan, or as much of them as is finished, with what stopped the rest."""
+    from cardzoo.arena.playing import Tournaments
+    from cardzoo.arena.progress import counting
+    from cardzoo.arena.tournament import executor_for
 
-    evaluations = []
+    workplace, tournaments = executor_for(workers, cluster), Tournaments(plans, checkpoint)
+    done, total = 0, sum(plan.deals for plan in plans)
+    if tournaments.deals_finished:
+        tell(f"Continuing: {tournaments.deals_finished:,} of {total:,} deals are in {checkpoint}")
     try:
-        with (
-            executor_for(workers, cluster) as executor,
-            _progress(sum(plan.deals for plan in plans)) as advance,
-        ):
-            for plan in plans:
-                evaluations.append(play_tournament(plan, executor, advance))
-    except KeyboardInterrupt as stop:
-        if isinstance(stop, Interrupted) and stop.partial is not None:
-            evaluations.append(stop.partial)
-        if not evaluations:
-            click.echo("Stopped before the first block of deals was finished.", err=True)
-            sys.exit(STOPPED_BY_CTRL_C)
-        click.echo("Stopped. The results are partial: they cover the finished blocks of deals.", err=True)
-    return evaluations
+        with workplace as executor, counting("Played", "deals") as show:
+
+            def advance(deals: int) -> None:
+                nonlocal done
+                done += deals
+                show(done, total)
+
+            tournaments.play(executor, advance)
+    except (KeyboardInterrupt, Exception) as stop:
+        if evaluations := tournaments.so_far():
+            tell("Stopped. The results are partial: they cover the finished blocks of deals.")
+        elif isinstance(stop, KeyboardInterrupt):
+            tell("Stopped before the first block of deals was finished.")
+        if checkpoint is not None and tournaments.deals_finished:
+            tell(f"The same command continues from {checkpoint}")
+        return evaluations, stop
+    return tournaments.so_far(), None
 
 
-@contextmanager
-def _progress(total: int) -> Iterator[Callable[[int], None]]:
-    """A bar on a terminal, and otherwise a line now and then."""
-    from rich.console import Console
-    from rich.progress import Progress
+def _hand_out(found: "Evaluation | Suite", outputs: dict[str, Path]) -> None:
+    from cardzoo.arena import report
 
-    console = Console(stderr=True)
-    with Progress(
-        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
-    ) as bar:
-        task, last_line = bar.add_task("Playing", total=total), time.monotonic()
-
-        def advance(deals: int) -> None:
-            nonlocal last_line
-            bar.advance(task, deals)
-            if not console.is_terminal and time.monotonic() > last_line + SECONDS_BETWEEN_LINES:
-                last_line = time.monotonic()
-                with suppress(BrokenPipeError):  # the files are still wanted
-                    click.echo(f"Played {bar.tasks[0].completed:,.0f} of {total:,} deals", err=True)
-
-        yield advance
+    writers = {
+        "--json": found.write_json,
+        "--csv": found.write_csv,
+        "--record": found.write_records,
+        "--latex": found.write_latex,
+        "--plot": found.write_plot,
+    }
+    # Neither a closed pipe nor a full disk may cost the other's copy of the results.
+    try:
+        report.show(found.report())
+    finally:
+        write_outputs(outputs, writers)
+    tell(report.timings(found.seconds_a_decision))

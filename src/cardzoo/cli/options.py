@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from cardzoo.support.errors import CardzooError, plain
+from cardzoo.support.limits import MAX_WORKERS
 
 Command = Callable[..., Any]
 
@@ -34,6 +35,10 @@ class Count(click.types.IntParamType):
 game_argument = click.argument("game")
 
 seed_option = click.option("--seed", type=Count(0, MAX_SEED), default=0, help="Decides all chance.")
+
+workers_option = click.option(
+    "--workers", type=Count(1, MAX_WORKERS), default=1, help="Processes; the figures stay the same."
+)
 
 cluster_option = click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler, in place of --workers.")
 

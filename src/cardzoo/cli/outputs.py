@@ -1,9 +1,13 @@
-"""Checks the files that a command will write, before it starts on its work."""
+"""A command's files: checked before it starts on its work, and written after it."""
 
 import itertools
 import os
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
+
+import click
 
 from cardzoo.support.errors import CardzooError
 from cardzoo.training.run_files import RUN_FILES
@@ -24,6 +28,33 @@ def check_outputs(outputs: dict[str, Path], inputs: Iterable[str] = ()) -> None:
             raise CardzooError(f"{flag} would overwrite {outputs[flag]}, which this command reads")
 
 
+def files_of(name: str) -> list[str]:
+    """Every stretch between colons, since any may be the path of the agent's file."""
+    parts = name.split(":")
+    return [":".join(parts[start:stop]) for stop in range(len(parts) + 1) for start in range(min(stop, 2))]
+
+
+def write_outputs(outputs: dict[str, Path], writers: Mapping[str, Callable[[Path], object]]) -> None:
+    """Both are by flag. A file that fails is named, and costs none of the others."""
+    failures = []
+    for flag, write in writers.items():
+        try:
+            if flag in outputs:
+                write(outputs[flag])
+        except CardzooError as error:
+            failures.append(f"{flag}: {error}")
+        except Exception as error:  # such as a plot that memory cannot hold
+            failures.append(f"{flag}: cannot write {outputs[flag]}: {error!r}")
+    if failures:
+        raise CardzooError("\n".join(failures))
+
+
+def tell(message: str) -> None:
+    """On standard error. Where nobody reads that any more, the files are still wanted."""
+    with suppress(BrokenPipeError):
+        click.echo(message, err=True)
+
+
 def _check_writable(flag: str, path: Path) -> None:
     try:
         if path.is_fifo():
@@ -32,5 +63,7 @@ def _check_writable(flag: str, path: Path) -> None:
         path.open("a").close()
         if is_new:
             path.resolve().unlink()
+        elif path.is_file():  # its successor is written beside it
+            tempfile.TemporaryFile(dir=path.resolve().parent).close()
     except OSError as error:
         raise CardzooError(f"{flag}: cannot write {path}: {error.strerror}") from None
