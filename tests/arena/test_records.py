@@ -69,6 +69,74 @@ def test_arrays_hold_what_each_mover_saw_and_went_on_to_earn(game, reward, tmp_p
         assert np.array_equal(whole[np.array(movers) == "greedy"], part)
 
 
+@every_game
+def test_arrays_hold_seats_boundaries_the_history_and_the_hidden_cards(game, tmp_path):
+    records = recorded(tmp_path, game, deals=1)[1] + recorded(tmp_path, game, deals=1, seed=1)[1][:1]
+    rows = []
+    for index, episode in enumerate(records):
+        env, is_first = env_at_start(episode), True
+        for action in episode.actions:
+            seat = env.possible_agents.index(mover := env.agent_selection)
+            if episode.agents[seat] == "greedy":
+                history = np.concatenate([np.full((5, 4), -1), env.history(mover)])[-5:]
+                rows.append((seat, index, is_first, history, env.state()))
+                is_first = False
+            env.step(action)
+    *expected, states = map(np.array, zip(*rows, strict=True))
+    found = records.arrays(agent="greedy", history=5, hidden=True)
+    got = found.seats, found.episodes, found.episode_starts, found.history
+    assert all(map(np.array_equal, got, expected))
+    everything = env.state_layout.decode(states)
+    for name, field in found.hidden_layout.decode(found.hidden).items():
+        assert np.array_equal(field, everything[name])
+    assert found.hidden.any() and records.arrays().hidden is None
+
+
+def test_episodes_of_several_tables_keep_their_order(tmp_path):
+    two, three = (recorded(tmp_path, "six", deals=1, players=players)[1] for players in (2, 3))
+    records = two[:1] + three[:2] + two[1:]
+    singly = zip(*(episode.arrays("dense") for episode in records), strict=True)
+    assert all(map(np.array_equal, records.arrays("dense"), map(np.concatenate, singly)))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"agent": "gredy"}, "Choose from: 'greedy', 'random'"),
+        ({"observation": "pixels"}, "unknown observation"),
+        ({"history": -1}, "history must be"),
+        ({"hidden": "some"}, "hidden must be"),
+    ],
+)
+def test_arrays_refuse_bad_arguments(arguments, message):
+    with pytest.raises(cardzoo.CardzooError, match=message):
+        cardzoo.read_records(FIXTURE).arrays(**arguments)
+
+
+def test_copies_of_one_agent_record_each_game_once():
+    def lowest(view, legal_actions):
+        return legal_actions[0]
+
+    def count(agents, **options):
+        return len(list(cardzoo.evaluate("six", agents, deals=2, record=True, **options).episodes()))
+
+    assert count(["greedy", "greedy"]) == count(["greedy", "Greedy-v0"], players=3) == 2
+    assert count({"one": lowest, "other": lowest}) == 2
+    assert count({"one": lowest, "other": lambda view, legal_actions: legal_actions[0]}) == 4
+    unseeded = np.random.default_rng(0)
+    assert count([lambda view, legal_actions: unseeded.choice(legal_actions)] * 2) == 4
+
+
+def test_an_episode_that_broke_off_is_replayed_but_gives_no_arrays(tmp_path):
+    (path := tmp_path / "broken.jsonl").write_text(
+        json.dumps(SECOND | {"totals": None, "actions": SECOND["actions"][:3]})
+    )
+    shown = replay(path).stdout
+    assert shown.count("\nStep ") == 3 and "broke off" in shown
+    with pytest.raises(cardzoo.CardzooError, match=r"line 1: .*broke off"):
+        cardzoo.read_records(path)
+
+
 def test_the_first_format_still_opens_also_as_windows_saves_it(tmp_path):
     records = cardzoo.read_records(FIXTURE)
     assert [episode.agents for episode in records] == [("greedy", "random"), ("random", "greedy")]

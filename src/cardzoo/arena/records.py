@@ -1,16 +1,19 @@
 """Episodes as JSON Lines. Each line stands alone: it names the game, the deal and the actions."""
 
+import functools
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, SupportsIndex, overload
 
-import numpy as np
+import msgspec
 from msgspec import Meta
 
-from cardzoo.envs.core.records import Array
+from cardzoo.arena.replaying import EPISODES_AT_ONCE, Recorded, Replay, check_choice, check_episodes
+from cardzoo.arena.transitions import Transitions, transitions
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
 from cardzoo.envs.engine import Episode as EpisodeNumber
@@ -23,25 +26,17 @@ RECORD_FORMAT = 1
 MAX_LINE_BYTES = 10_000_000
 
 
-class Transitions(NamedTuple):
-    """A row for each step, as the mover saw it. A return sums the mover's rewards from that step on."""
-
-    observations: Array
-    masks: Array
-    actions: Array
-    returns: Array
-
-
 @dataclass(frozen=True)
-class Episode:
-    """One deal or match. `env.reset(seed=seed, options={"episode": episode})` deals its cards."""
+class Episode(Recorded):
+    """One deal or match. `env.reset(seed=seed, options={"episode": episode})` deals its cards.
 
-    spec: Spec
-    seed: int
-    episode: int
-    agents: tuple[str, ...]
-    actions: tuple[int, ...]
-    totals: tuple[int, ...]
+    Attributes:
+        seed: With `episode`, it decides the cards.
+        episode: Its number under that seed.
+        agents: The name in each seat.
+        actions: All seats' actions, in the order of play.
+        totals: Each seat's final points, or None if it broke off.
+    """
 
     def to_json(self) -> str:
         keys = {
@@ -56,52 +51,54 @@ class Episode:
         }
         return json.dumps(keys, separators=(",", ":"))
 
-    def steps(self, reward: str = "score") -> Iterator[tuple[Engine, int | None]]:
+    def steps(self, reward: str = "score", history: int = 0) -> Iterator[tuple[Engine, int | None]]:
         """The game before each action, with that action, and at its end with None. The game is reused."""
-        games = Engine(Spec.of(self.spec.game, self.spec.options_dict(), reward), 1, self.seed)
-        games.start(games.rows, np.array([self.episode], np.int64))
-        table = games.tables[0]
-        for step, action in enumerate(self.actions):
-            if not table["num_legal"]:
-                raise CardzooError(f"the episode is over after {step} of its {len(self.actions)} actions")
-            if action not in table["legal"][: table["num_legal"]].tolist():
-                raise CardzooError(f"at step {step + 1}, {games.illegal_action_error(0, action)}")
-            yield games, action
-            games.step(games.rows, np.array([action], np.int64))
-        if table["num_legal"]:
-            raise CardzooError(f"the episode is not over after its {len(self.actions)} actions")
-        if (totals := table["totals"][: self.spec.players].tolist()) != list(self.totals):
-            raise CardzooError(f"the actions lead to the totals {totals}, not {list(self.totals)}")
-        yield games, None
+        replay = Replay([self], self.spec.paying(reward), history)
+        for _, places in replay.steps():
+            yield replay.games, self.actions[places[0]]
+        yield replay.games, None
 
-    def arrays(self, reward: str = "score", agent: str | None = None) -> Transitions:
-        """The steps of all seats, or of those that `agent` held."""
-        seen, seats, paid = [], [], []
-        for games, action in self.steps(reward):
-            paid.append(games.tables["rewards"][0].copy())
-            if action is not None:
-                seats.append(int(games.tables["to_play"][0]))
-                seen.append(games.observe(games.rows, np.array(seats[-1:], np.int64)))
-        returns = (paid[-1] - np.array(paid[:-1]))[np.arange(len(seats)), seats].astype(np.float32)
-        observations, masks = map(np.concatenate, zip(*seen, strict=True))
-        kept = [agent in (None, self.agents[seat]) for seat in seats]
-        return Transitions(
-            observations[kept], masks[kept], np.array(self.actions, np.int64)[kept], returns[kept]
-        )
+    def arrays(self, reward: str = "score", agent: str | None = None, **wanted: Any) -> Transitions:
+        """As `Records.arrays`, but without rows if the agent held no seat."""
+        return transitions([self], reward, agent, **wanted)
 
 
 class Records(list[Episode]):
-    """The episodes of a file."""
+    """The episodes of a file. A slice or a sum of them is `Records` again."""
 
-    def arrays(self, reward: str = "score", agent: str | None = None) -> Transitions:
-        """`(observations, masks, actions, returns)` over all episodes, of all seats or of one agent's."""
-        if len(env_ids := sorted({episode.spec.game.env_id for episode in self})) != 1:
-            raise CardzooError(f"arrays need episodes of one game, and these have {env_ids}")
-        names = sorted({name for episode in self for name in episode.agents})
-        if agent is not None and agent not in names:
-            raise CardzooError(f"no seat was held by {agent!r}. Choose from: {', '.join(names)}")
-        parts = [episode.arrays(reward, agent) for episode in self if agent in (None, *episode.agents)]
-        return Transitions(*map(np.concatenate, zip(*parts, strict=True)))
+    def arrays(
+        self,
+        reward: str = "score",
+        agent: str | None = None,
+        *,
+        observation: str = "features",
+        history: int = 0,
+        hidden: bool = False,
+    ) -> Transitions:
+        """A row for each step of each episode, in the order of play.
+
+        Args:
+            reward: What the returns sum: "score", "dense" or "win".
+            agent: Keeps only the steps of the seats that this agent held.
+            observation: "features" or "raw".
+            history: How many of the history's last rows each step gets.
+            hidden: Whether each step gets the cards that its mover could not see.
+        """
+        check_choice(self, agent)
+        return transitions(self, reward, agent, observation=observation, history=history, hidden=hidden)
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Episode: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Records": ...
+    def __getitem__(self, index: SupportsIndex | slice) -> "Episode | Records":
+        return Records(super().__getitem__(index)) if isinstance(index, slice) else super().__getitem__(index)
+
+    def __add__(self, others: list[Episode]) -> "Records":  # type: ignore[override]
+        return Records(super().__add__(others))
+
+    def copy(self) -> "Records":
+        return self[:]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,7 +109,7 @@ class _Line:
     seed: Annotated[int, Meta(ge=0)]
     episode: EpisodeNumber
     agents: tuple[str, ...]
-    totals: tuple[int, ...]
+    totals: tuple[int, ...] | None
     actions: tuple[int, ...]
 
 
@@ -125,26 +122,61 @@ def read_records(path: str | Path) -> Records:
     return Records(each_record(path))
 
 
-def each_record(path: str | Path) -> Iterator[Episode]:
+def each_record(path: str | Path, unfinished: bool = False) -> Iterator[Episode]:
+    """`unfinished` also takes episodes that broke off."""
     found = False
     try:
         with Path(path).open("rb") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), start=1):
-                try:
-                    episode = read_line(line)
-                except CardzooError as error:
-                    raise CardzooError(f"{path}, line {number}: {error}") from None
-                if episode is not None:
-                    found = True
-                    yield episode
+            lines = enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), start=1)
+            for some in _in_batches(lines):
+                episodes = _read_lines(path, some, unfinished)
+                found |= bool(episodes)
+                yield from episodes
     except OSError as error:
         raise CardzooError(f"cannot read {path}: {error.strerror}") from None
     if not found:
         raise CardzooError(f"{path} holds no episodes")
 
 
-def read_line(line: bytes) -> Episode | None:
+def read_line(line: bytes, unfinished: bool = False) -> Episode | None:
     """The episode, checked by playing it, or None for a blank line."""
+    if (episode := _parse(line, unfinished)) is not None:
+        try:
+            check_episodes([episode])
+        except CardzooError as error:
+            if not _looks_rounded(episode.seed):
+                raise
+            raise CardzooError(f"{error}. The seed looks rounded, as by jq 1.6 or JavaScript") from None
+    return episode
+
+
+def _in_batches(lines: Iterable[tuple[int, bytes]]) -> Iterator[dict[int, bytes]]:
+    batch, size = {}, 0
+    for number, line in lines:
+        batch[number] = line
+        size += len(line)
+        if len(batch) == EPISODES_AT_ONCE or size > MAX_LINE_BYTES:
+            yield batch
+            batch, size = {}, 0
+    yield batch
+
+
+def _read_lines(path: str | Path, lines: dict[int, bytes], unfinished: bool) -> list[Episode]:
+    """Checks them together. If that fails, reading them one by one finds the first that is bad."""
+    try:
+        episodes = [episode for line in lines.values() if (episode := _parse(line, unfinished))]
+        check_episodes(episodes)
+    except CardzooError:
+        for number, line in lines.items():
+            try:
+                read_line(line, unfinished)
+            except CardzooError as error:
+                raise CardzooError(f"{path}, line {number}: {error}") from None
+        raise
+    return episodes
+
+
+def _parse(line: bytes, unfinished: bool) -> Episode | None:
     if len(line) > MAX_LINE_BYTES:
         raise CardzooError(f"longer than the limit of {MAX_LINE_BYTES:,} bytes")
     try:
@@ -153,23 +185,35 @@ def read_line(line: bytes) -> Episode | None:
         raise CardzooError("not UTF-8 text: save it as UTF-8") from None
     if not text:
         return None
+    episode = _as_we_write_it(text) or _as_people_write_it(text)
+    if len(episode.agents) != episode.spec.players:
+        raise CardzooError(f"expected {episode.spec.players} agents, found {len(episode.agents)}")
+    if episode.totals is None and not unfinished:
+        raise CardzooError("its totals are null, so the episode broke off. It can be replayed and reviewed")
+    return episode
+
+
+def _as_we_write_it(text: str) -> Episode | None:
+    """The quick way, for a line that is just what `to_json` would write."""
+    with suppress(ValueError, RecursionError):
+        episode = _episode(msgspec.json.decode(text, type=_Line))
+        if episode.to_json() == text:
+            return episode
+    return None
+
+
+def _as_people_write_it(text: str) -> Episode:
     values = None if text in ("[", "{") else parse_json(text, "it")  # those begin indented JSON
     if not isinstance(values, dict) or not {"format", "actions", "env_id"} <= set(map(plain, values)):
         raise CardzooError(
             "not a cardzoo record, which is an object with format, env_id and actions on each line"
         )
-    keys = checked(_Line, values, "key")
-    episode = Episode(_spec(keys), keys.seed, keys.episode, keys.agents, keys.actions, keys.totals)
-    if len(episode.agents) != episode.spec.players:
-        raise CardzooError(f"expected {episode.spec.players} agents, found {len(episode.agents)}")
-    try:
-        for _ in episode.steps():
-            pass
-    except CardzooError as error:
-        if not _looks_rounded(episode.seed):
-            raise
-        raise CardzooError(f"{error}. The seed looks rounded, as by jq 1.6 or JavaScript") from None
-    return episode
+    return _episode(checked(_Line, values, "key"))
+
+
+def _episode(keys: _Line) -> Episode:
+    spec = _spec(keys.env_id, json.dumps(keys.options))
+    return Episode(spec, keys.seed, keys.episode, keys.agents, keys.actions, keys.totals)
 
 
 def _looks_rounded(seed: int) -> bool:
@@ -177,11 +221,12 @@ def _looks_rounded(seed: int) -> bool:
     return 2**53 < seed < 2**64 and seed in (float(seed), Decimal(repr(float(seed))))
 
 
-def _spec(keys: _Line) -> Spec:
+@functools.lru_cache(maxsize=64)
+def _spec(env_id: str, options_as_json: str) -> Spec:
     try:
-        game = find_game(keys.env_id)
+        game = find_game(env_id)
     except CardzooError:
         game = None
-    if game is None or plain(game.env_id) != plain(keys.env_id):
-        raise CardzooError(f"it was played in {keys.env_id!r:.60}, which is not an env id of this cardzoo")
-    return Spec.of(game, keys.options)
+    if game is None or plain(game.env_id) != plain(env_id):
+        raise CardzooError(f"it was played in {env_id!r:.60}, which is not an env id of this cardzoo")
+    return Spec.of(game, json.loads(options_as_json))

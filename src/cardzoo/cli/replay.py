@@ -46,7 +46,7 @@ def _print(episode: "Episode", seat: int | None, pause: bool) -> None:
     players = [f"seat {place} ({printable(name)})" for place, name in enumerate(episode.agents)]
     click.echo(f"{episode.spec}, episode {episode.episode}: {', '.join(players)}")
     step = 0
-    for table, games, action in _tables(episode, seat):
+    for table, games, action in drawn_steps(episode, seat):
         click.echo(f"\n{table}")
         if action is not None:
             step += 1
@@ -54,10 +54,13 @@ def _print(episode: "Episode", seat: int | None, pause: bool) -> None:
             click.echo(f"Step {step} of {len(episode.actions)}, {mover}: {games.action_name(action)}")
             if pause and click.prompt("Enter goes on, q quits", "", show_default=False).lower() == "q":
                 return
-    click.echo("Final points: " + ", ".join(map("{} {}".format, players, episode.totals)))
+    if episode.totals is None:
+        click.echo("The episode broke off here.")
+    else:
+        click.echo("Final points: " + ", ".join(map("{} {}".format, players, episode.totals)))
 
 
-def _tables(episode: "Episode", seat: int | None) -> Iterator[tuple[str, "Engine", int | None]]:
+def drawn_steps(episode: "Episode", seat: int | None) -> Iterator[tuple[str, "Engine", int | None]]:
     from cardzoo.table import ansi, drawing
     from cardzoo.table.course import Course
 
@@ -83,7 +86,7 @@ def _pick(file: Path, number: int) -> "Episode":
     from cardzoo.arena.records import each_record
 
     picked, count = None, 0
-    for count, episode in enumerate(each_record(file), start=1):
+    for count, episode in enumerate(each_record(file, unfinished=True), start=1):
         if count == number:
             picked = episode
     if picked is None:
