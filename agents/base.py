@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cardzoo.envs.core.chance import Purpose, key_from
+from cardzoo.envs.core.chance import Purpose, key_from, keys_under
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY
@@ -33,12 +33,14 @@ class Agent(ABC):
         independent: A move depends on its own game and noise alone, so a tournament may size its blocks
             freely.
         explains: It has probabilities or estimates that say more than its move does.
+        unfit_for_search: Why `AGENT+search` cannot use it, if so.
         sha256: The digest of a user's code, where it is known.
     """
 
     history = 0
     block_deals = 500
     independent = explains = False
+    unfit_for_search = ""
     sha256: str | None = None
 
     def __init__(self, name: str, seed: int | None = None) -> None:
@@ -60,18 +62,22 @@ class Agent(ABC):
         self.check_games(games)
         return self.choose(games, games.rows, self._noise(len(games.rows)))
 
-    def probabilities(self, batch: Any) -> Array:
+    def probabilities(self, batch: Any, seed: int | None = None) -> Array:
         """The chance of each action in each game, of shape `(games, actions)`. A finished game's row is 0.
 
         A network gives its policy, although it plays the likeliest move unless it is named `sample:`.
         A bot that has no such policy puts all on the move that it would make.
+        `seed` decides its chance in that.
         """
         games = games_of(batch)
         self.check_games(games)
         live = np.flatnonzero(games.tables["num_legal"])
         chances = np.zeros((len(games.rows), games.spec.game.rules.NUM_ACTIONS))
         if len(live):
-            chances[live] = self.distribution(games, live, self._noise(len(games.rows))[live])
+            noise = (
+                self._noise(len(live)) if seed is None else keys_under(key_from(seed, Purpose.AGENT), live)
+            )
+            chances[live] = self.distribution(games, live, noise)
         return chances
 
     def check(self, spec: Spec) -> None:  # noqa: B027

@@ -12,7 +12,8 @@ from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
 from cardzoo.support.errors import CardzooError
 
-NAME = "expert-v0"
+EXPERTS = ("expert-v0", "expert-v1")  # oldest first
+NAME = EXPERTS[-1]
 FOLDER = Path(__file__).parent / "experts"
 
 # An expert plays each deal for its own margin, so the length of an episode is nothing to it.
@@ -24,41 +25,45 @@ class Expert(Agent):
 
     independent = explains = True
 
-    def __init__(self, seed: int | None = None) -> None:
-        super().__init__(NAME, seed)
-        self._checked: set[Spec] = set()
+    def __init__(self, name: str = NAME, seed: int | None = None) -> None:
+        super().__init__(name, seed)
+        self._checked: set[object] = set()
 
     def check(self, spec: Spec) -> None:
-        if spec in self._checked:
+        if spec.options in self._checked:
             return
-        if untrained := _untrained_rules(network_for(spec).weights, spec):
+        if untrained := _untrained_rules(network_for(spec, self.name).weights, spec):
             warnings.warn(
-                f"{NAME} was not trained with {', '.join(untrained)} at this table, and may play less well",
+                f"{self.name} was not trained with {', '.join(untrained)} at this table, "
+                "and may play less well",
                 stacklevel=1,  # so that Python shows it once for all agents
             )
-        self._checked.add(spec)
+        self._checked.add(spec.options)
 
     def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
-        return network_for(games.spec).choose(games, rows, noise)
+        return network_for(games.spec, self.name).choose(games, rows, noise)
 
     def distribution(self, games: Engine, rows: Array, noise: Array) -> Array:
-        return network_for(games.spec).distribution(games, rows, noise)
+        return network_for(games.spec, self.name).distribution(games, rows, noise)
 
 
 @functools.lru_cache(maxsize=64)
-def network_for(spec: Spec) -> NetworkAgent:
+def network_for(spec: Spec, name: str = NAME) -> NetworkAgent:
     """Of the networks for the table, the one that was trained with the most similar house rules."""
-    fitting = [weights for weights in _shipped(spec.game.name) if weights.plays_at(spec)]
+    fitting = [weights for weights in _shipped(spec.game.name, name) if weights.plays_at(spec)]
     if not fitting:
         raise CardzooError(
-            f"{NAME} cannot play {spec}: no network for that game and table ships with cardzoo"
+            f"{name} cannot play {spec}: no network for that game and table ships with cardzoo"
         )
-    return NetworkAgent(NAME, min(fitting, key=lambda weights: len(_untrained_rules(weights, spec))))
+    return NetworkAgent(name, min(fitting, key=lambda weights: len(_untrained_rules(weights, spec))))
 
 
 @functools.cache
-def _shipped(game: str) -> list[Weights]:
-    return [Weights.read(path) for path in sorted((FOLDER / game).glob("*.safetensors"))]
+def _shipped(game: str, name: str) -> list[Weights]:
+    """A version has the networks of the one before, but for those that its own folder replaces."""
+    folders = [FOLDER / each.removeprefix("expert-") / game for each in EXPERTS[: EXPERTS.index(name) + 1]]
+    files = {path.name: path for folder in folders for path in folder.glob("*.safetensors")}
+    return [Weights.read(files[file]) for file in sorted(files)]
 
 
 def _untrained_rules(weights: Weights, spec: Spec) -> list[str]:

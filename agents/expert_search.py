@@ -1,4 +1,4 @@
-"""`expert+search`: the search, among the moves that the expert's network likes. See docs/search-bot.md."""
+"""`expert+search-v0`: `search`, among the moves that the expert's network likes. See docs/search-bot.md."""
 
 import math
 
@@ -17,7 +17,7 @@ class ExpertSearch(Search):
     def __init__(self, simulations: int | None = None, seed: int | None = None) -> None:
         super().__init__(simulations, seed)
         self.name = f"expert+{self.name}"
-        self._expert = Expert()
+        self._expert = Expert("expert-v0")
 
     def check(self, spec: Spec) -> None:
         self._expert.check(spec)

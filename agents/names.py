@@ -1,11 +1,12 @@
 """Agents by name. docs/agents.md lists the names."""
 
 import os
+import re
 from pathlib import Path
 
 from cardzoo.agents.base import Agent
 from cardzoo.agents.baselines import BASELINES, Baseline
-from cardzoo.agents.expert import Expert
+from cardzoo.agents.expert import EXPERTS, Expert
 from cardzoo.agents.expert_search import ExpertSearch
 from cardzoo.agents.functions import wrap_code
 from cardzoo.agents.loading import Function, find_function
@@ -13,6 +14,7 @@ from cardzoo.agents.network import NetworkAgent
 from cardzoo.agents.policy import Policy
 from cardzoo.agents.sampling import Sampled
 from cardzoo.agents.search import Search, Simulations
+from cardzoo.agents.searching import Searching, Worlds
 from cardzoo.support.errors import CardzooError, match_name, plain
 from cardzoo.support.extras import needs_extra
 from cardzoo.support.settings import checked_value
@@ -21,17 +23,21 @@ AgentLike = str | os.PathLike[str] | Function | Policy | Agent
 
 BUILT_IN = (*BASELINES, "search", "expert", "expert+search")
 OTHER_FORMS = (
-    "search:N, a run folder, sample:RUN, sb3:MODEL.zip, "
-    "FILE.py:FUNCTION, MODULE:FUNCTION or policy:FILE.py:FUNCTION"
+    "search:N, a run folder, AGENT+search, sample:AGENT, sb3:MODEL.zip, "
+    "FILE.py:NAME, MODULE:NAME or policy:FILE.py:FUNCTION"
+)
+_FIRST_VERSION = re.compile(r"_v0$")
+_SEARCHING = re.compile(
+    r"(?P<agent>.+)\+\s*search(?:[-_\s]+v(?P<version>\d+))?\s*(?::(?P<budget>[^:]*))?", re.I
 )
 
 
 def make_agent(agent: AgentLike, seed: int | None = None) -> Agent:
-    """An `Agent` from its name, a run's path or a function.
+    """An `Agent` from its name, a run's path, a function or a `Policy`.
 
     Args:
         agent: A built-in name such as "heuristic", "search:500" or "expert", a run folder or weights file,
-            "FILE.py:FUNCTION", or a function. docs/agents.md lists every form.
+            "FILE.py:FUNCTION", a function, a torch module or a `Policy`. docs/agents.md lists every form.
         seed: Decides the agent's chance in `act` and `act_batch`. A tournament uses its own seed.
 
     Raises:
@@ -54,32 +60,63 @@ def with_version(name: str) -> str:
 
 
 def _is_built_in(name: str) -> bool:
+    if found := _searching(name):
+        return _is_built_in(found["agent"])
     kind, colon, _ = name.partition(":")
-    return plain(kind).replace("_v0", "") in (("search", "expert+search") if colon else BUILT_IN)
+    return _kind(kind) in (("search",) if colon else (*BASELINES, "search", "expert", "expert_v1"))
+
+
+def _kind(prefix: str) -> str:
+    return _FIRST_VERSION.sub("", plain(prefix))
+
+
+def _exists(path: str) -> bool:
+    # Unlike pathlib, os.path answers False for a name that is too long to be a file's.
+    return os.path.exists(os.path.expanduser(path))  # noqa: PTH110, PTH111
+
+
+def _searching(name: str) -> re.Match[str] | None:
+    """The parts of `AGENT+search`, unless that is really the name of a file or a folder."""
+    found = _SEARCHING.fullmatch(name.strip())
+    if found and _kind(found["agent"]) != "expert" and (_exists(name) or _exists(name.partition(":")[2])):
+        return None
+    return found
+
+
+def _with_search(agent: str, version: str | None, budget: str | None, seed: int | None) -> Agent:
+    if version == "0" and _kind(agent) == "expert":
+        return ExpertSearch(
+            None if budget is None else checked_value("N in expert+search-v0:N", budget, Simulations), seed
+        )
+    if version not in (None, "1"):
+        raise CardzooError(f"unknown agent: {agent!r:.200} has no +search-v{version:.20}. Write +search")
+    worlds = None if budget is None else checked_value("N in AGENT+search:N", budget, Worlds)
+    searcher = make_agent("expert-v1" if version and plain(agent) == "expert" else agent)
+    name = "expert" if searcher.name == "expert-v1" else searcher.name
+    return Searching(searcher, f"{name}+search-v1", worlds, seed)
 
 
 def _from_name(name: str, seed: int | None) -> Agent:
+    if found := _searching(name):
+        return _with_search(found["agent"], found["version"], found["budget"], seed)
     prefix, colon, rest = (part.strip() for part in name.partition(":"))
-    match plain(prefix).replace("_v0", ""), bool(colon):
+    match _kind(prefix), bool(colon):
         case kind, False if kind in BASELINES:
             return Baseline(kind, seed)
         case "search", False:
             return Search(seed=seed)
         case "search", True:
             return Search(checked_value("N in search:N", rest, Simulations), seed)
-        case "expert", False:
-            return Expert(seed)
-        case "expert", True if rest.isdigit():
+        case "expert" | "expert_v1", False:
+            return Expert(
+                EXPERTS[-1] if plain(prefix) == "expert" else match_name("agent", prefix, EXPERTS), seed
+            )
+        case "expert" | "expert_v1", True if rest.isdigit():
             raise CardzooError(f"expert takes no simulations: did you mean expert+search:{rest:.20}?")
-        case "expert+search", False:
-            return ExpertSearch(seed=seed)
-        case "expert+search", True:
-            return ExpertSearch(checked_value("N in expert+search:N", rest, Simulations), seed)
+        case "sample", True if not _exists(rest) and (":" in rest or _is_built_in(rest)):
+            return Sampled(make_agent(rest), seed)
         case "sample", True:
-            path = os.path.expanduser(rest)  # noqa: PTH111
-            if not os.path.exists(path) and (":" in rest or _is_built_in(rest)):  # noqa: PTH110
-                return Sampled(make_agent(rest), seed)
-            return NetworkAgent.load(path, sample=True, seed=seed)
+            return NetworkAgent.load(os.path.expanduser(rest), sample=True, seed=seed)  # noqa: PTH111
         case "sb3", True:
             with needs_extra("train"):
                 from cardzoo.agents.sb3 import Sb3Agent
@@ -93,7 +130,6 @@ def _from_name(name: str, seed: int | None) -> Agent:
         raise CardzooError(
             f"loading a Stable-Baselines3 model can run code; if you trust it, write sb3:{name}"
         )
-    # Unlike pathlib, os.path answers False for a name that is too long to be a file's.
     if os.path.exists(name):  # noqa: PTH110
         return NetworkAgent.load(name, seed=seed)
     if ":" in os.path.splitdrive(name)[1]:

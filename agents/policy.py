@@ -60,12 +60,12 @@ class Turn(GameFacts):
             decision in that game, and is zero at an episode's start.
     """
 
-    def __init__(self, games: Engine, rows: Array, noise: Array, agent: "PolicyAgent") -> None:
+    def __init__(self, games: Engine, rows: Array, noise: Array, observation: str, history: int) -> None:
         self._source: tuple[Engine, Array, Array] | None = games, rows, noise
-        self._observed, self._history = games.spec.observed(agent.observation), agent.history
-        self._samples = 0
+        self._observed, self._history = games.spec.observed(observation), history
+        self._samples = np.zeros(len(rows), np.int64)  # how often each decision has been sampled
         self.seats = games.movers(rows)
-        self.memory = agent.memory_in(games)[rows, self.seats]
+        self.memory = np.empty((len(rows), 0), np.float32)
 
     def __len__(self) -> int:
         return len(self.seats)
@@ -114,17 +114,17 @@ class Turn(GameFacts):
             reward: What the simulator pays: "score", "dense" or "win".
         """
         games, rows, noise = self._open()
-        if decisions is not None:
-            rows, noise = (each[checked_rows(decisions, len(rows))] for each in (rows, noise))
+        chosen = checked_rows(slice(None) if decisions is None else decisions, len(rows))
+        rows, noise = rows[chosen], noise[chosen]
         worlds = checked_value("worlds", worlds, Worlds)
         if worlds * len(rows) > MAX_GAMES:
             raise CardzooError(
                 f"{worlds:,} worlds for each of {len(rows):,} decisions are more than a simulator's "
                 f"{MAX_GAMES:,} games: sample for fewer `decisions` at a time"
             )
-        self._samples += 1
+        self._samples[chosen] += 1
         seeds = np.array([hashed(each) & MAX_KEY for each in noise[:, None]], np.int64)
-        keys = keys_under(keys_under(seeds, self._samples)[:, None], np.arange(worlds)).reshape(-1)
+        keys = keys_under(keys_under(seeds, self._samples[chosen])[:, None], np.arange(worlds)).reshape(-1)
         copies = games.take(rows, self._history).take(np.arange(len(rows)).repeat(worlds))
         copies.respec(self._observed.paying(reward))
         copies.resample_all(copies.movers(copies.rows), keys)
@@ -160,6 +160,8 @@ class PolicyAgent(UsersAgent):
             self.memory: int = checked_value("memory", policy.memory, Memory)
         except CardzooError as error:
             raise CardzooError(f"the bot {name}: {error}") from None
+        if self.memory:
+            self.unfit_for_search = "it needs its memory, and a sampled world lacks that of the other seats"
         self.explains = type(policy).probabilities is not Policy.probabilities
 
     @functools.cached_property
@@ -208,7 +210,8 @@ class PolicyAgent(UsersAgent):
         """What a method of the policy makes of a turn, and the memory that it leaves."""
 
         def call(rows: Array, noise: Array) -> tuple[Any, Any]:
-            turn = Turn(games, rows, noise, self)
+            turn = Turn(games, rows, noise, self.observation, self.history)
+            turn.memory = self.memory_in(games)[rows, turn.seats]
             try:
                 return method(turn), turn.memory
             finally:

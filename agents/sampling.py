@@ -1,10 +1,12 @@
 """`sample:AGENT`."""
 
 from cardzoo.agents.base import Agent
+from cardzoo.agents.policy import PolicyAgent
 from cardzoo.envs.core.chance import MAX_KEY
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
+from cardzoo.support.errors import CardzooError
 
 
 class Sampled(Agent):
@@ -14,7 +16,9 @@ class Sampled(Agent):
         super().__init__(f"sample:{agent.name}", seed)
         self._agent = agent
         self.history, self.block_deals, self.sha256 = agent.history, agent.block_deals, agent.sha256
-        self.explains = agent.explains
+        self.explains, self.unfit_for_search = agent.explains, agent.unfit_for_search
+        if isinstance(agent, PolicyAgent) and agent.memory:
+            raise CardzooError(f"{self.name} would not keep the bot's memory: draw with turn.rng in decide")
 
     def check(self, spec: Spec) -> None:
         self._agent.check(spec)

@@ -13,7 +13,9 @@ from cardzoo.agents.baselines import Baseline, has_heuristics, heuristics_of, po
 from cardzoo.agents.rollouts import play_out
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.records import Array
+from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.engine import Engine
+from cardzoo.support.errors import CardzooError
 from cardzoo.support.settings import checked_value
 
 Simulations = Annotated[int, Meta(ge=1, le=10_000_000)]
@@ -59,6 +61,7 @@ class Search(Agent):
 
     block_deals = 4
     independent = explains = True
+    unfit_for_search = "it is a search itself, and lacks a quick move for the rollouts"
 
     def __init__(self, simulations: int | None = None, seed: int | None = None) -> None:
         if simulations is not None:
@@ -74,6 +77,8 @@ class Search(Agent):
         return actions
 
     def estimate(self, games: Engine, row: int, noise: int) -> Estimates:
+        if games.tables["to_play"][row] == NOBODY:
+            raise CardzooError("there is no player to move: the episode is over")
         race = self._race(games, row, noise)
         margins = race.estimates()
         return Estimates(race.leader(), margins, {})

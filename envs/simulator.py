@@ -2,15 +2,17 @@
 
 import copy
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
-from msgspec import Meta
 from numpy.typing import ArrayLike
 
 from cardzoo.envs import common
+from cardzoo.envs.core import flow
 from cardzoo.envs.core.chance import Purpose, key_from, keys_under
-from cardzoo.envs.core.records import Array
+from cardzoo.envs.core.compiler import kernel
+from cardzoo.envs.core.game import Rules
+from cardzoo.envs.core.records import Array, scratch
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.engine import Engine
@@ -19,7 +21,7 @@ from cardzoo.support.errors import CardzooError
 from cardzoo.support.limits import MAX_GAMES
 from cardzoo.support.settings import checked_value
 
-Turns = Annotated[int, Meta(ge=0, le=10**9)]
+MAX_TURNS = 10**9  # no deal has as many
 
 
 class Player(Protocol):
@@ -94,6 +96,12 @@ class Simulator(common.GameEnv):
         return seats
 
     @property
+    def deals_done(self) -> Array:
+        """The deals that each game has finished. In a match, the next one starts by itself."""
+        deals: Array = self._games.tables["deals_done"].copy()
+        return deals
+
+    @property
     def observations(self) -> Array:
         """Each mover's observation. A finished game has seat 0's."""
         return self._look()[0]
@@ -115,6 +123,12 @@ class Simulator(common.GameEnv):
     def state(self) -> Array:
         """Everything, hidden cards too. Each row starts with the mover's observation."""
         return self._games.state(self._games.rows)
+
+    def running_margins(self) -> Array:
+        """Each seat's margin in the deal so far, in points, as the "dense" reward estimates it."""
+        margins = np.empty((len(self), self._spec.players))
+        _running_margins(self._spec.game.rules)(self._games.states, margins)
+        return margins
 
     def position(self, game: int) -> dict[str, Any]:
         """One game as a JSON-ready dict."""
@@ -151,23 +165,28 @@ class Simulator(common.GameEnv):
         games.step(games.rows, checked)
         return games.collect_rewards(), self.seats == NOBODY
 
-    def play_out(self, agent: Any, seed: int | None = None, turns: int | None = None) -> Array:
+    def play_out(self, agent: Any, seed: int | None = None, turns: ArrayLike | None = None) -> Array:
         """Lets an agent play every seat, each from what that seat sees, to the end of the deal.
 
         Args:
             agent: Whatever `cardzoo.make_agent` takes.
             seed: Decides the agent's chance, which differs from game to game.
-            turns: Stops each game earlier, once the move has passed to another seat so many times.
+            turns: Stops each game earlier, once the move has passed to another seat so many times: one
+                number, or one for each game.
 
         Returns:
             The sum of the rewards on the way, of shape `(games, players)`.
         """
         games, player = self._games, _make_agent()(agent)
         player.check_games(games)
-        limit = WHOLE_DEAL if turns is None else checked_value("turns", turns, Turns)
+        limits = np.asarray(MAX_TURNS if turns is None else turns)
+        if limits.shape not in ((), (len(self),)) or limits.dtype.kind not in "iu" or (limits < 0).any():
+            raise CardzooError(
+                f"turns must be a whole number from 0, or one for each game, not {turns!r:.60}"
+            )
         games.tables["bots_key"] = keys_under(key_from(seed, Purpose.AGENT), games.rows)
         self._seen = None
-        player.play_out(games, np.full(len(self), limit, np.int64))
+        player.play_out(games, np.full(len(self), np.minimum(limits, np.int64(MAX_TURNS)), np.int64))
         return games.collect_rewards()
 
     def __repr__(self) -> str:
@@ -212,6 +231,23 @@ def checked_rows(rows: ArrayLike | slice, count: int) -> Array:
 
 def checked_row(row: int, count: int) -> int:
     return int(checked_rows(checked_value("the game's row", row, int), count)[0])
+
+
+@kernel
+def _running_margins(rules: Rules) -> Callable[..., None]:
+    def loop(states: Array, margins: Array) -> None:
+        gains = scratch(flow.BySeat).gains
+        for row in range(len(states)):
+            table = states[row].table
+            for seat in range(table.players):
+                points = (
+                    table.points[seat] if table.to_play == NOBODY else rules.running_points(states[row], seat)
+                )
+                gains[seat] = rules.GAIN * points
+            for seat in range(table.players):
+                margins[row, seat] = flow.margin(table, gains, seat)
+
+    return loop
 
 
 def _make_agent() -> Callable[[Any], Player]:

@@ -34,12 +34,13 @@ def test_unseen_cards_change_no_probability_and_no_choice(game, options):
     expert = cardzoo.make_agent("expert")
     for seed, env in enumerate(moments(game, options, episodes=2, each=4)):
         pair = env, with_hidden_cards_exchanged(env, env.agent_selection, seed)
-        chances = [expert.probabilities(games_of(each), 0) for each in pair]
-        assert chances[0] == chances[1]
+        chances = [expert.probabilities(each)[0] for each in pair]
+        assert chances[0].tolist() == chances[1].tolist()
         assert expert.act(env) == expert.act(pair[1])
-        assert chances[0][expert.act(env)] == pytest.approx(max(chances[0].values()), rel=1e-10)
-        searches = [cardzoo.make_agent("expert+search:20", seed) for _ in pair]
-        estimates = [searches[0].estimates(games_of(each), 0, seed) for each in pair]
+        assert chances[0][expert.act(env)] == pytest.approx(chances[0].max(), rel=1e-10)
+        name = "expert+search-v0:20" if seed % 2 else "expert+search-v1:2"
+        searches = [cardzoo.make_agent(name, seed) for _ in pair]
+        estimates = [searches[0].estimate(games_of(each), 0, seed) for each in pair]
         assert estimates[0] == estimates[1]
         assert searches[0].act(pair[0]) == searches[1].act(pair[1]) in legal(env)
 
@@ -64,12 +65,12 @@ def test_the_play_of_expert_v0_never_changes(game, options):
     assert_golden(f"experts/{name}.txt", textwrap.fill(" ".join(map(str, actions)), 110) + "\n")
 
 
-@pytest.mark.filterwarnings("ignore:expert-v0 was not trained")
+@pytest.mark.filterwarnings("ignore:expert-v1 was not trained")
 @every_real_rule_set
 def test_plays_well_under_every_rule_set(game, options):
     result = cardzoo.evaluate(game, ["expert", "random"], 20, **options).results[0]
     assert result.points_ci[0] > 0
-    assert result.agent_version == "expert-v0"
+    assert result.agent_version == "expert-v1"
 
 
 @every_real_table
@@ -78,7 +79,7 @@ def test_a_match_is_played_as_its_single_deals_would_be(game, options):
     deal, match = (started(game, match=match, **options) for match in (False, True))
     with warnings.catch_warnings(action="error"):
         assert expert.act(deal) == expert.act(match)
-    assert expert.probabilities(games_of(deal), 0) == expert.probabilities(games_of(match), 0)
+    assert expert.probabilities(deal).tolist() == expert.probabilities(match).tolist()
 
 
 @pytest.mark.parametrize("name", ["expert", "expert+search:5"])
@@ -100,14 +101,22 @@ def test_a_house_rule_with_a_network_of_its_own_gives_no_warning(game, options):
 
 @pytest.mark.parametrize("name", ["expert", "expert+search"])
 def test_a_game_without_a_network_is_refused_by_name(name):
-    with pytest.raises(cardzoo.CardzooError, match=r"expert-v0 cannot play cardzoo/HighestCard-v0 \(players"):
+    with pytest.raises(cardzoo.CardzooError, match=r"expert-v1 cannot play cardzoo/HighestCard-v0 \(players"):
         cardzoo.evaluate("highest_card", [name, "random"], 2)
 
 
 def test_names():
-    typed = ["Expert", "expert-v0", "EXPERT+search", "expert+search-v0:50"]
-    names = ["expert-v0", "expert-v0", "expert+search-v0", "expert+search-v0:50"]
-    assert [cardzoo.make_agent(name).name for name in typed] == names
+    names = {
+        "Expert": "expert-v1",
+        "expert_V0": "expert-v0",
+        "EXPERT+search": "expert+search-v1",
+        "expert-v1+search:9": "expert+search-v1:9",
+        "expert+search-v0:50": "expert+search-v0:50",
+        "expert-v0+search": "expert-v0+search-v1",
+        "sample:expert": "sample:expert-v1",
+    }
+    assert {typed: cardzoo.make_agent(typed).name for typed in names} == names
+    assert [cardzoo.make_agent(name).name for name in names.values()] == list(names.values())
 
 
 def test_the_command_plays_without_torch_and_warns_in_one_line():
@@ -115,13 +124,15 @@ def test_the_command_plays_without_torch_and_warns_in_one_line():
     arguments = ["evaluate", "la_malilla", "expert", "expert+search:5", "--deals=2", "--rule=discard=blank"]
     done = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert done.stderr.count("Warning: expert-v0 was not trained with discard=blank") == 1
+    assert done.stderr.count("Warning: expert-v1 was not trained with discard=blank") == 1
     assert ".py" not in done.stderr
 
 
 def test_a_best_response_starts_from_the_experts_own_weights(tmp_path):
     tiny = {"steps": 1, "num_envs": 8, "minibatches": 2, "selection_deals": 20, "progress": False}
-    run = cardzoo.train("six", algo="best-response", opponent="expert", init="Expert", out=tmp_path, **tiny)
+    run = cardzoo.train(
+        "six", algo="best-response", opponent="expert-v0", init="Expert-v0", out=tmp_path, **tiny
+    )
     assert run.metrics[0]["points_low"] <= run.metrics[0]["points"] == 0
     assert run.config["init"] == run.config["opponent"] == "expert-v0"
     assert cardzoo.train("six", out=tmp_path, resume=True, steps=1000, progress=False).steps > run.steps

@@ -17,7 +17,7 @@ from cardzoo.envs.aec import CardEnv
 
 
 def estimates(env, simulations=30, noise=1):
-    return Search(simulations).estimates(games_of(env), 0, noise)
+    return Search(simulations).estimate(games_of(env), 0, noise).margins
 
 
 def six(own, other, discards, **keys):

@@ -1,0 +1,66 @@
+"""`AGENT+search` as an agent: `Lookahead`, with the budget that suits each game."""
+
+import dataclasses
+import functools
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from cardzoo import configs
+from cardzoo.agents.base import Agent, Estimates
+from cardzoo.agents.lookahead import Budget, Lookahead
+from cardzoo.agents.policy import Turn
+from cardzoo.envs.core.records import Array
+from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.engine import Engine
+from cardzoo.support.errors import CardzooError
+from cardzoo.support.settings import checked, read_toml
+
+Worlds = Annotated[int, Meta(ge=1, le=10_000_000)]
+
+
+class Searching(Agent):
+    """`worlds` replaces the game's default number."""
+
+    block_deals = 8
+    explains = True
+    unfit_for_search = "it is a search itself, and lacks a quick move for the rollouts"
+
+    def __init__(self, agent: Agent, name: str, worlds: int | None, seed: int | None = None) -> None:
+        super().__init__(name if worlds is None else f"{name}:{worlds}", seed)
+        if agent.unfit_for_search:
+            raise CardzooError(f"{agent.name} cannot play a search's rollouts: {agent.unfit_for_search}")
+        self._agent, self._worlds = agent, worlds
+        self.history, self.sha256 = agent.history, agent.sha256
+
+    def check(self, spec: Spec) -> None:
+        self._agent.check(spec)
+
+    def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
+        tables = games.tables
+        actions: Array = tables["legal"][rows, 0].astype(np.int64)
+        if (open_ := tables["num_legal"][rows] > 1).any():
+            policy = self._policy(games.spec)
+            actions[open_] = policy.decide(Turn(games, rows[open_], noise[open_], "features", self.history))
+        return actions
+
+    def estimate(self, games: Engine, row: int, noise: int) -> Estimates:
+        turn = Turn(games, np.array([row], np.int64), np.array([noise], np.int64), "features", self.history)
+        race = self._policy(games.spec).race(turn)
+        tried = np.flatnonzero(race.worlds[0]).tolist()
+        margins, errors = (
+            {action: float(by[0, action]) for action in tried} for by in (race.margins(), race.errors())
+        )
+        return Estimates(int(race.winners()[0]), margins, errors)
+
+    def _policy(self, spec: Spec) -> Lookahead:
+        budget = _tuned(spec.game.name)
+        return Lookahead(self._agent, dataclasses.replace(budget, worlds=self._worlds or budget.worlds))
+
+
+@functools.cache
+def _tuned(game: str) -> Budget:
+    path = Path(configs.__file__).parent / game / "search.toml"
+    return checked(Budget, read_toml(path) if path.exists() else {}, "setting")
