@@ -1,19 +1,22 @@
-"""Fills the docs' generated tables from the code: python docs/generate.py [GAME | training ...]"""
+"""Fills the docs' generated tables from the code: python docs/generate.py [GAME | PAGE ...]"""
 
 import dataclasses
 import re
 import sys
+from collections.abc import Container
 from pathlib import Path
+from typing import Any
 
 import cardzoo
 from cardzoo.envs.core.features import Layout
 from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.positions import CommonKeys
 from cardzoo.registry import find_game
 from cardzoo.support.settings import describe_field
 from cardzoo.training.settings import ALGORITHMS, SelfPlaySettings
 
 DOCS = Path(__file__).parent
-PAGES = (*cardzoo.GAMES, "training")
+PAGES = (*cardzoo.GAMES, "environments", "training")
 MARKED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -23,37 +26,34 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 
 def layout_table(layout: Layout) -> str:
     rows = [
-        [
-            f"`{field.name}`",
-            f"{field.start}:{field.stop}",
-            " x ".join(map(str, field.shape)) or "1",
-            f"{field.low:g} to {field.high:g}",
-            field.description,
-        ]
+        [f"`{field.name}{str(list(field.shape) or '').replace(' ', '')}`", field.description]
         for field in layout.fields
     ]
-    return table(["Field", "Slice", "Shape", "Range", "Meaning"], rows)
+    return table([f"Field ({layout.size} numbers)", "Meaning"], rows)
+
+
+def keys_table(position: type[Any], leave_out: Container[str] = ()) -> str:
+    rows = []
+    for field in dataclasses.fields(position):
+        if field.name not in leave_out:
+            required = field.default is field.default_factory is dataclasses.MISSING
+            key = f"`{field.name}`" + " (required)" * required
+            rows.append([key, describe_field(position, field.name)[1]])
+    return table(["Key", "Meaning"], rows)
 
 
 def tables(game: Game) -> dict[str, str]:
-    options, position = game.rules.Options, game.positions.Position
+    options = game.rules.Options
     option_rows = [
         [f"`{name}`", f"`{default!r}`", *describe_field(options, name)]
         for name, default in dataclasses.asdict(options()).items()
     ]
-    key_rows = [
-        [
-            f"`{field.name}`",
-            "yes" if field.default is field.default_factory is dataclasses.MISSING else "no",
-            describe_field(position, field.name)[1],
-        ]
-        for field in dataclasses.fields(position)
-    ]
     return {
         "options": table(["Option", "Default", "Values", "Meaning"], option_rows),
-        "observation": layout_table(game.observation_layout),
+        "raw": layout_table(game.layout("raw")),
+        "observation": layout_table(game.layout("features")),
         "action_features": layout_table(game.action_feature_layout),
-        "position": table(["Key", "Required", "Meaning"], key_rows),
+        "position": keys_table(game.positions.Position, CommonKeys.__dataclass_fields__),
     }
 
 
@@ -71,6 +71,8 @@ def page(name: str) -> tuple[Path, str]:
     """A page, and the text that it should have."""
     if name == "training":
         path, made = DOCS / "training.md", {"settings": settings_table()}
+    elif name == "environments":
+        path, made = DOCS / "environments.md", {"position": keys_table(CommonKeys)}
     else:
         path, made = DOCS / "games" / f"{name}.md", tables(find_game(name))
     text = path.read_text(encoding="utf-8")

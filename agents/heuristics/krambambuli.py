@@ -6,8 +6,8 @@ from cardzoo.envs.core.bits import has_bit, lowest_bit
 from cardzoo.envs.core.cards import PACK, SUITS
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.records import Array, scratch
-from cardzoo.envs.krambambuli import planning
-from cardzoo.envs.krambambuli.planning import NO_ROW, Plan
+from cardzoo.envs.krambambuli.features import planning
+from cardzoo.envs.krambambuli.features.planning import NO_ROW, Plan
 from cardzoo.envs.krambambuli.rows import FULL_ROW, POINTS, RIGHT
 from cardzoo.envs.krambambuli.rules import COMPLETE, END_TURN, FIRST_END, LAY_ANOTHER
 from cardzoo.envs.krambambuli.state import BUILDING, LAYING_ANOTHER, PLACING, State, fitting_cards

@@ -6,8 +6,8 @@ from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import Layout
 from cardzoo.envs.core.records import Array, Record, as_record, field, scratch
 from cardzoo.envs.core.table import same_side
-from cardzoo.envs.la_malilla.features import ActionFeatures, describe_action, describe_turn, points_in
-from cardzoo.envs.la_malilla.odds import Odds
+from cardzoo.envs.la_malilla.features.actions import ActionFeatures, describe_action, describe_turn, points_in
+from cardzoo.envs.la_malilla.features.odds import Odds
 from cardzoo.envs.la_malilla.pack import HAND, STRENGTH, SUIT_CARDS
 from cardzoo.envs.la_malilla.rules import NAME_FAVORITO
 from cardzoo.envs.la_malilla.state import State, heads_trick, worth

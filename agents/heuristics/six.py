@@ -7,10 +7,11 @@ from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.records import scratch
 from cardzoo.envs.core.table import is_legal
 from cardzoo.envs.six import rules
-from cardzoo.envs.six.features import best_slot
-from cardzoo.envs.six.observation import swap_gain
-from cardzoo.envs.six.outlook import Outlook, best_swap, draw_margin, look_ahead, throw_margin
-from cardzoo.envs.six.rules import DRAW, FACE_DOWN, TAKE, THROW, State
+from cardzoo.envs.six.features.actions import best_slot
+from cardzoo.envs.six.features.observation import swap_gain
+from cardzoo.envs.six.features.outlook import Outlook, best_swap, draw_margin, look_ahead, throw_margin
+from cardzoo.envs.six.rules import DRAW, TAKE, THROW
+from cardzoo.envs.six.state import FACE_DOWN, State
 
 SEARCH_SIMULATIONS = 2000
 

@@ -5,10 +5,11 @@ import numpy as np
 from cardzoo.envs.core.cards import JOKER_RANK, KING
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.records import copy_record, scratch
-from cardzoo.envs.spite_and_malice import discards, plan
-from cardzoo.envs.spite_and_malice.discards import Spread
-from cardzoo.envs.spite_and_malice.plan import Line, Outlook, Planner
+from cardzoo.envs.spite_and_malice.features import discards, plan
+from cardzoo.envs.spite_and_malice.features.discards import Spread
+from cardzoo.envs.spite_and_malice.features.plan import Line, Outlook, Planner
 from cardzoo.envs.spite_and_malice.rules import ACTION_PILES, ACTION_RANKS, DISCARD, PASS, PLAY_MAIN, State
+from cardzoo.envs.spite_and_malice.side_piles import side_top
 from cardzoo.envs.spite_and_malice.state import NO_RANK, SIDE_PILES
 from cardzoo.envs.spite_and_malice.tally import count_of, steps_between
 
@@ -120,7 +121,7 @@ def card_worth(state: State, spread: Spread, card: int) -> float:
 
 @compiled
 def pile_worth(state: State, spread: Spread, card: int, pile: int) -> float:
-    top = int(state.side_tops[state.table.to_play, pile])
+    top = side_top(state, state.table.to_play, pile)
     if top == NO_RANK:
         return EMPTY_PILE + EMPTY_PILE_HIGH_CARD * card / KING
     if top == JOKER_RANK:

@@ -63,9 +63,6 @@ if TYPE_CHECKING or not JIT_ENABLED:
     def prefetch(record: Record, part: int) -> None:
         """Starts loading part 0, 1 and so on of a record. More than a part at once would stall the core."""
 
-    def prefetch_item(array: Array, index: int) -> None:
-        """Starts loading one item of a contiguous array. An index outside it does no harm."""
-
 else:
     # The same operations in LLVM's terms. Numba has no stack memory or prefetch, and copies records slowly.
 
@@ -112,15 +109,6 @@ else:
             return context.get_dummy_value()
 
         return types.none(record, part), emit
-
-    @intrinsic
-    def prefetch_item(typing_context, array, index):
-        def emit(context, builder, signature, arguments):
-            data = context.make_array(array)(context, builder, arguments[0]).data
-            _load_line(builder, builder.gep(data, [arguments[1]]))
-            return context.get_dummy_value()
-
-        return types.none(array, types.int64), emit
 
     def _load_line(builder, address):
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])

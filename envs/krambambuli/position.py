@@ -22,6 +22,7 @@ from cardzoo.envs.core.positions import (
 )
 from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.krambambuli.building import spare_cards
+from cardzoo.envs.krambambuli.resampling import bring_needed_forward
 from cardzoo.envs.krambambuli.rows import COPIES, RIGHT, SAME_SUIT, Row, begin_row, end_cards, put_card
 from cardzoo.envs.krambambuli.state import (
     BUILDING,
@@ -35,7 +36,6 @@ from cardzoo.envs.krambambuli.state import (
     copies_in_hand,
     fitting_cards,
 )
-from cardzoo.envs.krambambuli.unseen import bring_needed_forward
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from cardzoo.envs.core.game import Match
 from cardzoo.envs.core.records import copy_record
 from cardzoo.envs.core.table import allow, end_deal, shuffle
 from cardzoo.envs.krambambuli.building import HAND, can_complete, is_ready, may_take, spare_cards
+from cardzoo.envs.krambambuli.resampling import resample as resample
 from cardzoo.envs.krambambuli.rows import LEFT, POINTS, RIGHT, begin_row, end_card, put_card, take_card
 from cardzoo.envs.krambambuli.state import (
     BUILDING,
@@ -26,7 +27,6 @@ from cardzoo.envs.krambambuli.state import (
     remove_from_hand,
 )
 from cardzoo.envs.krambambuli.state import State as State
-from cardzoo.envs.krambambuli.unseen import resample as resample
 from cardzoo.support.errors import CardzooError
 
 

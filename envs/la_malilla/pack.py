@@ -8,6 +8,7 @@ from cardzoo.envs.core.cards import PACK, RANK_LETTERS, RANKS, SUITS
 
 HAND = 12
 MOST_SEATS = 4
+MOST_STOCK = 36  # a written position can have more than the 12 cards that a deal leaves
 
 LOW_TO_HIGH = "2345678JQKA9"
 RANKS_BY_PLAYERS = {2: "45678JQK9", 3: "5678JQKA9", 4: LOW_TO_HIGH}

@@ -2,7 +2,8 @@
 
 from cardzoo.envs.core.cards import NO_CARD
 from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.six.rules import DRAW, TAKE, THROW, State
+from cardzoo.envs.six.rules import DRAW, TAKE, THROW
+from cardzoo.envs.six.state import State
 
 
 @compiled

@@ -24,7 +24,7 @@ from cardzoo.envs.core.positions import (
 )
 from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.six import rules
-from cardzoo.envs.six.rules import FACE_DOWN, SLOTS, State
+from cardzoo.envs.six.state import FACE_DOWN, SLOTS, State, sees_held
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +58,7 @@ def write_position(state: State, seat: int | None) -> dict[str, Any]:
         "face_up": face_up,
         "stock": card_names(state.stock[: state.stock_size].tolist(), everything),
         "discards": card_names(state.discards[: state.discards_size].tolist()),
-        "held": card_name(state.held, seat is None or rules.sees_held(state, seat)),
+        "held": card_name(state.held, seat is None or sees_held(state, seat)),
         "held_from": None if state.held == NO_CARD else held_from,
         "must_turn_up": bool(state.must_turn_up),
         "turns": int(state.turns),

@@ -9,8 +9,11 @@ from msgspec import Meta
 from cardzoo.envs.core.cards import JOKER, NO_CARD, PACK, RANKS, rank_of
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.game import Match
-from cardzoo.envs.core.records import Array, Record, field, scratch
-from cardzoo.envs.core.table import MAX_PLAYERS, Table, allow, end_deal, seat_after, shuffle
+from cardzoo.envs.core.table import allow, end_deal, seat_after, shuffle
+from cardzoo.envs.six.resampling import resample as resample
+from cardzoo.envs.six.state import FACE_DOWN, JOKERS, KINDS, top_of_stock
+from cardzoo.envs.six.state import SLOTS as SLOTS
+from cardzoo.envs.six.state import State as State
 from cardzoo.support.errors import CardzooError
 
 DEFAULT_TARGET = 100
@@ -32,7 +35,6 @@ class Options:
         object.__setattr__(self, "target", None if self.variant == "golf" else self.target or DEFAULT_TARGET)
 
 
-SLOTS = 6
 COLUMNS = 3
 DRAW, TAKE, THROW = 6, 7, 8
 NUM_ACTIONS = 9
@@ -41,8 +43,6 @@ GAIN = -1
 REWARD_SCALE = 10
 MAX_MARGIN = 70
 
-JOKERS = 2
-KINDS = RANKS + 1  # the ranks and the joker
 OPENING_CARDS = 2
 TURNS_A_PLAYER = 50
 MAX_DEALS = 100
@@ -55,34 +55,10 @@ RANK_POINTS = np.array(
 RANK_COPIES = np.array([[4] * RANKS + [JOKERS], [4] * RANKS + [0]])
 AVERAGE_POINTS = (RANK_POINTS * RANK_COPIES).sum(axis=1) / RANK_COPIES.sum(axis=1)
 
-# As an index, this is the last entry of the two tables below: a face-down card counts as the average.
-FACE_DOWN = -1
+# FACE_DOWN picks the last entry of these two tables: a face-down card counts as the average.
 SHOWN_POINTS = np.column_stack([RANK_POINTS, AVERAGE_POINTS])
 COLUMN_POINTS = SHOWN_POINTS[:, :, None] + SHOWN_POINTS[:, None, :]
 COLUMN_POINTS[:, range(KINDS), range(KINDS)] = 0  # a pair
-
-
-class State(Record):
-    table: Table = field(Table.dtype)
-    golf: int = field()  # 0 or 1, the row of the tables above
-    target: int = field()
-
-    turns: int = field()
-    held: int = field()
-    held_from_stock: bool = field(np.bool_)
-    must_turn_up: bool = field(np.bool_)  # in Golf, after throwing a drawn card away
-    stock_size: int = field()
-    discards_size: int = field()
-    grids: Array = field(np.int8, MAX_PLAYERS, SLOTS)
-    stock: Array = field(np.int8, PACK + JOKERS)
-    discards: Array = field(np.int8, PACK + JOKERS)
-
-    # What everybody knows.
-    shown: Array = field(np.int8, MAX_PLAYERS, SLOTS)  # the rank in each slot, or FACE_DOWN
-    face_down: Array = field(np.int8, MAX_PLAYERS)  # how many
-    unseen: Array = field(np.int8, KINDS)  # by rank: face down, in the stock, or just drawn from it
-    recycled: Array = field(np.int8, PACK + 1)  # by card: shuffled back into the stock, and not seen since
-    recycled_ranks: Array = field(np.int8, KINDS)
 
 
 def configure(state: State, options: Options) -> None:
@@ -190,12 +166,6 @@ def is_last_round(state: State) -> bool:
 
 
 @compiled
-def top_of_stock(state: State) -> int:
-    state.stock_size -= 1
-    return int(state.stock[state.stock_size])
-
-
-@compiled
 def discard(state: State, card: int) -> None:
     state.discards[state.discards_size] = card
     state.discards_size += 1
@@ -297,59 +267,3 @@ def match_is_over(state: State) -> bool:
     for seat in range(table.players):
         reached |= table.totals[seat] >= state.target
     return reached or table.deals_done >= MAX_DEALS
-
-
-@compiled
-def sees_held(state: State, seat: int) -> bool:
-    return state.held != NO_CARD and (seat == state.table.to_play or not state.held_from_stock)
-
-
-class _Hidden(Record):
-    copies: Array = field(np.int8, PACK + 1)
-    cards: Array = field(np.int8, PACK + JOKERS)
-
-
-@compiled
-def resample(state: State, seat: int) -> None:
-    table = state.table
-    hidden = scratch(_Hidden)
-    hides_held = state.held != NO_CARD and not sees_held(state, seat)
-    if hides_held:
-        state.stock[state.stock_size] = state.held
-        state.stock_size += 1
-    for place in range(state.stock_size):
-        hidden.copies[state.stock[place]] += 1
-    for owner in range(table.players):
-        for slot in range(SLOTS):
-            hidden.copies[state.grids[owner, slot]] += state.shown[owner, slot] == FACE_DOWN
-
-    count = list_hidden(state, hidden, seat)
-    for place in range(state.stock_size):
-        state.stock[place] = hidden.cards[place]
-    shuffle(table, state.stock, 0, state.stock_size)
-    for owner in range(table.players):
-        for slot in range(SLOTS):
-            if state.shown[owner, slot] == FACE_DOWN:
-                count -= 1
-                state.grids[owner, slot] = hidden.cards[count]
-    if hides_held:
-        state.held = top_of_stock(state)
-
-
-@compiled
-def list_hidden(state: State, hidden: _Hidden, seat: int) -> int:
-    """Lists the recycled cards, which belong in the stock, and then the others in random order."""
-    count = 0
-    for card in range(PACK + 1):
-        in_hand = state.held_from_stock and sees_held(state, seat) and card == state.held
-        for _ in range(min(state.recycled[card] - int(in_hand), hidden.copies[card])):
-            hidden.cards[count] = card
-            hidden.copies[card] -= 1
-            count += 1
-    recycled = count
-    for card in range(PACK + 1):
-        for _ in range(hidden.copies[card]):
-            hidden.cards[count] = card
-            count += 1
-    shuffle(state.table, hidden.cards, recycled, count)
-    return count

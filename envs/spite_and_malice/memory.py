@@ -1,4 +1,4 @@
-"""Card counting, from public events alone.
+"""Where the hidden cards can be, from public events alone. Resampling must agree with it.
 
 Hidden cards come in lots. Lot 0 is the cards that nobody has seen, and each finished centre pile is a further
 lot. They lie in the stock one under the other, so everybody knows how many cards of which lot a player draws.
@@ -8,10 +8,11 @@ and recent guesses are revised when a later card contradicts them.
 """
 
 from cardzoo.envs.core.bits import bit, highest_bit, lowest_bit
-from cardzoo.envs.core.cards import rank_of
+from cardzoo.envs.core.cards import JOKER, JOKER_RANK, RANKS, SUITS
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.records import copy_record, scratch
 from cardzoo.envs.spite_and_malice.state import FACES, GUESSES, LOTS, SEATS, Memory
+from cardzoo.envs.spite_and_malice.tally import one
 
 NEVER_SEEN = 0
 NO_LOT = -1
@@ -23,9 +24,6 @@ MOST_REVISIONS = 500
 @compiled
 def count_card(memory: Memory, lot: int, card: int, change: int) -> None:
     memory.lot_cards[lot, card] += change
-    memory.lot_ranks[lot, rank_of(card)] += change
-    memory.lot_sizes[lot] += change
-    memory.unseen[rank_of(card)] += change
     others = int(memory.lots_with[card]) & ~bit(lot)
     memory.lots_with[card] = others | int(memory.lot_cards[lot, card] > 0) << int(lot)
 
@@ -35,6 +33,18 @@ def count_held(memory: Memory, holder: int, lot: int, change: int) -> None:
     memory.held[holder, lot] += change
     others = int(memory.lots_held[holder]) & ~bit(lot)
     memory.lots_held[holder] = others | int(memory.held[holder, lot] > 0) << int(lot)
+
+
+@compiled
+def lot_ranks(memory: Memory, lot: int) -> int:
+    """A tally of the lot's cards."""
+    tally = int(memory.lot_cards[lot, JOKER]) * one(JOKER_RANK)
+    for rank in range(RANKS):
+        copies = 0
+        for suit in range(SUITS):
+            copies += int(memory.lot_cards[lot, RANKS * suit + rank])
+        tally += copies * one(rank)
+    return tally
 
 
 @compiled

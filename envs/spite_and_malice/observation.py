@@ -1,15 +1,16 @@
-"""What a seat knows in Spite and Malice. Seats are listed from the observer on, in the order of play."""
+"""What a seat sees in Spite and Malice, and what is hidden. Seats are listed from the observer on."""
 
-import numpy as np
-
-from cardzoo.envs.core.bits import count_bits
-from cardzoo.envs.core.cards import JOKER_RANK, RANKS, rank_of
+from cardzoo.envs.core.bits import unpack
+from cardzoo.envs.core.cards import JOKER, RANKS, rank_of
 from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.features import feature, flag
-from cardzoo.envs.core.records import Array, Record, field, prefetch_item, scratch
+from cardzoo.envs.core.features import count, feature
+from cardzoo.envs.core.planes import DIGITS, mark_seat, write_digits, write_totals
+from cardzoo.envs.core.records import Array, Record
 from cardzoo.envs.core.table import seat_after
-from cardzoo.envs.spite_and_malice import odds, rules
-from cardzoo.envs.spite_and_malice.plan import run_to_main
+from cardzoo.envs.spite_and_malice import memory
+from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN
+from cardzoo.envs.spite_and_malice.rules import MAX_DEALS
+from cardzoo.envs.spite_and_malice.side_piles import count_side_cards, side_rank
 from cardzoo.envs.spite_and_malice.state import (
     CARDS,
     CENTRE_PILES,
@@ -19,72 +20,46 @@ from cardzoo.envs.spite_and_malice.state import (
     LARGEST_MAIN,
     NO_RANK,
     SEATS,
+    SIDE_DEPTH,
     SIDE_PILES,
     State,
 )
-from cardzoo.envs.spite_and_malice.tally import count_of, lowest_rank, one, rank_set
+from cardzoo.envs.spite_and_malice.tally import RANK_BITS
 
-SIDE_DEPTH = 3
-VECTORISE = True  # see `compiler.kernel`
-
-
-def _fit(card: int, top: int) -> float:
-    if JOKER_RANK in (card, top):
-        return -1.0
-    if top == NO_RANK:
-        return 0.5
-    if card <= top:
-        return {0: 0.8, 1: 1.0}.get(top - card, 0.5 - (top - card) / 20)
-    return -0.3 - (card - top) / 20
-
-
-# FITS[card, top]: how well a discard keeps a side pile in falling order. NO_RANK picks the last column.
-FITS = np.array([[_fit(card, top) for top in (*range(KINDS), NO_RANK)] for card in range(KINDS)], np.float32)
-# By card + 1: (rank + 1) / 14. The first is for no card.
-RANK_CODES = np.array([0, *((rank_of(card) + 1) / KINDS for card in range(FACES))], np.float32)
+COPIES = 8  # of a rank
+TOP_CARDS = 2
 
 
 class Observation(Record):
-    hand: Array = feature("own hand cards of each rank / 2: ace to king, joker", KINDS, high=2.5)
-    wanted: Array = feature("centre piles that take each rank / 2; free places take an ace", RANKS, high=2.0)
-    main_ranks: Array = feature("each seat's main card, one-hot", SEATS, RANKS)
-    main_sizes: Array = feature("each seat's main pile / 26", SEATS)
-    main_playable: Array = feature("whether the centre takes each seat's main card", SEATS)
-    run_lengths: Array = feature("the length of the shortest run up to each seat's main card / 12", SEATS)
-    run_missing: Array = feature(
-        "its ranks that are on no side top, nor in the observer's own hand / 12", SEATS
-    )
-    own_run: Array = feature("the ranks of the observer's run", RANKS)
-    next_run: Array = feature("the ranks of the next player's run", RANKS)
-    side_on_run: Array = feature("which own side tops are in the observer's run", SIDE_PILES)
-    discard_fits: Array = feature(
-        "for each rank in hand and own side pile, how well a discard keeps the pile in falling order",
-        KINDS,
-        SIDE_PILES,
-        low=-1.0,
-    )
-    side_tops: Array = feature("the ranks on top of own and the next player's side piles", 2, KINDS)
-    side_ranks: Array = feature(
-        "each side pile's top three cards: (rank + 1) / 14", SEATS, SIDE_PILES, SIDE_DEPTH
-    )
-    side_sizes: Array = feature("each side pile's cards / 12", SEATS, SIDE_PILES, high=9.0)
-    side_counts: Array = feature("each seat's side cards of each rank / 4", SEATS, KINDS, high=2.0)
-    unseen: Array = feature("cards of each rank that the observer does not see / 8", KINDS)
-    next_draw: Array = feature("the chance of each rank on top of the stock, by counting cards", KINDS)
-    next_hand: Array = feature("the cards of each rank to expect in the next player's hand", KINDS, high=5.0)
-    hand_sizes: Array = feature("each seat's hand cards / 5", SEATS)
-    stock: float = feature("cards in the stock / 54", high=2.0)
-    stock_never_seen: float = feature("those of them that were never in a centre pile / 54", high=2.0)
-    centre_jokers: float = feature("jokers in the centre / 4")
-    mover: Array = feature("the seat to play, one-hot", SEATS)
-    has_played: float = feature("the mover has played a card in this turn")
-    passes: float = feature("passes in succession without a card played / the players")
-    actions: float = feature("actions in this deal / 5,000")
-    three_players: float = feature("there are three players")
-    must_play: float = feature("every play is compulsory")
-    match: float = feature("the episode is a match")
-    totals: Array = feature("each seat's total over the lowest / 52, at most 2", SEATS, high=2.0)
-    deals_left: float = feature("in a match, the deals after this one / 10, at most 1")
+    hand: Array = count("own hand cards of each rank: ace to king, joker", KINDS, high=HAND)
+    wanted: Array = count("centre piles, or free places, that take each rank", RANKS, high=CENTRE_PILES)
+    main_tops: Array = count("each seat's main card, by rank", SEATS, RANKS)
+    side_tops: Array = count("each side pile's top two cards, by rank", SEATS, SIDE_PILES, TOP_CARDS, KINDS)
+    side_order: Array = count("its top 15 cards: rank + 1", SEATS, SIDE_PILES, SIDE_DEPTH, high=KINDS)
+    side_sizes: Array = count("its size", SEATS, SIDE_PILES, high=CARDS)
+    side_counts: Array = count("each seat's side cards of each rank", SEATS, KINDS, high=COPIES)
+    main_sizes: Array = count("cards in each main pile", SEATS, high=LARGEST_MAIN)
+    hand_sizes: Array = count("cards in each hand", SEATS, high=HAND)
+    centre_sizes: Array = count("cards in each centre pile, oldest first", CENTRE_PILES, high=RANKS - 1)
+    centre_jokers: Array = count("where jokers lie in them", CENTRE_PILES, RANKS - 1)
+    unseen: Array = count("unseen cards of each rank", KINDS, high=COPIES)
+    recycled: Array = count("cards of finished piles not shown since, by rank", KINDS, high=COPIES)
+    next_recycled: Array = count("those of the stock's uppermost such pile", KINDS, high=COPIES)
+    stock: Array = count("cards in the stock: never seen, of that pile, all", 3, high=CARDS)
+    recycled_in_hands: Array = count("each hand's cards from finished piles", SEATS, high=HAND)
+    lacks: Array = count("the ranks that each seat showed it lacked", SEATS, KINDS)
+    drawn_since: Array = count("the most hand cards drawn since", SEATS, high=HAND)
+    has_played: int = count("the mover has played in this turn")
+    passes: int = count("passes in succession", high=SEATS)
+    actions: Array = count("actions in this deal, in digits", DIGITS, high=9)
+    mover: Array = count("the seat to play", SEATS)
+    dealer: Array = count("the dealer", SEATS)
+    players: int = count("the option", high=SEATS)
+    must_play: int = count("the option")
+    match: int = count("the option")
+    totals: Array = count("each seat's total, in digits", SEATS, DIGITS, low=-9, high=9)
+    deals: int = count("the deals in the match", high=MAX_DEALS)
+    deals_done: int = count("finished deals", high=MAX_DEALS)
 
 
 class Hidden(Record):
@@ -98,118 +73,64 @@ class Hidden(Record):
     stock_cards: Array = feature("the stock from the top: (card + 1) / 53", CARDS)
 
 
-class Draft(Record):
-    """The compiler knows that scratch memory is no part of the state, so it can fill many ranks at once."""
-
-    by_rank: Array = field(np.float32, KINDS)
-
-
 @compiled
 def observe(state: State, seat: int, out: Observation) -> None:
-    table, hand = state.table, state.hand_ranks[seat]
-    # The side piles lie far apart in memory. They load while the rest is worked out.
-    for owner in range(table.players):
-        for pile in range(SIDE_PILES):
-            prefetch_item(state.side_piles[owner, pile], state.side_sizes[owner, pile] - 1)
-    write_counts(state.memory.unseen, hand, 0.125, out.unseen)
-    write_tally(hand, 0.5, out.hand)
-    ranks = rank_set(hand)
-    while ranks:
-        rank = lowest_rank(ranks)
-        ranks &= ranks - 1
-        for pile in range(SIDE_PILES):
-            out.discard_fits[rank, pile] = FITS[rank, state.side_tops[seat, pile]]
-    write_tally(state.wanted, 0.5, out.wanted)
-    observe_odds(state, seat, out)
-    jokers_elsewhere = int(state.memory.unseen[JOKER_RANK])
-    for owner in range(table.players):
-        jokers_elsewhere += int(state.side_ranks[owner, JOKER_RANK])
-    out.centre_jokers = 1 - jokers_elsewhere * 0.25
-
-    out.stock = state.stock_size * (2 / CARDS)
-    out.stock_never_seen = state.memory.in_stock[0] * (2 / CARDS)
-    out.has_played, out.passes = flag(state.has_played), state.passes / table.players
-    out.actions = min(table.actions * (1 / rules.MAX_ACTIONS), 1.0)
-    out.three_players, out.must_play = table.players == SEATS, state.must_play
+    table = state.table
+    unpack(state.hand_ranks[seat], RANK_BITS, KINDS, out.hand)
     for place in range(table.players):
         observe_seat(state, seat_after(table, seat, place), place, out)
+    observe_centre(state, out)
+    observe_memory(state, seat, out)
+    out.has_played, out.passes = state.has_played, state.passes
+    write_digits(table.actions, out.actions)
+    mark_seat(table, seat, table.to_play, out.mover)
+    mark_seat(table, seat, table.dealer, out.dealer)
+    out.players, out.must_play, out.match = table.players, state.must_play, table.match
     if table.match:
-        observe_match(state, seat, out)
-
-
-@compiled
-def observe_odds(state: State, seat: int, out: Observation) -> None:
-    next_draw, next_hand = scratch(Draft).by_rank, scratch(Draft).by_rank
-    odds.add_draws(state, seat, 1, next_draw)
-    odds.add_hand(state, seat, seat_after(state.table, seat, 1), next_hand)
-    for rank in range(KINDS):
-        # An edited history can make the counts too high.
-        out.next_draw[rank] = min(next_draw[rank], np.float32(1))
-        out.next_hand[rank] = min(next_hand[rank], np.float32(HAND))
+        write_totals(table, seat, out.totals)
+        out.deals, out.deals_done = state.deals, min(table.deals_done, MAX_DEALS)
 
 
 @compiled
 def observe_seat(state: State, owner: int, place: int, out: Observation) -> None:
-    tops = 0
+    known = state.memory
+    out.main_tops[place, state.main_tops[owner]] = state.main_tops[owner] != NO_RANK
     for pile in range(SIDE_PILES):
-        size = int(state.side_sizes[owner, pile])
-        out.side_sizes[place, pile] = size * (1 / 12)
-        for depth in range(SIDE_DEPTH):
-            card = state.side_piles[owner, pile, max(size - 1 - depth, 0)]
-            out.side_ranks[place, pile, depth] = RANK_CODES[np.uint8(card + 1) * (depth < size)]
-        tops |= one(max(state.side_tops[owner, pile], 0)) * int(size > 0)
-    if place < len(out.side_tops):
-        write_tally(tops, 1.0, out.side_tops[place])
-    write_counts(state.side_ranks[owner], 0, 0.25, out.side_counts[place])
-    out.hand_sizes[place] = state.hand_sizes[owner] * (1 / HAND)
-    out.mover[place] = flag(owner == state.table.to_play)
-    if state.main_sizes[owner] > 0:
-        observe_main_pile(state, owner, place, tops, out)
+        for depth in range(TOP_CARDS):
+            rank = side_rank(state, owner, pile, depth)
+            out.side_tops[place, pile, depth, rank] = rank != NO_RANK
+        unpack(state.side_order[owner, pile], RANK_BITS, SIDE_DEPTH, out.side_order[place, pile])
+        out.side_sizes[place, pile] = state.side_sizes[owner, pile]
+    unpack(count_side_cards(state, owner), RANK_BITS, KINDS, out.side_counts[place])
+    out.main_sizes[place], out.hand_sizes[place] = state.main_sizes[owner], state.hand_sizes[owner]
+    out.recycled_in_hands[place] = state.hand_sizes[owner] - known.held[owner, NEVER_SEEN]
+    unpack(known.lacks[owner], RANK_BITS, KINDS, out.lacks[place])
+    out.drawn_since[place] = known.fresh[owner]
 
 
 @compiled
-def observe_main_pile(state: State, owner: int, place: int, side_tops: int, out: Observation) -> None:
-    run = run_to_main(state, owner, state.wanted)
-    at_hand = side_tops | rank_set(state.hand_ranks[owner]) if place == 0 else side_tops
-    out.main_ranks[place, state.main_tops[owner]] = 1
-    out.main_sizes[place] = state.main_sizes[owner] / LARGEST_MAIN
-    out.main_playable[place] = flag(run == 0)
-    out.run_lengths[place] = count_bits(run) * (1 / (RANKS - 1))
-    out.run_missing[place] = count_bits(run & ~at_hand) * (1 / (RANKS - 1))
-    if place == 0:
-        write_tally(run, 1.0, out.own_run)
-        for pile in range(SIDE_PILES):
-            top = state.side_tops[owner, pile]
-            out.side_on_run[pile] = flag((top != NO_RANK) & (count_of(run, max(top, 0)) > 0))
-    elif place == 1:
-        write_tally(run, 1.0, out.next_run)
+def observe_centre(state: State, out: Observation) -> None:
+    unpack(state.wanted, RANK_BITS, RANKS, out.wanted)
+    for pile in range(state.centre_count):
+        size = out.centre_sizes[pile] = state.centre_sizes[pile]
+        for rank in range(RANKS - 1):
+            out.centre_jokers[pile, rank] = (rank < size) & (state.centre[pile, rank] == JOKER)
 
 
 @compiled
-def write_tally(tally: int, each: float, out: Array) -> None:
-    for rank in range(len(out)):
-        out[rank] = np.float32(count_of(tally, rank)) * np.float32(each)
-
-
-@compiled
-def write_counts(counts: Array, less_tally: int, each: float, out: Array) -> None:
-    draft = scratch(Draft).by_rank
-    for rank in range(KINDS):
-        draft[rank] = np.float32(counts[rank] - count_of(less_tally, rank))
-    for rank in range(KINDS):
-        out[rank] = draft[rank] * np.float32(each)
-
-
-@compiled
-def observe_match(state: State, seat: int, out: Observation) -> None:
-    table = state.table
-    lowest = table.totals[0]
-    for owner in range(table.players):
-        lowest = min(lowest, table.totals[owner])
-    for place in range(table.players):
-        out.totals[place] = min((table.totals[seat_after(table, seat, place)] - lowest) / 52, 2.0)
-    out.match = 1
-    out.deals_left = min(max(state.deals - table.deals_done - 1, 0) / 10, 1.0)
+def observe_memory(state: State, seat: int, out: Observation) -> None:
+    known = state.memory
+    recycled = uppermost = in_uppermost = 0
+    for lot in range(known.lots - 1, NEVER_SEEN, -1):
+        ranks = memory.lot_ranks(known, lot)
+        recycled += ranks
+        if known.in_stock[lot] > 0:
+            uppermost, in_uppermost = ranks, known.in_stock[lot]
+    unseen = memory.lot_ranks(known, NEVER_SEEN) + recycled - state.hand_ranks[seat]
+    unpack(unseen, RANK_BITS, KINDS, out.unseen)
+    unpack(recycled, RANK_BITS, KINDS, out.recycled)
+    unpack(uppermost, RANK_BITS, KINDS, out.next_recycled)
+    out.stock[0], out.stock[1], out.stock[2] = known.in_stock[NEVER_SEEN], in_uppermost, state.stock_size
 
 
 @compiled

@@ -35,6 +35,7 @@ from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.spite_and_malice import memory, rules
 from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN
+from cardzoo.envs.spite_and_malice.side_piles import put_on_side
 from cardzoo.envs.spite_and_malice.state import (
     CENTRE_PILES,
     FACES,
@@ -214,10 +215,8 @@ def _put_seat(
     state.hand_sizes[seat] = put(state.hands[seat], hand)
     state.hand_ranks[seat] = sum(one(rank_of(card)) for card in hand)
     for index, pile in enumerate(side_piles):
-        state.side_sizes[seat, index] = put(state.side_piles[seat, index], pile)
-        state.side_tops[seat, index] = rules.side_rank(state, seat, index, 0)
         for card in pile:
-            state.side_ranks[seat, rank_of(card)] += 1
+            put_on_side(state, seat, index, card)
 
 
 def _check_turn(state: State) -> None:

@@ -14,6 +14,7 @@ from cardzoo.envs.core.table import allow, end_deal, seat_after, shuffle
 from cardzoo.envs.spite_and_malice import memory
 from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN
 from cardzoo.envs.spite_and_malice.resampling import resample as resample
+from cardzoo.envs.spite_and_malice.side_piles import put_on_side, side_top, take_from_side
 from cardzoo.envs.spite_and_malice.state import (
     CENTRE_PILES,
     FACES,
@@ -31,6 +32,8 @@ from cardzoo.envs.spite_and_malice.state import (
 from cardzoo.envs.spite_and_malice.state import State as State
 from cardzoo.envs.spite_and_malice.tally import built_on, count_of, lowest_rank, one, rank_set
 
+MAX_DEALS = 100
+
 
 @dataclass(frozen=True)
 class Options:
@@ -38,7 +41,7 @@ class Options:
     match: Match = False
     must_play: Annotated[bool, Meta(description="a turn cannot end while any card can be played")] = False
     deals: Annotated[
-        Annotated[int, Meta(ge=1, le=100)] | None,
+        Annotated[int, Meta(ge=1, le=MAX_DEALS)] | None,
         Meta(description="the deals in a match; if left out, one for each player"),
     ] = None
 
@@ -127,9 +130,7 @@ def clear(state: State) -> None:
     for seat in range(state.table.players):
         state.hand_sizes[seat] = state.hand_ranks[seat] = 0
         for pile in range(SIDE_PILES):
-            state.side_sizes[seat, pile], state.side_tops[seat, pile] = 0, NO_RANK
-        for rank in range(KINDS):
-            state.side_ranks[seat, rank] = 0
+            state.side_sizes[seat, pile] = state.side_order[seat, pile] = 0
     copy_record(state.memory, scratch(Memory))
     state.memory.lots = 1
     for card in range(FACES):
@@ -145,13 +146,13 @@ def list_legal(state: State) -> None:
         allow(table, PLAY_MAIN)
     allow_ranks(state, hand & wanted, PLAY_HAND)
     for pile in range(SIDE_PILES):
-        top = state.side_tops[seat, pile]
+        top = side_top(state, seat, pile)
         if top != NO_RANK and count_of(wanted, top):
             allow(table, PLAY_SIDE + pile)
     if count_of(hand, JOKER_RANK):
         allow_ranks(state, wanted & ~one(ACE), HAND_JOKER - TWO)
     for pile in range(SIDE_PILES):
-        if state.side_tops[seat, pile] == JOKER_RANK:
+        if side_top(state, seat, pile) == JOKER_RANK:
             allow_ranks(state, wanted & ~one(ACE), SIDE_JOKER + JOKER_ROLES * pile - TWO)
 
     if hand & wanted & one(ACE) or (state.must_play and table.num_legal > 0):
@@ -178,7 +179,7 @@ def apply(state: State, action: int) -> None:
     if action < DISCARD:
         play(state, seat, action)
     elif action < PASS:
-        discard(state, seat, ACTION_RANKS[action], ACTION_PILES[action])
+        put_on_side(state, seat, ACTION_PILES[action], take_from_hand(state, seat, ACTION_RANKS[action]))
         state.passes = 0
     elif not state.has_played:
         state.passes += 1
@@ -200,7 +201,7 @@ def rank_played(state: State, action: int) -> int:
     seat, source = state.table.to_play, ACTION_PILES[action]
     if ACTION_RANKS[action] != NO_RANK:
         return int(ACTION_RANKS[action])
-    return int(state.main_tops[seat] if source == FROM_MAIN else state.side_tops[seat, source])
+    return int(state.main_tops[seat] if source == FROM_MAIN else side_top(state, seat, source))
 
 
 @compiled
@@ -252,21 +253,6 @@ def take_from_hand(state: State, seat: int, rank: int) -> int:
 
 
 @compiled
-def take_from_side(state: State, seat: int, pile: int) -> int:
-    state.side_ranks[seat, state.side_tops[seat, pile]] -= 1
-    state.side_sizes[seat, pile] -= 1
-    state.side_tops[seat, pile] = side_rank(state, seat, pile, 0)
-    return int(state.side_piles[seat, pile, state.side_sizes[seat, pile]])
-
-
-@compiled
-def side_rank(state: State, seat: int, pile: int, depth: int) -> int:
-    """The rank that lies `depth` cards under the top, or NO_RANK."""
-    place = int(state.side_sizes[seat, pile]) - 1 - depth
-    return NO_RANK if place < 0 else rank_of(state.side_piles[seat, pile, place])
-
-
-@compiled
 def build(state: State, card: int, rank: int) -> None:
     """Puts the card on the oldest centre pile that takes the rank."""
     if rank == ACE:
@@ -298,14 +284,6 @@ def put_under_stock(state: State, pile: int) -> None:
         state.centre_sizes[later] = state.centre_sizes[later + 1]
         for place in range(RANKS):
             state.centre[later, place] = state.centre[later + 1, place]
-
-
-@compiled
-def discard(state: State, seat: int, rank: int, pile: int) -> None:
-    state.side_piles[seat, pile, state.side_sizes[seat, pile]] = take_from_hand(state, seat, rank)
-    state.side_sizes[seat, pile] += 1
-    state.side_tops[seat, pile] = rank
-    state.side_ranks[seat, rank] += 1
 
 
 @compiled

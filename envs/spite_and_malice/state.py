@@ -16,6 +16,7 @@ NO_RANK = -1
 
 HAND = 5
 SIDE_PILES = 4
+SIDE_DEPTH = 15  # the cards of a side pile that `side_order` holds
 CENTRE_PILES = 4
 MAIN_CARDS = 52  # shared out equally
 LARGEST_MAIN = MAIN_CARDS // 2
@@ -30,7 +31,6 @@ class Memory(Record):
 
     lots: int = field()
     guesses: int = field()
-    unseen: Array = field(np.int8, KINDS)
     lacks: Array = field(np.int64, SEATS)  # a rank set: what the seat could not have ended its turn with
     fresh: Array = field(np.int8, SEATS)  # the most hand cards that it can have drawn since
 
@@ -38,8 +38,6 @@ class Memory(Record):
     held: Array = field(np.int16, SEATS + 1, LOTS)
     lots_held: Array = field(np.int16, SEATS + 1)  # bit sets of lots
     lots_with: Array = field(np.int16, FACES)
-    lot_sizes: Array = field(np.int16, LOTS)
-    lot_ranks: Array = field(np.int8, LOTS, KINDS)
     lot_cards: Array = field(np.int8, LOTS, FACES)
 
     # The cards shown lately, oldest first. `resample` adds the observer's hand.
@@ -62,8 +60,7 @@ class State(Record):
     stock: Array = field(np.int8, CARDS)
 
     main_tops: Array = field(np.int8, SEATS)  # ranks, or NO_RANK
-    side_tops: Array = field(np.int8, SEATS, SIDE_PILES)
-    side_ranks: Array = field(np.int8, SEATS, KINDS)  # how many in all four piles
+    side_order: Array = field(np.int64, SEATS, SIDE_PILES)  # rank + 1 in four bits a card, the top lowest
     must_play: bool = field(np.bool_)
     has_played: bool = field(np.bool_)  # in this turn
     deals: int = field()

@@ -1,4 +1,4 @@
-"""Up to seven cards of each rank, counted in one integer with four bits a rank.
+"""Cards counted by rank, in one integer with four bits a rank.
 
 Tallies add and subtract like numbers. A rank set is a tally that holds no rank twice.
 """
@@ -10,15 +10,16 @@ from cardzoo.envs.core.cards import RANKS
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.spite_and_malice.state import KINDS
 
-_BITS = 4
-_EVERY_RANK = sum(1 << _BITS * rank for rank in range(KINDS))
+RANK_BITS = 4
+_EVERY_RANK = sum(1 << RANK_BITS * rank for rank in range(KINDS))
+_EVERY_OTHER_COUNT = 0x0F0F0F0F0F0F0F
 
 # RUNS[start, goal] is the rank set that builds a pile from taking `start` to taking `goal`. After the king it
 # goes on with the ace, since the finished pile makes room for a new one.
 RUNS = np.array(
     [
         [
-            sum(1 << _BITS * ((start + step) % RANKS) for step in range((goal - start) % RANKS))
+            sum(1 << RANK_BITS * ((start + step) % RANKS) for step in range((goal - start) % RANKS))
             for goal in range(RANKS)
         ]
         for start in range(RANKS)
@@ -29,28 +30,29 @@ RUNS = np.array(
 
 @compiled
 def one(rank: int) -> int:
-    return 1 << _BITS * int(rank)
+    return 1 << RANK_BITS * int(rank)
 
 
 @compiled
 def count_of(tally: int, rank: int) -> int:
-    return int(tally) >> _BITS * int(rank) & 7
+    return int(tally) >> RANK_BITS * int(rank) & (1 << RANK_BITS) - 1
 
 
 @compiled
 def rank_set(tally: int) -> int:
+    """For a tally with at most seven cards of each rank."""
     return int(tally | tally >> 1 | tally >> 2) & _EVERY_RANK
 
 
 @compiled
 def lowest_rank(tally: int) -> int:
-    return lowest_bit(tally) // _BITS
+    return lowest_bit(tally) // RANK_BITS
 
 
 @compiled
 def nearest_below(tally: int, goal: int) -> int:
     """The tally's rank with the shortest run to `goal`, which may be `goal` itself."""
-    return highest_bit(tally & one(goal + 1) - 1 or tally) // _BITS
+    return highest_bit(tally & one(goal + 1) - 1 or tally) // RANK_BITS
 
 
 @compiled
@@ -67,5 +69,5 @@ def built_on(wanted: int, rank: int) -> int:
 
 @compiled
 def total(tally: int) -> int:
-    """The number of cards, up to 14. It is the digit sum, as in casting out nines."""
-    return int(tally) % ((1 << _BITS) - 1)
+    """The number of cards: a digit sum in base 256, as in casting out nines."""
+    return int((tally & _EVERY_OTHER_COUNT) + (tally >> RANK_BITS & _EVERY_OTHER_COUNT)) % 255

@@ -7,10 +7,11 @@ from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import feature
 from cardzoo.envs.core.records import Array, Record, as_record, copy_record, scratch
 from cardzoo.envs.core.table import seat_after
-from cardzoo.envs.spite_and_malice import discards, plan, rules
-from cardzoo.envs.spite_and_malice.discards import Spread
-from cardzoo.envs.spite_and_malice.observation import FITS
-from cardzoo.envs.spite_and_malice.plan import MAIN_CARD, NEXT_THREAT, Line, Outlook, Planner
+from cardzoo.envs.spite_and_malice import rules
+from cardzoo.envs.spite_and_malice.features import discards, plan
+from cardzoo.envs.spite_and_malice.features.discards import Spread
+from cardzoo.envs.spite_and_malice.features.observation import FITS
+from cardzoo.envs.spite_and_malice.features.plan import MAIN_CARD, NEXT_THREAT, Line, Outlook, Planner
 from cardzoo.envs.spite_and_malice.rules import (
     ACTION_PILES,
     ACTION_RANKS,
@@ -19,6 +20,7 @@ from cardzoo.envs.spite_and_malice.rules import (
     HAND_JOKER,
     PASS,
 )
+from cardzoo.envs.spite_and_malice.side_piles import side_rank, side_top
 from cardzoo.envs.spite_and_malice.state import CENTRE_PILES, HAND, NO_RANK, SEATS, State
 from cardzoo.envs.spite_and_malice.tally import count_of, rank_set, steps_between, total
 
@@ -128,8 +130,8 @@ def describe_play(state: State, planner: Planner, spread: Spread, action: int, o
     out.hand_left = (state.hand_sizes[seat] - (source == FROM_HAND)) / HAND
     describe_rank(state, planner, spread, rank, out)
     if source < FROM_HAND:
-        beneath = rules.side_rank(state, seat, source, 1)
-        describe_beneath(state, spread, state.side_tops[seat, source], beneath, out)
+        beneath = side_rank(state, seat, source, 1)
+        describe_beneath(state, spread, side_top(state, seat, source), beneath, out)
         out.pile_size = min((state.side_sizes[seat, source] - 1) / 6, 2.0)
         out.pile_in_order = min(spread.in_order[source] / 6, 2.0)
         out.beneath_spare = beneath != NO_RANK and count_of(spread.on_top, beneath) > 0
@@ -140,7 +142,7 @@ def describe_discard(
     state: State, planner: Planner, spread: Spread, action: int, out: ActionFeatures
 ) -> None:
     seat, pile, rank = state.table.to_play, ACTION_PILES[action], ACTION_RANKS[action]
-    top = state.side_tops[seat, pile]
+    top = side_top(state, seat, pile)
     out.discards, out.joker = 1, rank == JOKER_RANK
     out.hand_left = (state.hand_sizes[seat] - 1) / HAND
     describe_rank(state, planner, spread, rank, out)
@@ -159,10 +161,8 @@ def describe_rank(state: State, planner: Planner, spread: Spread, rank: int, out
     out.on_next_run = count_of(plan.run_to_main(state, seat_after(state.table, seat, 1), state.wanted), rank)
     out.past_main = 0 if rank == JOKER_RANK else steps_between(state.main_tops[seat], rank) / (RANKS - 1)
     out.spare = discards.has_spare(spread, rank)
-    out.hand_twins, out.side_twins = (
-        count_of(state.hand_ranks[seat], rank) / 2,
-        state.side_ranks[seat, rank] / 4,
-    )
+    out.hand_twins = count_of(state.hand_ranks[seat], rank) / 2
+    out.side_twins = count_of(spread.side_cards, rank) / 4
     out.next_holds = plan.chance_of_any(planner.expected[0, rank])
     out.stock_low = HAND / (HAND + state.stock_size)
 

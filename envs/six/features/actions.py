@@ -6,8 +6,8 @@ from cardzoo.envs.core.features import feature
 from cardzoo.envs.core.records import Array, Record, as_record, scratch
 from cardzoo.envs.core.table import seat_after
 from cardzoo.envs.six import rules
-from cardzoo.envs.six.observation import swap_gain
-from cardzoo.envs.six.outlook import (
+from cardzoo.envs.six.features.observation import swap_gain
+from cardzoo.envs.six.features.outlook import (
     MAX_TICKS,
     Future,
     Outlook,
@@ -19,7 +19,8 @@ from cardzoo.envs.six.outlook import (
     swap_margin,
     throw_margin,
 )
-from cardzoo.envs.six.rules import COLUMNS, DRAW, FACE_DOWN, SLOTS, TAKE, THROW, State
+from cardzoo.envs.six.rules import COLUMNS, DRAW, TAKE, THROW
+from cardzoo.envs.six.state import FACE_DOWN, SLOTS, State
 
 LIMIT = 4.0
 

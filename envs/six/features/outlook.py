@@ -10,7 +10,8 @@ from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.records import Array, Record, field, scratch
 from cardzoo.envs.core.table import seat_after
 from cardzoo.envs.six import rules
-from cardzoo.envs.six.rules import COLUMNS, FACE_DOWN, KINDS, SLOTS, State
+from cardzoo.envs.six.rules import COLUMNS
+from cardzoo.envs.six.state import FACE_DOWN, KINDS, SLOTS, State
 
 # Fitted by play against `random`, a card counter and an earlier fit, so they are weights more than facts.
 SWAP_RATE = 0.85  # the cards a turn that one column can choose from

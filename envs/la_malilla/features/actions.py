@@ -11,7 +11,7 @@ from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import feature
 from cardzoo.envs.core.records import Array, Record, as_record, copy_record, scratch
 from cardzoo.envs.core.table import same_side
-from cardzoo.envs.la_malilla.odds import (
+from cardzoo.envs.la_malilla.features.odds import (
     Odds,
     can_play,
     count_cards,

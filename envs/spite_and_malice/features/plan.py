@@ -8,8 +8,10 @@ from cardzoo.envs.core.chance import scramble
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.records import Array, Record, copy_record, field, scratch
 from cardzoo.envs.core.table import seat_after
-from cardzoo.envs.spite_and_malice import odds, rules
+from cardzoo.envs.spite_and_malice import rules
+from cardzoo.envs.spite_and_malice.features import odds
 from cardzoo.envs.spite_and_malice.rules import ACTION_PILES, FROM_HAND, FROM_MAIN, HAND_JOKER
+from cardzoo.envs.spite_and_malice.side_piles import side_rank
 from cardzoo.envs.spite_and_malice.state import HAND, KINDS, NO_RANK, SEATS, SIDE_PILES, State
 from cardzoo.envs.spite_and_malice.tally import (
     RUNS,
@@ -114,7 +116,7 @@ def ready_ranks(state: State, seat: int) -> int:
     for pile in range(SIDE_PILES):
         steps_left = RANKS
         for depth in range(state.side_sizes[seat, pile]):
-            rank = rules.side_rank(state, seat, pile, depth)
+            rank = side_rank(state, seat, pile, depth)
             if rank != JOKER_RANK:
                 if steps_between(rank, goal) >= steps_left:
                     break
@@ -126,7 +128,7 @@ def ready_ranks(state: State, seat: int) -> int:
 @compiled
 def side_card(state: State, line: Line, pile: int, depth: int) -> int:
     dug = int(line.dug) >> DUG_BITS * int(pile) & (1 << DUG_BITS) - 1
-    return rules.side_rank(state, state.table.to_play, pile, dug + depth)
+    return side_rank(state, state.table.to_play, pile, dug + depth)
 
 
 @compiled

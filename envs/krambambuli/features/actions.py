@@ -8,9 +8,9 @@ from cardzoo.envs.core.cards import NO_CARD, PACK, SUITS
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import feature
 from cardzoo.envs.core.records import Array, Record, as_record, copy_record, scratch
-from cardzoo.envs.krambambuli import planning
+from cardzoo.envs.krambambuli.features import planning
+from cardzoo.envs.krambambuli.features.planning import NO_ROW, Plan
 from cardzoo.envs.krambambuli.observation import share
-from cardzoo.envs.krambambuli.planning import NO_ROW, Plan
 from cardzoo.envs.krambambuli.rows import (
     COPIES,
     FULL_ROW,

@@ -6,9 +6,9 @@ from cardzoo.envs.core.bits import lowest_bit
 from cardzoo.envs.core.cards import JOKER_RANK, RANKS, rank_of
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.records import Array
-from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN
+from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN, lot_ranks
 from cardzoo.envs.spite_and_malice.state import FACES, HAND, LOTS, MAIN_PILES, State
-from cardzoo.envs.spite_and_malice.tally import count_of, lowest_rank, one
+from cardzoo.envs.spite_and_malice.tally import count_of, lowest_rank, one, total
 
 # By card: the tally of it alone.
 TALLIES = np.array([one(rank_of(card)) for card in range(FACES)], np.int64)
@@ -25,13 +25,14 @@ def add_lot(state: State, seat: int, lot: int, cards: int, expected: Array) -> N
     for slot in range(HAND):
         is_of_lot = (first <= slot) & (slot < first + known.held[seat, lot])
         own += TALLIES[state.hands[seat, slot]] * is_of_lot
-    size = int(known.lot_sizes[lot] - known.held[seat, lot])
-    jokers = max(int(known.lot_ranks[lot, JOKER_RANK]) - count_of(own, JOKER_RANK), 0)
+    ranks = lot_ranks(known, lot)
+    size = total(ranks) - int(known.held[seat, lot])
+    jokers = max(count_of(ranks, JOKER_RANK) - count_of(own, JOKER_RANK), 0)
     outside_main_piles = size - int(known.held[MAIN_PILES, NEVER_SEEN]) * (lot == NEVER_SEEN)
     joker_share = jokers / max(outside_main_piles, jokers, 1)
     each = cards * (1 - joker_share) / max(size - jokers, 1)
     for rank in range(RANKS):
-        expected[rank] += each * max(int(known.lot_ranks[lot, rank]) - count_of(own, rank), 0)
+        expected[rank] += each * max(count_of(ranks, rank) - count_of(own, rank), 0)
     expected[JOKER_RANK] += cards * joker_share
 
 
