@@ -4,9 +4,11 @@ from functools import partial
 
 from cardzoo.envs.aec import CardEnv
 from cardzoo.envs.core.game import Game
-from cardzoo.envs.spite_and_malice import features, history, observation, position, rules, zones
+from cardzoo.envs.spite_and_malice import features, history, observation, position, rules, text, zones
 
 __all__ = ["env"]
 
-GAME = Game("spite_and_malice", rules, observation, features, position, zones=zones, history=history)
+GAME = Game(
+    "spite_and_malice", rules, observation, features, position, zones=zones, history=history, text=text
+)
 env = partial(CardEnv, GAME)
