@@ -15,6 +15,7 @@ from cardzoo.agents.policy import Policy
 from cardzoo.agents.sampling import Sampled
 from cardzoo.agents.search import Search, Simulations
 from cardzoo.agents.searching import Searching, Worlds
+from cardzoo.agents.text import TextAgent
 from cardzoo.support.errors import CardzooError, match_name, plain
 from cardzoo.support.extras import needs_extra
 from cardzoo.support.settings import checked_value
@@ -24,7 +25,7 @@ AgentLike = str | os.PathLike[str] | Function | Policy | Agent
 BUILT_IN = (*BASELINES, "search", "expert", "expert+search")
 OTHER_FORMS = (
     "search:N, a run folder, AGENT+search, sample:AGENT, sb3:MODEL.zip, "
-    "FILE.py:NAME, MODULE:NAME or policy:FILE.py:FUNCTION"
+    "FILE.py:NAME, MODULE:NAME, policy:FILE.py:FUNCTION or text:FILE.py:FUNCTION"
 )
 _FIRST_VERSION = re.compile(r"_v0$")
 _SEARCHING = re.compile(
@@ -121,6 +122,8 @@ def _from_name(name: str, seed: int | None) -> Agent:
             with needs_extra("train"):
                 from cardzoo.agents.sb3 import Sb3Agent
             return Sb3Agent(os.path.expanduser(rest), seed)  # noqa: PTH111
+        case "text", True if not rest.isidentifier():
+            return TextAgent(find_function(rest), name, seed)
         case "policy", True if not rest.isidentifier():  # else a function in a module named policy
             return wrap_code(find_function(rest), name, seed, batched=True)
     suffix = Path(name).suffix.lower()

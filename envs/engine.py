@@ -141,9 +141,9 @@ class Engine:
                 f"make them with history={length}"
             )
 
-    def state(self, rows: Array, observation: str | None = None) -> Array:
-        """Everything, relative to the seat to play, or to seat 0 when the episode is over."""
-        game, seats = self.spec.game, self.movers(rows)
+    def state(self, rows: Array, observation: str | None = None, seats: Array | None = None) -> Array:
+        """Everything, by default relative to the seat to play, or to seat 0 when the episode is over."""
+        game, seats = self.spec.game, self.movers(rows) if seats is None else seats
         observed, _ = self.observe(rows, seats, observation)
         out = np.zeros((len(rows), game.state_layout(observation or self.spec.observation).size), np.float32)
         out[:, : observed.shape[1]] = observed

@@ -24,6 +24,10 @@ class Memories:
             else:
                 memory[rows] = 0
 
+    def drop_blank(self) -> None:
+        """Frees what policies that have left the games once used."""
+        self._arrays = {token: memory for token, memory in self._arrays.items() if memory.any()}
+
     def keep_only(self, seats: Array) -> None:
         """Clears all but one seat in each game."""
         for memory in self._arrays.values():

@@ -19,13 +19,22 @@ from cardzoo.support.errors import CardzooError, IllegalActionError
 if TYPE_CHECKING:
     from cardzoo.agents.base import Agent
     from cardzoo.agents.policy import Policy, Turn
+    from cardzoo.agents.text import text_agent
     from cardzoo.arena.records import read_records
     from cardzoo.arena.results import Evaluation
     from cardzoo.arena.tournament import evaluate
     from cardzoo.envs.aec import CardEnv
     from cardzoo.envs.batch import Batch
     from cardzoo.envs.simulator import Simulator
-    from cardzoo.makers import make_agent, make_batch, make_env, make_sb3_env, make_simulator
+    from cardzoo.makers import (
+        make_agent,
+        make_batch,
+        make_env,
+        make_openspiel,
+        make_sb3_env,
+        make_simulator,
+        rules_text,
+    )
     from cardzoo.training.api import Run, train
     from cardzoo.training.study import study
 
@@ -49,11 +58,14 @@ __all__ = [
     "make_agent",
     "make_batch",
     "make_env",
+    "make_openspiel",
     "make_sb3_env",
     "make_simulator",
     "read_records",
     "register_game",
+    "rules_text",
     "study",
+    "text_agent",
     "train",
 ]
 
@@ -71,10 +83,13 @@ _LAZY = {
     "make_agent": "cardzoo.makers",
     "make_batch": "cardzoo.makers",
     "make_env": "cardzoo.makers",
+    "make_openspiel": "cardzoo.makers",
     "make_sb3_env": "cardzoo.makers",
     "make_simulator": "cardzoo.makers",
     "read_records": "cardzoo.arena.records",
+    "rules_text": "cardzoo.makers",
     "study": "cardzoo.training.study",
+    "text_agent": "cardzoo.agents.text",
     "train": "cardzoo.training.api",
 }
 
