@@ -24,7 +24,7 @@ AgentLike = str | os.PathLike[str] | Function | Policy | Agent
 
 BUILT_IN = (*BASELINES, "search", "expert", "expert+search")
 OTHER_FORMS = (
-    "search:N, a run folder, AGENT+search, sample:AGENT, sb3:MODEL.zip, "
+    "search:N, a run folder, AGENT+search, sample:AGENT, torch:RUN, sb3:MODEL.zip, "
     "FILE.py:NAME, MODULE:NAME, policy:FILE.py:FUNCTION or text:FILE.py:FUNCTION"
 )
 _FIRST_VERSION = re.compile(r"_v0$")
@@ -122,6 +122,10 @@ def _from_name(name: str, seed: int | None) -> Agent:
             with needs_extra("train"):
                 from cardzoo.agents.sb3 import Sb3Agent
             return Sb3Agent(os.path.expanduser(rest), seed)  # noqa: PTH111
+        case "torch", True:
+            with needs_extra("train"):
+                from cardzoo.agents.pytorch.agent import TorchAgent
+            return TorchAgent.load(os.path.expanduser(rest), seed)  # noqa: PTH111
         case "text", True if not rest.isidentifier():
             return TextAgent(find_function(rest), name, seed)
         case "policy", True if not rest.isidentifier():  # else a function in a module named policy

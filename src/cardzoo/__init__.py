@@ -36,6 +36,7 @@ if TYPE_CHECKING:
         rules_text,
     )
     from cardzoo.training.api import Run, train
+    from cardzoo.training.exploit import exploit
     from cardzoo.training.study import study
 
 __version__ = "0.1.0"
@@ -55,6 +56,7 @@ __all__ = [
     "Turn",
     "envs",
     "evaluate",
+    "exploit",
     "make_agent",
     "make_batch",
     "make_env",
@@ -80,6 +82,7 @@ _LAZY = {
     "Simulator": "cardzoo.envs.simulator",
     "Turn": "cardzoo.agents.policy",
     "evaluate": "cardzoo.arena.tournament",
+    "exploit": "cardzoo.training.exploit",
     "make_agent": "cardzoo.makers",
     "make_batch": "cardzoo.makers",
     "make_env": "cardzoo.makers",
