@@ -1,0 +1,249 @@
+"""The games as OpenSpiel's. Each state is a simulator of one game."""
+
+import dataclasses
+import functools
+import json
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
+
+import numpy as np
+import pyspiel
+from msgspec import Meta
+
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.history import COLUMNS
+from cardzoo.envs.core.records import Array
+from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.core.table import NOBODY
+from cardzoo.envs.engine import Engine
+from cardzoo.envs.history import WHOLE_DEAL
+from cardzoo.envs.recall import SEEN_ALONE, Recall
+from cardzoo.envs.simulator import Simulator
+from cardzoo.support.errors import CardzooError
+from cardzoo.support.limits import MAX_HISTORY
+from cardzoo.support.settings import checked_value
+
+Rows = Annotated[int, Meta(ge=0, le=MAX_HISTORY)]
+
+DEFAULT_HISTORY = 64  # rows: a whole deal of La Malilla, with the seat's own cards
+SEED_BYTES = 4  # each is a chance node at the start, and together they decide every shuffle
+BYTE_OUTCOMES = [(byte, 1 / 256) for byte in range(256)]
+UNSET = -1  # OpenSpiel's parameters cannot be None
+
+
+def load_game(spec: Spec, history: int = DEFAULT_HISTORY) -> "OpenSpielGame":
+    return _registered(spec.game)(_parameters(spec, checked_value("history", history, Rows)))
+
+
+class OpenSpielGame(pyspiel.Game):  # type: ignore[misc]
+    """Made by `cardzoo.make_openspiel`."""
+
+    cards: Game
+
+    def __init__(self, parameters: Mapping[str, Any]) -> None:
+        options = dict(parameters)
+        reward, observation = options.pop("reward"), options.pop("observation")
+        self.history_rows: int = checked_value("history", options.pop("history"), Rows)
+        for name, usual in _optional(self.cards).items():
+            value = options.pop(name)
+            if value != UNSET:
+                options[name] = bool(value) if isinstance(usual, bool) else value
+        self.spec = spec = Spec.of(self.cards, options, reward, (), observation)
+        rules = self.cards.rules
+        best = spec.forfeit_penalty / 2
+        info = pyspiel.GameInfo(
+            num_distinct_actions=rules.NUM_ACTIONS,
+            max_chance_outcomes=len(BYTE_OUTCOMES),
+            num_players=spec.players,
+            min_utility=-best,
+            max_utility=best,
+            utility_sum=0.0,
+            max_game_length=MAX_HISTORY * (rules.max_deals(spec.options) if spec.options.match else 1),
+        )
+        super().__init__(_game_type(spec, range(spec.players, spec.players + 1)), info, dict(parameters))
+
+    def new_initial_state(self) -> "OpenSpielState":
+        return OpenSpielState(self)
+
+    def state_at(self, position: Mapping[str, Any], seed: int | None = None) -> "OpenSpielState":
+        """The state at a position or a view. `seed` decides the cards that a view hides."""
+        state = OpenSpielState(self)
+        state.begin(Simulator.at(self.spec, [position], seed, None))
+        return state
+
+    def max_chance_nodes_in_history(self) -> int:
+        return SEED_BYTES
+
+    def make_py_observer(self, kind: Any = None, params: Any = None) -> "_Observer":
+        if isinstance(kind, dict):  # OpenSpiel's own call when no kind is asked for
+            kind, params = None, kind
+        kind = kind or pyspiel.IIGObservationType(perfect_recall=False)
+        if params or not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
+            raise CardzooError(
+                "an observer shows one seat's cards and all public ones, and has no parameters"
+            )
+        return _Observer(self.spec, self.history_rows if kind.perfect_recall else None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_game, (self.spec, self.history_rows)
+
+
+class OpenSpielState(pyspiel.State):  # type: ignore[misc]
+    """OpenSpiel clones and serialises a state through its attributes."""
+
+    def __init__(self, game: OpenSpielGame) -> None:
+        super().__init__(game)
+        self.spec, self.seed_bytes = game.spec, b""
+        self.mover = int(pyspiel.PlayerId.CHANCE)
+        self.paid = self.last_paid = np.zeros(game.spec.players)
+
+    def begin(self, sim: Simulator, recall: Recall | None = None) -> None:
+        self.sim, self.recall = sim, recall or Recall(sim)
+        self._note_mover()
+
+    def current_player(self) -> int:
+        return self.mover
+
+    def is_terminal(self) -> bool:
+        return self.mover == int(pyspiel.PlayerId.TERMINAL)
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        return BYTE_OUTCOMES.copy()
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return list(np.flatnonzero(self.sim.action_masks[0]).tolist())
+
+    def _apply_action(self, action: int) -> None:
+        if self.is_terminal():
+            raise CardzooError("the game is over")
+        if self.is_dealt():
+            self.last_paid = _zero_sum(self.sim.step([action])[0][0])
+            self.paid = self.paid + self.last_paid
+            self.recall.follow(action)
+            self._note_mover()
+            return
+        self.seed_bytes += bytes([action])
+        if len(self.seed_bytes) == SEED_BYTES:
+            games = Engine(self.spec, 1, int.from_bytes(self.seed_bytes), history=WHOLE_DEAL)
+            games.start_next(games.rows)
+            self.begin(Simulator(games))
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        is_chance = player == pyspiel.PlayerId.CHANCE
+        return f"seed byte {action}" if is_chance else self.spec.game.rules.action_name(action)
+
+    def rewards(self) -> list[float]:
+        return list(self.last_paid.tolist()) if self.spec.reward == "dense" else self.returns()
+
+    def returns(self) -> list[float]:
+        if self.spec.reward != "dense" and not self.is_terminal():
+            return [0.0] * self.spec.players
+        return list(self.paid.tolist())
+
+    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "OpenSpielState":
+        """Its `history()` starts empty, since the true one holds the seed of the deal."""
+        state: OpenSpielState = self.get_game().new_initial_state()
+        if self.is_dealt():
+            world = self.sim.resample(player, seed=int(sampler() * 2**53))
+            state.begin(world, self.recall.in_world(world, player))
+            state.paid, state.last_paid = self.paid, self.last_paid
+        return state
+
+    def is_dealt(self) -> bool:
+        return self.mover != int(pyspiel.PlayerId.CHANCE)
+
+    def __str__(self) -> str:
+        return json.dumps(self.sim.position(0)) if self.is_dealt() else f"seed bytes {list(self.seed_bytes)}"
+
+    def _note_mover(self) -> None:
+        seat = int(self.sim.seats[0])
+        self.mover = int(pyspiel.PlayerId.TERMINAL) if seat == NOBODY else seat
+
+
+class _Observer:
+    """A seat's observation. With `history`, it is an information state."""
+
+    def __init__(self, spec: Spec, history: int | None) -> None:
+        self._history = history
+        self._bits = np.arange(max(spec.game.rules.NUM_ACTIONS, 64).bit_length() + 1)
+        size, self._players = spec.observation_layout.size, spec.players
+        self.tensor = np.zeros(size + (history or 0) * COLUMNS * len(self._bits), np.float32)
+        self.dict = {"observation": self.tensor[:size]}
+        if history:
+            self.dict["history"] = self.tensor[size:].reshape(history, COLUMNS, -1)
+
+    def set_from(self, state: OpenSpielState, player: int) -> None:
+        self.tensor.fill(0)
+        if not state.is_dealt():
+            return
+        games = state.sim._games  # a simulator shows the mover's observation alone
+        self.dict["observation"][:] = games.observe(games.rows, np.array([player]))[0][0]
+        if self._history:
+            rows: Array = state.recall.rows(player)[::-1][: self._history].astype(np.int64)
+            rows[:, 0] = (rows[:, 0] - player) % self._players
+            self.dict["history"][: len(rows)] = (rows - SEEN_ALONE)[:, :, None] >> self._bits & 1
+
+    def string_from(self, state: OpenSpielState, player: int) -> str:
+        if not state.is_dealt():
+            return f"seat {player}"
+        recalled = "" if self._history is None else state.recall.text(player)
+        return f"seat {player}{recalled}\n{json.dumps(state.sim.view(0, player), separators=(',', ':'))}"
+
+
+def _zero_sum(rewards: Array) -> Array:
+    """A third is rounded in float32, by more than OpenSpiel allows."""
+    exact = rewards.astype(np.float64)
+    exact[np.abs(exact).argmin()] -= exact.sum()
+    return exact
+
+
+@functools.cache
+def _registered(game: Game) -> type[OpenSpielGame]:
+    """OpenSpiel finds a serialised state's game by its name."""
+    kind = type(f"OpenSpielGame_{game.name}", (OpenSpielGame,), {"cards": game})
+    players = [count for count in range(1, 10) if _can_seat(game, count)]
+    pyspiel.register_game(_game_type(Spec.of(game, {}), range(players[0], players[-1] + 1)), kind)
+    return kind
+
+
+def _can_seat(game: Game, players: int) -> bool:
+    try:
+        Spec.of(game, {"players": players})
+    except CardzooError:
+        return False
+    return True
+
+
+def _game_type(spec: Spec, players: range) -> Any:
+    kinds, usual = pyspiel.GameType, Spec.of(spec.game, {}, observation="raw")
+    return kinds(
+        short_name=f"cardzoo_{spec.game.name}",
+        long_name=spec.game.env_id,
+        dynamics=kinds.Dynamics.SEQUENTIAL,
+        chance_mode=kinds.ChanceMode.EXPLICIT_STOCHASTIC,
+        information=kinds.Information.IMPERFECT_INFORMATION,
+        utility=kinds.Utility.ZERO_SUM,
+        reward_model=kinds.RewardModel.REWARDS if spec.reward == "dense" else kinds.RewardModel.TERMINAL,
+        max_num_players=players[-1],
+        min_num_players=players[0],
+        provides_information_state_string=True,
+        provides_information_state_tensor=True,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification=_parameters(usual, DEFAULT_HISTORY)
+        | dict.fromkeys(_optional(spec.game), UNSET),
+    )
+
+
+def _parameters(spec: Spec, history: int) -> dict[str, Any]:
+    options = spec.options_dict()
+    optional = {name: int(options.get(name, UNSET)) for name in _optional(spec.game)}
+    return options | optional | {"reward": spec.reward, "observation": spec.observation, "history": history}
+
+
+def _optional(game: Game) -> dict[str, Any]:
+    """The options whose defaults depend on others, with their values at the usual table."""
+    usual = game.rules.Options()
+    return {
+        each.name: getattr(usual, each.name) for each in dataclasses.fields(usual) if each.default is None
+    }
