@@ -90,6 +90,7 @@ class TextAgent(UsersAgent):
 
     history = text.LATEST_MOVES
     independent = True
+    unfit_for_search = "it would be asked thousands of times for each decision"
 
     def __init__(self, ask: Ask | FileFunction, name: str, seed: int | None = None) -> None:
         super().__init__(ask, name, seed)

@@ -21,7 +21,7 @@ def _words(text: str) -> frozenset[str]:
 
 MAX_SENTENCE = 60  # terms; of a longer sentence, only the last clauses can be a statement
 
-_GLUE = _words("a an the my our your its it of on onto in into at to from with for and is be card : , (")
+_GLUE = _words("a an the my our your its it of on onto in into at to from with for as and is be card : , (")
 _DECIDING = _words("answer final choose chose pick select choice decision decide decided move action")
 _OPENING = _DECIDING | _words("i we let so therefore thus hence best my the play")
 _FILLER = _OPENING | _words(
@@ -30,9 +30,9 @@ _FILLER = _OPENING | _words(
 )
 _CLAUSE_STARTS = _words(": , so therefore thus hence")
 _REASON_STARTS = _words("because since which to as ( , :")
-_DOUBTS = _words(
-    "or either no not never don't won't can't cannot shouldn't avoid bad worst wrong mistake "
-    "but however wait actually instead alternatively maybe perhaps otherwise ?"
+_RETRACTIONS = _words("actually instead alternatively maybe perhaps wrong mistake ?")
+_DOUBTS = _RETRACTIONS | _words(
+    "or either no not never don't won't can't cannot shouldn't avoid bad worst but however wait otherwise"
 )
 
 
@@ -78,7 +78,8 @@ class Reader:
         if len(rivals) > 1:
             options = " or ".join(repr(self._moves[action].words) for action in sorted(rivals)[:4])
             raise CardzooError(f"the answer is ambiguous: it may mean {options}")
-        if any(_DOUBTS.intersection(sentence) for sentence in said[index + 1 :]):
+        doubts = _RETRACTIONS if last.is_marked else _DOUBTS
+        if any(sentence[0] in _DOUBTS or doubts.intersection(sentence) for sentence in said[index + 1 :]):
             raise CardzooError("the answer names a move and then casts doubt on it")
         return rivals.pop()
 

@@ -23,10 +23,10 @@ _ONE_WORD = {
     **{spelling: SUIT_NAMES[SUIT_LETTERS.index(letter)] for spelling, letter in _SUIT_LETTER.items()},
     **{card.lower(): card for card in CARDS},
     **{f"10{suit.lower()}": f"T{suit}" for suit in SUIT_LETTERS},
-    **{"j": "jack", "q": "queen", "k": "king", "jk": "joker"},
+    **{"j": "jack", "q": "queen", "k": "king", "jk": "joker", "-as-": "as"},
 }
 _RANK, _SUIT = "|".join(_RANK_LETTER), "|".join(_SUIT_LETTER)
-_AFTER_A_CARD = r"\s*(?:$|[^\w\s]|(?:on|onto|in|into|to|from|for|next|away|and|or|because|since)\b)"
+_AFTER_A_CARD = r"\s*(?:$|[^\w\s]|(?:on|onto|in|into|to|from|for|next|away|and|or|as|because|since)\b)"
 
 _MARKUP = [
     (r"~~[^~]*~~", "?"),
@@ -47,7 +47,7 @@ _TERMS = [
     (rf"\ba\b(?={_AFTER_A_CARD})", "ace"),
     (rf"\bas\b(?!{_AFTER_A_CARD})", "-as-"),
     (r"\b(slot|pile|row) *#? *(\d+)\b", r"\1_\2"),
-    (r"\b(?:the|an?|my|-as-) +(\d+)\b", lambda m: f" {RANK_BY_NUMBER.get(m[1], '?')}"),
+    (r"(?:\b(?:the|an?|my)|-as-) +(\d+)\b", lambda m: f" {RANK_BY_NUMBER.get(m[1], '?')}"),
     (r"\b(move|action|option|number|choice) +(\d+)\b", rf"\1 {ACTION}\2"),
     (r"(^|[:(]) *(\d+) *(?=[:()])", rf"\1 {ACTION}\2 "),
 ]
@@ -73,7 +73,7 @@ def _terms(sentence: str) -> list[str]:
     for pattern, replacement in _TERMS:
         sentence = re.sub(pattern, replacement, sentence)  # type: ignore[call-overload]
     words = re.findall(rf"-as-|(?<!\w)-\d+|{ACTION}\d+|\w+(?:['\u2019]t)?|[,:(?♣♧♦♢♥♡❤♠♤]", sentence)
-    return [_ONE_WORD.get(word, word) for word in words if word != "-as-"]
+    return [_ONE_WORD.get(word, word) for word in words]
 
 
 def parts_of(card: str) -> set[str]:

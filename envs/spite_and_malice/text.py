@@ -115,9 +115,9 @@ def _move(view: View, action: int) -> Move:
     if HAND_JOKER <= action < DISCARD:
         return Move(name, ["joker"], "use top centre center pile")
     if rank != NO_RANK:
-        cards = " ".join(card for card in view["hands"][seat] if _rank(card) == rank)
+        cards = ", ".join(card for card in view["hands"][seat] if _rank(card) == rank)
         more = "put hand" if action >= DISCARD else "centre center pile"
-        return Move(name, [RANK_NAMES[rank]], f"{cards} {more}")
+        return Move(name, [RANK_NAMES[rank]], f"{cards}, {more}")
     top = (view["main_piles"][seat] if pile == FROM_MAIN else view["side_piles"][seat][pile])[-1]
     keys = ["main" if pile == FROM_MAIN else f"play pile {pile}", RANK_NAMES[_rank(top)]]
-    return Move(f"{name} ({_a(CARD_NAMES.index(top))})", keys, f"{top} centre center pile")
+    return Move(f"{name} ({_a(CARD_NAMES.index(top))})", keys, f"{top}, centre center pile")

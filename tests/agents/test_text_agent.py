@@ -1,0 +1,209 @@
+"""Agents that answer in text."""
+
+import asyncio
+import json
+import re
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from support import every_game, started
+
+import cardzoo
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "chat_agent.py"
+
+BOTS = """
+import asyncio, re
+
+def first(prompt):
+    return "Answer: " + re.search(r"legal moves:\\n  \\d+: (.*)", prompt)[1]
+
+async def first_later(prompt):
+    await asyncio.sleep(0)
+    return first(prompt)
+"""
+
+
+def first(prompt):
+    return re.search(r"legal moves:\n  (\d+)", prompt)[1]
+
+
+def points(agent, game="six", **more):
+    return cardzoo.evaluate(game, [agent, "greedy"], **{"deals": 2} | more).results[0].points
+
+
+def lowest(view, legal_actions):
+    return min(legal_actions)
+
+
+def batch(games=6):
+    return cardzoo.make_batch("six", games, seed=0, history=50)
+
+
+@pytest.fixture(autouse=True)
+def bots_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    (tmp_path / "bots.py").write_text(BOTS)
+
+
+@every_game
+def test_it_plays_the_moves_that_it_names(game):
+    assert points("text:bots.py:first_later", game, deals=1) == points(lowest, game, deals=1)
+
+
+def test_every_form_plays_alike_in_workers_too():
+    async def later(prompt):
+        return first(prompt)
+
+    forms = [cardzoo.text_agent(ask) for ask in (first, later, lambda prompt: later(prompt), "bots.py:first")]
+    forms += [cardzoo.text_agent(first, timeout=None), cardzoo.text_agent(first, concurrency=3)]
+    assert {*map(points, forms), points("text:bots.py:first_later", workers=2)} == {points(lowest)}
+
+
+def test_a_prompt_holds_the_rules_and_the_description_and_a_forced_move_needs_none():
+    prompts, env = [], started("la_malilla", players=3)
+    agent = cardzoo.text_agent(lambda prompt: prompts.append(prompt) or first(prompt))
+    while env.position()["to_play"] is not None:
+        told, asked = env.describe(env.agent_selection), len(prompts)
+        is_forced = env.observe(env.agent_selection)["action_mask"].sum() == 1
+        env.step(agent.act(env))
+        assert len(prompts) == asked + (not is_forced)
+        assert is_forced or prompts[-1].startswith(f"{cardzoo.rules_text('la_malilla', players=3)}\n\n{told}")
+    assert agent.counts == {"calls": len(prompts)}
+
+
+def test_an_unusable_answer_is_asked_again_with_the_reason():
+    prompts, answers = [], iter(["slot 1 or slot 2", "draw from the stock", "slot 4"])
+    agent = cardzoo.text_agent(lambda prompt: prompts.append(prompt) or next(answers))
+    assert agent.act(started("six")) == 4
+    assert "'draw from the stock'. It cannot be used: the answer names a move that is not legal" in prompts[2]
+    assert agent.counts == {"calls": 3, "unusable": 2}
+
+
+@pytest.mark.parametrize("answer", ["no idea", None])
+def test_after_the_last_try_the_move_is_random_and_follows_the_seed(answer):
+    agents = [cardzoo.text_agent(lambda prompt: answer, retries=1, seed=seed) for seed in (0, 0, 1)]
+    moves = [agent.act_batch(batch(20)).tolist() for agent in agents]
+    assert moves[0] == moves[1] != moves[2] and set(moves[0]) == set(range(6))
+    assert agents[0].counts == {"calls": 40, "unusable": 40, "random_moves": 20}
+
+
+def test_async_calls_run_together_up_to_the_limit_on_one_loop_even_inside_another():
+    loops, running, most, together = set(), set(), [], asyncio.Barrier(3)
+
+    async def ask(prompt):
+        loops.add(asyncio.get_running_loop())
+        running.add(asyncio.current_task())
+        await together.wait()
+        await asyncio.sleep(0.01)
+        most.append(len(running))
+        running.remove(asyncio.current_task())
+        return "2"
+
+    async def notebook_cell():
+        return agent.act_batch(batch()).tolist()
+
+    agent = cardzoo.text_agent(ask, concurrency=3, timeout=20, retries=0)
+    assert agent.act_batch(batch()).tolist() == asyncio.run(notebook_cell()) == [2] * 6
+    assert (max(most), len(loops)) == (3, 1)
+
+
+@pytest.mark.parametrize("kind", ["plain", "async"])
+def test_a_call_that_never_returns_meets_the_time_limit(kind):
+    released, cancelled = threading.Event(), threading.Event()
+
+    async def wait_for_ever(prompt):
+        try:
+            await asyncio.Event().wait()
+        finally:
+            cancelled.set()
+
+    ask = wait_for_ever if kind == "async" else lambda prompt: released.wait()
+    agent = cardzoo.text_agent(ask, timeout=0.1, retries=1)
+    assert agent.act(started("six")) in range(6)
+    released.set()
+    assert agent.counts == {"calls": 2, "timeouts": 2, "random_moves": 1}
+    assert kind == "plain" or cancelled.wait(20)
+
+
+async def exits(prompt):
+    sys.exit(3)
+
+
+async def times_out_by_itself(prompt):
+    raise TimeoutError("the server")
+
+
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (lambda prompt: {}["key"], "KeyError"),
+        (exits, "SystemExit: 3"),
+        (times_out_by_itself, "TimeoutError: the server"),
+        (lambda prompt: {"text": "2"}, "must return a string"),
+    ],
+)
+def test_a_failure_is_the_bots_error(ask, message):
+    with pytest.raises(cardzoo.BotError, match=message) as error:
+        points(cardzoo.text_agent(ask))
+    assert "calls.py" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("ask", "settings", "message"),
+    [
+        (lowest, {}, "must take just a prompt"),
+        (7, {}, "must be a function"),
+        (first, {"concurrency": 0}, "concurrency"),
+        (first, {"retries": -1}, "retries"),
+        (first, {"timeout": 0}, "timeout"),
+        (first, {"timeout": float("nan")}, "timeout"),
+    ],
+)
+def test_bad_settings_are_refused(ask, settings, message):
+    with pytest.raises(cardzoo.CardzooError, match=message):
+        cardzoo.text_agent(ask, **settings)
+
+
+class MockServer(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        known = (self.path, self.headers["Authorization"], request["model"])
+        status = self.server.statuses.pop() if self.server.statuses else 200
+        self.send_response(status if known == ("/v1/chat/completions", "Bearer key", "mock") else 404)
+        self.end_headers()
+        content = f"Let me think.\n\nAnswer: **{first(request['messages'][-1]['content'])}**"
+        self.wfile.write(json.dumps({"choices": [{"message": {"content": content}}]}).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def test_the_example_talks_to_a_server_and_waits_for_a_busy_one(monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), MockServer) as server:
+        server.statuses = [429, 503]
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/v1/"
+        for name, value in {
+            "CHAT_URL": url,
+            "CHAT_MODEL": "mock",
+            "CHAT_KEY": "key",
+            "no_proxy": "*",
+        }.items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr(time, "sleep", lambda seconds: None)
+        try:
+            assert points(f"text:{EXAMPLE}:ask", "la_malilla", deals=1) == points(
+                lowest, "la_malilla", deals=1
+            )
+            monkeypatch.setenv("CHAT_MODEL", "missing")
+            with pytest.raises(cardzoo.BotError, match="the server answered 404"):
+                points(f"text:{EXAMPLE}:ask")
+        finally:
+            server.shutdown()
