@@ -1,13 +1,17 @@
 """Slow agents: how their deals are shared out, kept and continued."""
 
+import asyncio
 import itertools
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import support  # noqa: F401 (registers highest_card)
 
 import cardzoo
+from cardzoo.agents.text import TextAgent, text_agent
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "checkpoint-v1.jsonl"
 TOURNAMENT = {"game": "six", "agents": ["search:2", "random"], "deals": 3, "record": True}
@@ -93,6 +97,53 @@ def test_deals_that_finish_out_of_order_are_kept_while_an_earlier_one_hangs():
         )
     continued = evaluate(agents=[bot, "greedy"], deals=6, checkpoint="kept")
     assert continued == (evaluate(agents=[bot, "greedy"], deals=6)[0], [4, 1, 1])
+
+
+def asking(calls):
+    """An async `ask` that gives no usable answer, and notes how many calls are open at the start of each."""
+    under_way = 0
+
+    async def ask(prompt):
+        nonlocal under_way
+        calls.append(under_way := under_way + 1)
+        await asyncio.sleep(0.01)
+        under_way -= 1
+        return "I would rather not"
+
+    return ask
+
+
+def test_a_text_agent_waits_for_all_its_games_together(monkeypatch):
+    rounds, choose = [], TextAgent.choose
+    monkeypatch.setattr(TextAgent, "choose", lambda *args: rounds.append(len(args[2])) or choose(*args))
+    cardzoo.evaluate("la_malilla", text_agent(asking([])), deals=2, retries=0)
+    # It meets three baselines from both sides, and a side has 24 or 25 moves.
+    assert rounds[:-1] == [2 * 6] * 24
+
+
+def test_a_text_agents_counts_and_figures_survive_a_checkpoint_and_other_concurrency():
+    def stop(deals):
+        raise KeyboardInterrupt
+
+    agent, tournament = text_agent(asking(calls := [])), {"game": "highest_card", "deals": 5, "retries": 1}
+    tournament["agents"] = {"one": agent, "same": agent, "random": "random"}
+    unbroken = cardzoo.evaluate(**tournament, record=True)
+    asked = len(calls) // 2
+    counts = {"calls": asked, "unusable": asked, "timeouts": 0, "random_moves": asked // 2}
+    assert unbroken.to_dict()["answers"] == {"one": counts, "same": counts}
+    assert re.search(rf"same +{asked} +{asked} +0 +{asked // 2}", str(unbroken))
+
+    calls.clear()
+    with pytest.raises(KeyboardInterrupt):
+        cardzoo.evaluate(**tournament, checkpoint="kept", concurrency=3, progress=stop)
+    assert max(calls) == 3
+    assert figures(cardzoo.evaluate(**tournament, checkpoint="kept")) == figures(unbroken)
+    assert len(calls) == 2 * asked
+    assert list(unbroken.episodes()) == list(
+        cardzoo.evaluate(**tournament, record=True, concurrency=1).episodes()
+    )
+    with pytest.raises(cardzoo.CardzooError, match=r"agents\.0\.retries = 1"):
+        cardzoo.evaluate(**tournament | {"retries": 2}, checkpoint="kept")
 
 
 def test_a_checkpoint_that_is_cut_anywhere_continues_from_its_last_whole_line():

@@ -76,6 +76,18 @@ def test_the_stored_command_repeats_the_results(agents):
     assert sorted(int(row["points"]) for row in rows) == sorted(in_records)
 
 
+def test_a_text_agents_flags_take_effect_and_are_in_the_stored_command():
+    Path("bot.py").write_text("import asyncio\nasync def ask(prompt): await asyncio.sleep(60)")
+    flags = "--retries 1 --timeout 0.001 --json a.json --latex a.tex"
+    run("evaluate six text:bot.py:ask greedy --deals 1 " + flags)
+    stored = read("a.json")
+    counts = stored["answers"]["text:bot.py:ask"]
+    assert counts["calls"] == counts["timeouts"] == 2 * counts["random_moves"] > 0
+    assert "text:bot.py:ask & {calls} & 0 & {timeouts}".format(**counts) in Path("a.tex").read_text()
+    run(stored["command"].removeprefix("cardzoo") + " --json b.json")
+    assert read("b.json") == stored
+
+
 def test_results_keep_the_keys_and_figures_of_the_first_format():
     old = read(FIXTURES / "results-v1.json")
     run(old["command"].removeprefix("cardzoo") + " --json new.json --csv new.csv")
@@ -124,6 +136,9 @@ def test_the_suite_plays_every_table_against_the_versioned_baselines():
         ("six --table random,greedy --players 3", "takes 3 agents"),
         ("six random --suite --deals 5", "leave out deals"),
         ("six random greedy --suite", "one agent"),
+        ("six random --timeout 5", "only a text agent"),
+        ("six random --checkpoint kept.json", "the same file"),
+        ("six random --checkpoint bot.py", "not a checkpoint"),
         ("six random --csv missing/out.csv", "cannot write"),
         ("six random --csv .", "cannot write"),
         ("six random --csv ./kept.json", "the same file"),

@@ -1,14 +1,16 @@
 """Plays blocks of deals. A block is a picklable task that needs nothing from the process that made it."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core import event
 
 from cardzoo.agents.base import Agent, history_for
+from cardzoo.agents.text import COUNTS, TextAgent
 from cardzoo.arena.seating import Lineup
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
@@ -41,6 +43,7 @@ class Played:
     actions: list[Array]  # if kept: one array for each episode and lineup, in that order
     decisions: Array  # by agent
     seconds: Array  # by agent
+    answers: Array  # by agent: a text agent's COUNTS
 
     @classmethod
     def joined(cls, parts: Sequence["Played"]) -> "Played":
@@ -51,6 +54,7 @@ class Played:
             [actions for part in parts for actions in part.actions],
             np.sum([part.decisions for part in parts], axis=0),
             np.sum([part.seconds for part in parts], axis=0),
+            np.sum([part.answers for part in parts], axis=0),
         )
 
     def as_lists(self) -> dict[str, Any]:
@@ -66,55 +70,90 @@ class Played:
             [np.array(actions, np.int16) for actions in lists["actions"]],
             np.array(lists["decisions"], np.int64),
             np.array(lists["seconds"], np.float64),
+            np.array(lists["answers"], np.int64),
         )
 
 
 def play_block(block: Block) -> Played:
-    count, players = len(block.episodes), block.spec.players
-    shape = (count, len(block.lineups))
+    count, lineups, agents = len(block.episodes), len(block.lineups), len(block.agents)
     played = Played(
-        np.zeros((*shape, players), np.int32),
-        np.zeros(shape, np.int16),
-        np.zeros(shape, np.int16),
-        [],
-        np.zeros(len(block.agents), np.int64),
-        np.zeros(len(block.agents)),
+        np.zeros((count, lineups, block.spec.players), np.int32),
+        np.zeros((count, lineups), np.int16),
+        np.zeros((count, lineups), np.int16),
+        [np.empty(0, np.int16)] * (count * lineups * block.keep_actions),
+        np.zeros(agents, np.int64),
+        np.zeros(agents),
+        np.zeros((agents, len(COUNTS)), np.int64),
     )
-    games = Engine(block.spec, count, block.env_seed, history=history_for(block.agents))
-    logs = []
-    # One lineup at a time, so that no batch shows an agent the same deal from two seats.
-    for index, lineup in enumerate(block.lineups):
-        games.start(games.rows, np.array(block.episodes, np.int64))
-        games.tables["owners"][:, :players] = lineup
-        log = _ActionLog(count) if block.keep_actions else None
-        agents = block.agents if log is None else [_Logged(agent, log) for agent in block.agents]
-        with one_numpy_thread():
-            _play_out(games, {owner: agents[owner] for owner in lineup}, played)
-        played.totals[:, index] = games.tables["totals"][:, :players]
-        played.deals[:, index] = games.tables["deals_done"]
-        played.cut_short[:, index] = games.tables["deals_cut_short"]
-        if log is not None:
-            logs.append(log.by_game())
-    played.actions.extend(actions for episode in zip(*logs, strict=True) for actions in episode)
+    # A text agent's time is spent in waiting, which all the lineups' games can do together.
+    at_once = lineups if any(isinstance(agent, TextAgent) for agent in block.agents) else 1
+    games = Engine(block.spec, count * at_once, block.env_seed, history=history_for(block.agents))
+    for first in range(0, lineups, at_once):
+        _play_lineups(block, slice(first, first + at_once), games, played)
+    for agent, answers in zip(block.agents, played.answers, strict=True):
+        if isinstance(agent, TextAgent):
+            answers[:] = [agent.counts_in(games)[what] for what in COUNTS]
     return played
 
 
-def _play_out(games: Engine, agents: dict[int, Agent], played: Played) -> None:
-    rows, to_play = games.rows, games.tables["to_play"]
-    compiling = event.TimingListener()
+def _play_lineups(block: Block, which: slice, games: Engine, played: Played) -> None:
+    lineups, tables, players = block.lineups[which], games.tables, block.spec.players
+    rows = games.rows.reshape(len(block.episodes), len(lineups))
+    games.start(games.rows, np.array(block.episodes, np.int64).repeat(len(lineups)))
+    tables["owners"][rows, :players] = lineups
+    log = _ActionLog(len(games.rows)) if block.keep_actions else None
+    agents = block.agents if log is None else [_Logged(agent, log) for agent in block.agents]
+    # One lineup at a time, so that no batch shows an agent the same deal from two seats.
+    turns, text_turns = [], {}
+    for lineup, its_rows in zip(lineups, rows.T.copy(), strict=True):
+        for owner in dict.fromkeys(lineup):
+            if isinstance(block.agents[owner], TextAgent):  # which gets a prompt for each game
+                text_turns[owner] = _Turn(partial(_one_move, agents[owner]), owner, games.rows)
+            else:
+                turns.append(_Turn(agents[owner].play_on, owner, its_rows))
+    with one_numpy_thread():
+        _play_out(games, turns, list(text_turns.values()), played)
+    played.totals[:, which] = tables["totals"][rows, :players]
+    played.deals[:, which] = tables["deals_done"][rows]
+    played.cut_short[:, which] = tables["deals_cut_short"][rows]
+    if log is not None:
+        places = np.arange(len(played.actions)).reshape(played.deals.shape)[:, which]
+        for place, actions in zip(places.flat, log.by_game(), strict=True):
+            played.actions[place] = actions
+
+
+class _Turn(NamedTuple):
+    play: Callable[[Engine, Array, int], int]
+    owner: int
+    rows: Array
+
+
+def _play_out(games: Engine, turns: list[_Turn], text_turns: list[_Turn], played: Played) -> None:
+    """The text agents move only when no other can, so that each wait serves the most games."""
+    to_play, compiling = games.tables["to_play"], event.TimingListener()
 
     def clock() -> float:
         return time.perf_counter() - (compiling.duration if compiling.done else 0.0)
 
-    for owner, agent in agents.items():
-        agent.play_on(games, rows[:0], owner)  # setting up is no part of a decision's time
+    def take(turn: _Turn) -> int:
+        start = clock()
+        moves = turn.play(games, turn.rows[to_play[turn.rows] != NOBODY], turn.owner)
+        played.seconds[turn.owner] += clock() - start
+        played.decisions[turn.owner] += moves
+        return moves
+
+    for play, owner, rows in turns:
+        play(games, rows[:0], owner)  # setting up is no part of a decision's time
     with event.install_listener("numba:compiler_lock", compiling):
-        while len(rows := rows[to_play[rows] != NOBODY]):
-            for owner, agent in agents.items():
-                start = clock()
-                moves = agent.play_on(games, rows, owner)
-                played.seconds[owner] += clock() - start
-                played.decisions[owner] += moves
+        while sum(map(take, turns)) or sum(map(take, text_turns)):
+            pass
+
+
+def _one_move(agent: Agent, games: Engine, rows: Array, owner: int) -> int:
+    """Unlike `play_on`, it keeps no game waiting while others go through a turn of many moves."""
+    if len(rows := games.owners_turn(rows, owner)):
+        games.step(rows, agent.choose(games, rows, games.bots_noise(rows)))
+    return len(rows)
 
 
 class _ActionLog:

@@ -81,6 +81,3 @@ def as_text(content: RenderableType) -> str:
     text = io.StringIO()
     Console(file=text, width=NO_WRAPPING, color_system=None, force_jupyter=False).print(content)
     return text.getvalue().rstrip()
-
-
-table = grid

@@ -41,6 +41,7 @@ class Evaluation(Standings):
         cut_short: The share of all deals that were blocked or capped.
         deals: The number of deals played.
         partial: Whether it was stopped short of the planned deals.
+        answers: For each text agent, its `calls`, `unusable` answers, `timeouts` and `random_moves`.
         seconds_a_decision: Each agent's name and mean time.
     """
 
@@ -63,6 +64,7 @@ class Evaluation(Standings):
             "ranking": [as_json(rating) for rating in self.ranking],
             "not_told_apart": [as_json(tie) for tie in self.not_told_apart],
             "cut_short": self.cut_short,
+            "answers": self.answers,
             "seconds_a_decision": self.seconds_a_decision,
         }
 

@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from cardzoo.agents.text import COUNTS
 from cardzoo.arena import ratings, report
 from cardzoo.arena.blocks import Played
 from cardzoo.arena.intervals import Interval
 from cardzoo.arena.plan import TournamentPlan
 from cardzoo.arena.scores import Score, score
 from cardzoo.arena.seating import Matchup
+from cardzoo.envs.core.records import Array
+
+Answers = dict[str, dict[str, int]]
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,14 @@ class Tie:
     by: tuple[str, ...]
 
 
+def count_answers(plan: TournamentPlan, answers: Array) -> Answers:
+    """Each text agent's counts, by its label."""
+    labels = report.labels(plan.names)
+    return {
+        labels[owner]: dict(zip(COUNTS, answers[owner].tolist(), strict=True)) for owner in plan.text_agents()
+    }
+
+
 class Standings:
     """The figures of the deals that were played. `Evaluation` describes them, and adds the files."""
 
@@ -62,6 +74,7 @@ class Standings:
         self.cut_short = float(played.cut_short.sum() / played.deals.sum())
         seconds = (played.seconds / played.decisions.clip(min=1)).tolist()
         self.seconds_a_decision = dict(zip(self.labels, seconds, strict=True))
+        self.answers = count_answers(plan, played.answers)
         self._ratings, self._resampled = ratings.rate(
             plan.spec, plan.seating.lineups, played.totals, plan.env_seed
         )

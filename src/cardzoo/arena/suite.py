@@ -2,16 +2,16 @@
 
 import itertools
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from cardzoo.agents.names import make_agent
 from cardzoo.arena import report
 from cardzoo.arena.latex import latex_table
 from cardzoo.arena.plan import TournamentPlan
@@ -26,7 +26,9 @@ from cardzoo.arena.results import (
     write_json,
 )
 from cardzoo.arena.seating import seat_pairs
-from cardzoo.arena.summary import Cells
+from cardzoo.arena.standings import Answers, count_answers
+from cardzoo.arena.summary import Cells, answers_for_latex, answers_for_terminal
+from cardzoo.arena.tournament import make_agents
 from cardzoo.envs.core.spec import Spec
 from cardzoo.registry import find_game
 from cardzoo.support.commands import as_command
@@ -49,13 +51,13 @@ class Suite:
     evaluations: list[Evaluation] = field(default_factory=list)
 
     @classmethod
-    def of(cls, game_name: str, name: str, record: bool = False) -> "Suite":
+    def of(cls, game_name: str, name: str, record: bool, text_settings: Mapping[str, object]) -> "Suite":
         fixed = tomllib.loads(files(__package__).joinpath(f"{SUITE}.toml").read_text("utf-8"))
         game = find_game(game_name)
         if game.env_id not in fixed["tables"]:
             raise CardzooError(f"{SUITE} has no tables for {game.env_id}")
         names = (name, *fixed["opponents"])
-        agents = tuple(map(make_agent, names))
+        agents = make_agents(names, text_settings)
         suite = cls([], {})
         for options in fixed["tables"][game.env_id]:
             spec = Spec.of(game, options)
@@ -82,6 +84,12 @@ class Suite:
         seconds = sum(float(each.played.seconds[0]) for each in self.evaluations)
         decisions = sum(int(each.played.decisions[0]) for each in self.evaluations)
         return {self.evaluations[0].labels[0]: seconds / max(decisions, 1)}
+
+    @property
+    def answers(self) -> Answers:
+        return count_answers(
+            self.plans[0], np.sum([each.played.answers for each in self.evaluations], axis=0)
+        )
 
     def heading(self) -> str:
         plan = self.plans[0]
@@ -111,7 +119,11 @@ class Suite:
     def report(self) -> RenderableType:
         skipped = (Text(f"Skipped: {reason}") for reason in self.skipped.values())
         return Group(
-            Text(self.heading(), style="bold"), Text(), report.grid(*self.cells(), names=2), *skipped
+            Text(self.heading(), style="bold"),
+            Text(),
+            report.grid(*self.cells(), names=2),
+            *skipped,
+            *answers_for_terminal(self.answers),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -123,7 +135,9 @@ class Suite:
             "seed": plan.seed,
             "env_seed": plan.env_seed,
             "partial": self.partial,
-            "command": as_command(["cardzoo", "evaluate", plan.spec.game.name, plan.names[0], "--suite"]),
+            "command": as_command(
+                ["cardzoo", "evaluate", plan.spec.game.name, plan.names[0], "--suite", *plan.text_flags()]
+            ),
             "agents": plan.described_agents(),
             "versions": library_versions(),
             "results": [
@@ -131,6 +145,7 @@ class Suite:
                 for _, evaluation, result in self.rows()
             ],
             "skipped": self.skipped,
+            "answers": self.answers,
             "seconds_a_decision": self.seconds_a_decision,
         }
 
@@ -144,7 +159,8 @@ class Suite:
         write_records(path, itertools.chain.from_iterable(each.episodes() for each in self.evaluations))
 
     def write_latex(self, path: str | Path) -> None:
-        write_whole(path, latex_table(self.heading(), *self.cells(), names=2).encode())
+        tables = latex_table(self.heading(), *self.cells(), names=2), *answers_for_latex(self.answers)
+        write_whole(path, "\n".join(tables).encode())
 
     def write_plot(self, path: str | Path) -> None:
         from cardzoo.arena.plots import draw_margins

@@ -5,12 +5,15 @@ from collections.abc import Callable
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from cardzoo.agents.text import COUNTS
 from cardzoo.arena.latex import latex_table
 from cardzoo.arena.report import grid, points_text, section, wins_text, with_interval
 from cardzoo.arena.scores import Score
-from cardzoo.arena.standings import Standings
+from cardzoo.arena.standings import Answers, Standings
 
 Cells = tuple[list[str], list[list[str]]]  # a header, and the rows under it
+
+ANSWERS_TITLE = "Answers in text"
 
 
 def heading(standings: Standings) -> str:
@@ -31,12 +34,27 @@ def for_terminal(standings: Standings) -> RenderableType:
     parts += [*section("Ranking", grid(*_ranking(standings))), Text()]
     for tie in standings.not_told_apart:
         parts.append(Text(f"{' and '.join(tie.agents)} cannot be told apart by {' or by '.join(tie.by)}."))
-    return Group(*parts, Text(f"Blocked or capped deals: {standings.cut_short:.2%}"))
+    parts.append(Text(f"Blocked or capped deals: {standings.cut_short:.2%}"))
+    return Group(*parts, *answers_for_terminal(standings.answers))
 
 
 def for_latex(standings: Standings) -> str:
     results = latex_table(heading(standings), *_results(standings), names=1 if standings.plan.table else 2)
-    return f"{results}\n" + latex_table(f"Ranking in {heading(standings)}", *_ranking(standings))
+    ranking = latex_table(f"Ranking in {heading(standings)}", *_ranking(standings))
+    return "\n".join([results, ranking, *answers_for_latex(standings.answers)])
+
+
+def answers_for_terminal(answers: Answers) -> list[RenderableType]:
+    return section(ANSWERS_TITLE, grid(*_answers(answers))) if answers else []
+
+
+def answers_for_latex(answers: Answers) -> list[str]:
+    return [latex_table(ANSWERS_TITLE, *_answers(answers))] if answers else []
+
+
+def _answers(answers: Answers) -> Cells:
+    rows = [[name, *(f"{counts[what]:,}" for what in COUNTS)] for name, counts in answers.items()]
+    return ["agent", *(what.replace("_", " ") for what in COUNTS)], rows
 
 
 def _results(standings: Standings) -> Cells:

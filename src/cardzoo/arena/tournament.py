@@ -14,6 +14,7 @@ from cardzoo.agents.base import Agent
 from cardzoo.agents.baselines import BASELINES
 from cardzoo.agents.failure import BotError
 from cardzoo.agents.names import AgentLike, make_agent
+from cardzoo.agents.text import TextAgent
 from cardzoo.arena.plan import TournamentPlan, address_of
 from cardzoo.arena.playing import Progress, Tournaments
 from cardzoo.arena.results import Evaluation
@@ -57,6 +58,9 @@ def evaluate(
     record: bool = False,
     checkpoint: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
+    concurrency: int | None = None,
+    retries: int | None = None,
+    timeout: float | None = None,
     **options: Any,
 ) -> Evaluation:
     """Plays agents against each other on the same deals, with the seats rotated.
@@ -73,6 +77,7 @@ def evaluate(
         record: Keeps the actions, for `write_records`.
         checkpoint: A file that keeps the finished deals. The same call then continues from it.
         progress: Called with the number of deals in each block that is finished, or in the checkpoint.
+        concurrency: With `retries` and `timeout`, replaces that setting of every text agent.
         **options: The game's rule options.
 
     Raises:
@@ -82,8 +87,9 @@ def evaluate(
     """
     if checkpoint is not None and not isinstance(checkpoint, str | os.PathLike):
         raise CardzooError(f"checkpoint must be the path of a file, not {checkpoint!r:.60}")
+    text = {"concurrency": concurrency, "retries": retries, "timeout": timeout}
     with keeping_the_folder() as folder:
-        plan = plan_tournament(game, agents, deals, seed, table=table, record=record, options=options)
+        plan = plan_tournament(game, agents, deals, seed, table, record, options, text)
         workplace = executor_for(workers, cluster)
         tournaments = Tournaments([plan], None if checkpoint is None else folder / checkpoint)
         try:
@@ -108,7 +114,14 @@ def keeping_the_folder() -> Iterator[Path]:
 
 
 def plan_tournament(
-    game: str, agents: Agents, deals: int, seed: int, *, table: bool, record: bool, options: Mapping[str, Any]
+    game: str,
+    agents: Agents,
+    deals: int,
+    seed: int,
+    table: bool,
+    record: bool,
+    options: Mapping[str, Any],
+    text_settings: Mapping[str, object],
 ) -> TournamentPlan:
     """Refuses all that can be refused before a card is dealt."""
     deals, seed = checked_value("deals", deals, Deals), checked_value("seed", seed, Seed)
@@ -126,7 +139,7 @@ def plan_tournament(
             f"{deals:,} deals make {episodes:,} episodes, and the limit for a {what} is {most:,}"
         )
     given = tuple(agent for _, agent in entries)
-    made = _make_agents(given)
+    made = make_agents(given, text_settings)
     for agent in made:
         agent.check(spec)
     names = tuple(name or agent.name for (name, _), agent in zip(entries, made, strict=True))
@@ -149,7 +162,7 @@ def executor_for(
     return nullcontext() if count == 1 else LocalWorkers(count)
 
 
-def _make_agents(agents: Iterable[AgentLike]) -> tuple[Agent, ...]:
+def make_agents(agents: Iterable[AgentLike], text_settings: Mapping[str, object]) -> tuple[Agent, ...]:
     """Each is looked for in the present folder. Play goes on in the one that a bot's file has moved to."""
     made, for_play = [], Path.cwd()
     for agent in agents:
@@ -158,7 +171,11 @@ def _make_agents(agents: Iterable[AgentLike]) -> tuple[Agent, ...]:
             if Path.cwd() != folder:
                 for_play = Path.cwd()
     os.chdir(for_play)
-    return tuple(made)
+    given = {name: value for name, value in text_settings.items() if value is not None}
+    if given and not any(isinstance(agent, TextAgent) for agent in made):
+        raise CardzooError(f"{', '.join(given)}: only a text agent takes that, such as text:FILE.py:FUNCTION")
+    # A copy counts its own answers, even where one agent is entered twice.
+    return tuple(agent.with_settings(**given) if isinstance(agent, TextAgent) else agent for agent in made)
 
 
 def _entries(agents: Agents) -> list[tuple[str | None, AgentLike]]:

@@ -44,6 +44,11 @@ if TYPE_CHECKING:
 @click.option("--latex", type=Path, help="Write the results as LaTeX tables.")
 @click.option("--record", type=Path, help="Write every episode's actions, as JSON Lines.")
 @click.option("--checkpoint", type=Path, help="Keep the finished deals here, and continue from them.")
+@click.option(
+    "--concurrency", type=Count(), help="A text agent's calls at once.  [default: 32 if async, or 1]"
+)
+@click.option("--retries", type=Count(0), help="Further calls after an unusable answer.  [default: 2]")
+@click.option("--timeout", type=float, metavar="SECONDS", help="For a text agent's answer.  [default: 300]")
 @sigterm_as_ctrl_c()
 def evaluate(
     game: str,
@@ -55,13 +60,16 @@ def evaluate(
     suite: bool,
     workers: int,
     cluster: str | None,
+    concurrency: int | None,
+    retries: int | None,
+    timeout: float | None,
     **files: Path | None,
 ) -> None:
     """Play AGENTS against each other in GAME, on the same deals with the seats rotated.
 
     One agent alone plays random, greedy and heuristic. Other agents are search, search:N, expert,
-    expert+search, a run folder, sample:RUN, sb3:MODEL.zip, FILE.py:FUNCTION, MODULE:FUNCTION and
-    policy:FILE.py:FUNCTION.
+    AGENT+search, a run folder, sample:RUN, torch:RUN, sb3:MODEL.zip, FILE.py:FUNCTION, FILE.py:CLASS,
+    MODULE:FUNCTION, policy:FILE.py:FUNCTION and text:FILE.py:FUNCTION.
     """
     from cardzoo.arena.suite import Suite
     from cardzoo.arena.tournament import keeping_the_folder, plan_tournament
@@ -76,13 +84,13 @@ def evaluate(
     if suite:
         _check_nothing_varies(names, rules)
 
-    record, mixed = "--record" in outputs, table is not None
+    record, text = "--record" in outputs, {"concurrency": concurrency, "retries": retries, "timeout": timeout}
     with keeping_the_folder() as folder:
         if suite:
-            fixed = Suite.of(game, names[0], record)
+            fixed = Suite.of(game, names[0], record, text)
             plans = fixed.plans
         else:
-            plans = [plan_tournament(game, names, deals, seed, table=mixed, record=record, options=rules)]
+            plans = [plan_tournament(game, names, deals, seed, table is not None, record, rules, text)]
         checkpoint = folder / outputs["--checkpoint"] if "--checkpoint" in outputs else None
         evaluations, stop = _play(plans, checkpoint, workers, cluster)
 

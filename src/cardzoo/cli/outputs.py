@@ -31,7 +31,7 @@ def check_outputs(outputs: dict[str, Path], inputs: Iterable[str] = ()) -> None:
 def files_of(name: str) -> list[str]:
     """Every stretch between colons, since any may be the path of the agent's file."""
     parts = name.split(":")
-    return [":".join(parts[start:stop]) for stop in range(len(parts) + 1) for start in range(min(stop, 2))]
+    return [":".join(parts[start:stop]) for stop in range(len(parts) + 1) for start in range(min(stop, 3))]
 
 
 def write_outputs(outputs: dict[str, Path], writers: Mapping[str, Callable[[Path], object]]) -> None:
