@@ -13,8 +13,10 @@ from cardzoo import BotError, CardzooError, __version__
 from cardzoo.cli.advise import advise
 from cardzoo.cli.clear_cache import clear_cache
 from cardzoo.cli.evaluate import evaluate
+from cardzoo.cli.exploit import exploit
 from cardzoo.cli.play import play
 from cardzoo.cli.replay import replay
+from cardzoo.cli.review import review
 from cardzoo.cli.train import train
 
 _TORCH_LACKS_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory")
@@ -68,6 +70,8 @@ def main() -> None:
 main.add_command(advise)
 main.add_command(clear_cache)
 main.add_command(evaluate)
+main.add_command(exploit)
 main.add_command(play)
 main.add_command(replay)
+main.add_command(review)
 main.add_command(train)

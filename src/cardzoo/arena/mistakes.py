@@ -1,0 +1,105 @@
+"""What a review found."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from cardzoo.arena import report
+from cardzoo.arena.intervals import Interval
+from cardzoo.arena.results import as_json, library_versions, write_json
+
+REVIEW_FORMAT = 1
+WORST_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A decision at which another move was measurably better.
+
+    Attributes:
+        episode: The episode's index in the records.
+        step: The move's index in that episode's `actions`.
+        seat: The seat that made it.
+        position: That seat's view before the move.
+        action: The move, and `action_name` the same in words.
+        better: The better move, and `better_name` the same in words.
+        cost: The margin that it would have gained, in game points. `cost_ci` is the 95% interval.
+    """
+
+    episode: int
+    step: int
+    seat: int
+    position: dict[str, Any]
+    action: int
+    better: int
+    action_name: str
+    better_name: str
+    cost: float
+    cost_ci: Interval
+
+
+@dataclass(frozen=True, repr=False)
+class Review:
+    """What `cardzoo.review` returns. Printed, it gives the points lost and the worst mistakes.
+
+    Attributes:
+        deals: The deals that were reviewed, once for each side that the agent played in them.
+        decisions: Its moves in them that were not forced.
+        points_lost: The sum of a side's costs in a deal, on average. `points_lost_ci` is the 95% interval.
+        mistakes: A `Mistake` for each decision whose cost's interval lies above 0, worst first.
+    """
+
+    env_id: str
+    agent: str | None
+    judge: str
+    worlds: int
+    seed: int
+    deals: int
+    decisions: int
+    points_lost: float
+    points_lost_ci: Interval
+    mistakes: list[Mistake]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` writes."""
+        mistakes = [as_json(mistake) for mistake in self.mistakes]
+        return {
+            "format": REVIEW_FORMAT,
+            **as_json(self),
+            "mistakes": mistakes,
+            "versions": library_versions(),
+        }
+
+    def write_json(self, path: str | Path) -> None:
+        """Saves `to_dict()`."""
+        write_json(path, self.to_dict())
+
+    def report(self, worst: int = WORST_SHOWN) -> RenderableType:
+        """Episodes and steps are counted from 1 here, as `cardzoo replay` counts them."""
+        who = "All seats" if self.agent is None else report.printable(self.agent)
+        judge, lost = report.printable(self.judge), (self.points_lost, self.points_lost_ci)
+        parts: list[RenderableType] = [
+            Text(f"{who} in {self.env_id}: deals {self.deals:,}, decisions {self.decisions:,}", style="bold"),
+            Text(f"Judged by {judge} in {self.worlds:,} worlds; seed {self.seed}; 95% intervals"),
+            Text(f"\nPoints lost a deal: {report.with_interval(*lost, '.2f')}"),
+            Text(f"Clear mistakes: {len(self.mistakes):,}"),
+        ]
+        rows = [
+            [
+                *map(str, (each.episode + 1, each.step + 1, each.seat, each.action_name, each.better_name)),
+                report.with_interval(each.cost, each.cost_ci, ".2f"),
+            ]
+            for each in self.mistakes[:worst]
+        ]
+        if rows:
+            header = ["number", "step", "seat", "played", "better", "cost in points"]
+            parts += report.section("The worst", report.grid(header, rows, names=5))
+        return Group(*parts)
+
+    def __str__(self) -> str:
+        return report.as_text(self.report())
+
+    __repr__ = __str__
