@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from cardzoo.agents.base import Agent
-from cardzoo.agents.weights import Weights, weights_file
+from cardzoo.agents.weights import SCALE, Weights, weights_file
 from cardzoo.envs.core.chance import MAX_KEY
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
@@ -31,7 +31,12 @@ class NetworkAgent(Agent):
 
     @classmethod
     def load(cls, path: str | Path, sample: bool = False, seed: int | None = None) -> "NetworkAgent":
-        agent = cls(f"sample:{path}" if sample else str(path), Weights.read(path), sample, seed)
+        if (weights := Weights.read(path)).header.model is not None:
+            raise CardzooError(
+                f"{path} holds a network of its own, {weights.header.model}, and loading that runs its code; "
+                f"if you trust it, write {'sample:' * sample}torch:{path}"
+            )
+        agent = cls(f"sample:{path}" if sample else str(path), weights, sample, seed)
         agent.sha256 = hashlib.sha256(weights_file(path).read_bytes()).hexdigest()
         return agent
 
@@ -68,10 +73,12 @@ class NetworkAgent(Agent):
 
     def scores(self, games: Engine, rows: Array, dtype: type = np.float32) -> Array:
         """The logits of each game's legal actions, in ascending order of actions and padded with -inf."""
-        observations, masks = games.observe(rows, games.movers(rows), "features")
+        observations, masks = games.observe(rows, games.movers(rows), self.weights.header.observation)
         counts = games.tables["num_legal"][rows]
         try:
             situation: Array = observations.astype(dtype, copy=False)
+            if SCALE in self.weights.tensors:
+                situation *= self.weights.tensors[SCALE]
             for weight, bias in self.weights.layers("trunk"):
                 situation = self._activate(situation @ weight.T + bias)
             if self.weights.layers("scorer"):

@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 import re
+import secrets
 import warnings
 from io import BytesIO
 from pathlib import Path
@@ -13,7 +14,9 @@ import torch
 from stable_baselines3.common.save_util import load_from_zip_file
 
 from cardzoo.agents.base import Agent
+from cardzoo.agents.failure import BotError
 from cardzoo.agents.pytorch.generators import global_generators_kept
+from cardzoo.envs.core.game import OBSERVATIONS
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
@@ -23,7 +26,10 @@ STATISTICS = "vecnormalize.pkl"
 
 
 class Sb3Agent(Agent):
-    """Plays the legal action that a MaskablePPO, PPO, A2C, TRPO, DQN or QRDQN model rates highest."""
+    """Plays the legal action that a model of Stable-Baselines3 or sb3-contrib rates highest.
+
+    An LSTM's state and stacked frames are kept for each game and seat, as a `Policy`'s memory is.
+    """
 
     def __init__(self, path: str | Path, seed: int | None = None) -> None:
         super().__init__(f"sb3:{path}", seed)
@@ -33,32 +39,70 @@ class Sb3Agent(Agent):
         self._policy, data = self._load()
         self._normalizer, self._statistics = self._find_normalizer(Path(path), data)
         self.sha256 = hashlib.sha256(self._zip + self._statistics).hexdigest()
-        if hasattr(self._policy, "lstm_actor"):
-            raise CardzooError(f"{self.name} is recurrent: wrap it in a cardzoo.Policy with memory")
+        self._token = secrets.token_hex(8)
 
     def check(self, spec: Spec) -> None:
-        has = (self._policy.observation_space.shape, getattr(self._policy.action_space, "n", None))
-        needs = ((spec.game.observation_layout.size,), spec.game.rules.NUM_ACTIONS)
-        if has != needs:
-            raise CardzooError(
-                f"{self.name} cannot play {spec.game.env_id}: it has observations of shape {has[0]} and "
-                f"{has[1]} actions, not {needs[0]} and {needs[1]}"
-            )
+        self._observation(spec)
 
     def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
-        observations, masks = games.observe(rows, games.movers(rows), "features")
-        if self._normalizer is not None:
+        seats = games.movers(rows)
+        observations, masks = games.observe(rows, seats, self._observation(games.spec))
+        width, memory = self._policy.observation_space.shape[0], self.memory_in(games)[rows, seats]
+        earlier_frames, lstm_state = np.split(memory, [width - observations.shape[1]], axis=1)
+        scales_stack = self._normalizer is not None and self._normalizer.observation_space.shape == (width,)
+        if self._normalizer is not None and not scales_stack:
             observations = self._normalizer.normalize_obs(observations)
-        policy, inputs = self._policy, torch.from_numpy(observations)
+        stack = np.concatenate([earlier_frames, observations], axis=1, dtype=np.float32)
+        earlier_frames[:] = stack[:, observations.shape[1] :]
         with torch.no_grad():
-            if hasattr(policy, "q_net"):
-                scores = policy.q_net(inputs)
-            elif hasattr(policy, "quantile_net"):
-                scores = policy.quantile_net(inputs).mean(dim=1)
-            else:
-                scores = policy.get_distribution(inputs).distribution.logits
-        actions: Array = np.where(masks, np.nan_to_num(scores.numpy()), -np.inf).argmax(axis=1)
+            inputs = torch.from_numpy(self._normalizer.normalize_obs(stack) if scales_stack else stack)
+            scores = np.where(masks, self._scores(inputs, torch.from_numpy(lstm_state)), -np.inf)
+        if (is_nan := np.isnan(scores).any(axis=1)).any():
+            raise BotError.of(games, int(rows[is_nan.argmax()]), self.name, "rated an action as NaN")
+        self.memory_in(games)[rows, seats] = memory
+        actions: Array = np.where(masks, np.nan_to_num(scores), -np.inf).argmax(axis=1)
         return actions
+
+    def memory_in(self, games: Engine) -> Array:
+        """By game and seat: the earlier frames, and then the LSTM's hidden and cell states."""
+        frame = games.spec.game.layout(self._observation(games.spec)).size
+        size = self._policy.observation_space.shape[0] - frame
+        if lstm := getattr(self._policy, "lstm_actor", None):
+            size += 2 * lstm.num_layers * lstm.hidden_size
+        shape = (len(games.rows), games.spec.players, size)
+        return games.memories.of(self._token, shape) if size else np.empty(shape, np.float32)
+
+    def _observation(self, spec: Spec) -> str:
+        """The one whose size fits the model. Of two that do, the one of the model's type of number."""
+        space, actions = self._policy.observation_space, getattr(self._policy.action_space, "n", None)
+        layouts = {name: spec.game.layout(name) for name in OBSERVATIONS}
+        is_flat = len(space.shape or ()) == 1
+        fitting = [name for name, layout in layouts.items() if is_flat and space.shape[0] % layout.size == 0]
+        if not fitting or actions != spec.game.rules.NUM_ACTIONS:
+            sizes = " or ".join(f"{layout.size} ({name})" for name, layout in layouts.items())
+            raise CardzooError(
+                f"{self.name} cannot play {spec.game.env_id}: it has observations of shape {space.shape} and "
+                f"{actions} actions, not rows of {sizes} and {spec.game.rules.NUM_ACTIONS} actions"
+            )
+        return max(fitting, key=lambda name: layouts[name].dtype == space.dtype)
+
+    def _scores(self, inputs: torch.Tensor, lstm_state: torch.Tensor) -> Any:
+        """`lstm_state` is moved on in place."""
+        policy = self._policy
+        if hasattr(policy, "q_net"):
+            return policy.q_net(inputs)
+        if hasattr(policy, "quantile_net"):
+            return policy.quantile_net(inputs).mean(dim=1)
+        if hasattr(policy, "lstm_actor"):
+            states = lstm_state.unflatten(1, (2, policy.lstm_actor.num_layers, -1)).permute(1, 2, 0, 3)
+            policy_now, after = policy.get_distribution(
+                inputs, tuple(states.contiguous()), torch.zeros(len(inputs))
+            )
+            states.copy_(torch.stack(after))
+            return policy_now.distribution.logits
+        if hasattr(policy, "get_distribution"):
+            return policy.get_distribution(inputs).distribution.logits
+        raise CardzooError(f"{self.name} has a {type(policy).__name__}, which gives no score for each action")
 
     def _load(self) -> tuple[Any, dict[str, Any]]:
         try:
@@ -92,7 +136,9 @@ class Sb3Agent(Agent):
             return None, b""
         try:
             normalizer = pickle.loads(contents := file.read_bytes())
-            normalizer.normalize_obs(np.zeros(self._policy.observation_space.shape, np.float32))
+            normalizer.normalize_obs(np.zeros(shape := normalizer.observation_space.shape, np.float32))
+            if self._policy.observation_space.shape[0] % shape[0]:
+                raise ValueError(f"it is for observations of shape {shape}")
         except Exception as error:  # as above
             raise CardzooError(
                 f"{file} holds no VecNormalize that fits {self.name} ({error!r:.200})"

@@ -1,6 +1,6 @@
 """The weights file: safetensors, with a JSON header that says what the network is and where it plays."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,24 +11,32 @@ from safetensors.numpy import save
 
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.history import Length
 from cardzoo.support.errors import CardzooError
 
-FORMAT = 1
+FORMAT = 2
 BEST = "best.safetensors"
+SCALE = "scale"  # the tensor that a raw observation is multiplied by
 
 _TABLE_OPTIONS = ("players", "teams")
 
 
 @dataclass(frozen=True)
 class Header:
+    """Format 1 has only the first three. `model` is a user's class, as `FILE.py:CLASS` beside the weights."""
+
     env_id: str
     options: dict[str, Any]
     activation: Literal["relu", "tanh"]
-    format: int = FORMAT
+    observation: Literal["features", "raw"] = "features"
+    history: Length = 0
+    model: str | None = None
+    model_sha256: str | None = None
 
     @classmethod
     def of(cls, spec: Spec) -> "Header":
-        return cls(spec.game.env_id, spec.options_dict(), "relu")
+        observation: Any = spec.observation
+        return cls(spec.game.env_id, spec.options_dict(), "relu", observation)
 
 
 @dataclass(frozen=True)
@@ -47,20 +55,23 @@ class Weights:
             with safe_open(file, "numpy") as opened:
                 # The header comes first, so that somebody else's large model is refused unread.
                 written = msgspec.json.decode((opened.metadata() or {}).get("cardzoo", ""))
-                if isinstance(written, dict) and (found := written.get("format")) != FORMAT:
-                    raise CardzooError(f"{file} has format {found}; this cardzoo reads {FORMAT}")
+                if isinstance(written, dict) and (found := written.get("format")) not in (1, FORMAT):
+                    raise CardzooError(f"{file} has format {found}; this cardzoo reads 1 and {FORMAT}")
                 header, names = msgspec.convert(written, Header), opened.keys()
-                weights = cls(header, {name: opened.get_tensor(name).astype(np.float32) for name in names})
+                tensors = {name: opened.get_tensor(name) for name in names}
         except (SafetensorError, TypeError) as error:
             raise CardzooError(f"{file} is truncated, damaged or not a checkpoint ({error})") from None
         except msgspec.DecodeError:
             raise CardzooError(f"{file} holds no network of cardzoo's, as a run's {BEST} does") from None
-        if not all(np.isfinite(tensor).all() for tensor in weights.tensors.values()):
-            raise CardzooError(f"{file} is damaged: it holds numbers that are not finite")
-        return weights
+        if header.model is None:  # a user's may hold whole numbers, and masks of -inf
+            tensors = {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
+            if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+                raise CardzooError(f"{file} is damaged: it holds numbers that are not finite")
+        return cls(header, tensors)
 
     def to_bytes(self) -> bytes:
-        return save(self.tensors, {"cardzoo": msgspec.json.encode(self.header).decode()})
+        about = {key: value for key, value in asdict(self.header).items() if value is not None}
+        return save(self.tensors, {"cardzoo": msgspec.json.encode(about | {"format": FORMAT}).decode()})
 
     def layers(self, part: str) -> list[tuple[Array, Array]]:
         """The weights and biases of one part, in order."""
@@ -85,6 +96,14 @@ class Weights:
         if not self.plays_at(spec):
             trained, asked = _table(self.header.options), _table(spec.options_dict())
             raise CardzooError(f"{name} was trained for the table {trained}, not for {asked}")
+
+
+def input_scale(spec: Spec) -> Array | None:
+    """What brings an observation of small whole numbers to between -1 and 1. Others are scaled already."""
+    if (layout := spec.observation_layout).dtype != np.int8:
+        return None
+    scale: Array = 1 / np.abs(np.array(layout.bounds(), np.float32)).max(axis=0).clip(min=1)
+    return scale
 
 
 def weights_file(path: str | Path) -> Path:

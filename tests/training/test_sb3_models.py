@@ -85,3 +85,40 @@ def test_qrdqn_plays_its_best_legal_action(tmp_path):
         return np.where(masks, values, -np.inf).argmax(axis=1)
 
     assert_plays_as(cardzoo.make_agent(saved(model, tmp_path)), best)
+
+
+def test_a_model_that_was_trained_on_raw_gets_raw(tmp_path):
+    model = trained_on(cardzoo.make_sb3_env("six", 4, observation="raw"))
+    agent = cardzoo.make_agent(saved(model, tmp_path))
+    assert_plays_as(agent, predicting(model), observation="raw")
+
+
+@pytest.mark.parametrize("order", ["stack", "scale stack", "stack scale"])
+def test_stacked_frames_are_those_of_the_seats_own_episode(order, tmp_path):
+    env = inner = cardzoo.make_sb3_env("six", 4, seed=0)
+    for wrapper in order.split():
+        env = wrappers.VecFrameStack(env, 3) if wrapper == "stack" else wrappers.VecNormalize(env)
+    model = trained_on(env)
+    if normalizer := wrappers.unwrap_vec_normalize(env):
+        normalizer.training = False
+        normalizer.save(tmp_path / "vecnormalize.pkl")
+    agent, observations = cardzoo.make_agent(saved(model, tmp_path)), env.reset()
+    for _ in range(80):
+        expected = predicting(model)(observations, inner.action_masks())
+        assert agent.act_batch(inner).tolist() == expected.tolist()
+        observations, *_ = env.step(expected)
+
+
+def test_a_recurrent_model_keeps_its_state_through_an_episode(tmp_path):
+    env, small = cardzoo.make_sb3_env("six", 4, seed=0), {"lstm_hidden_size": 8, "n_lstm_layers": 2}
+    model = contrib.RecurrentPPO("MlpLstmPolicy", env, policy_kwargs=small, seed=0)
+    agent, observations = cardzoo.make_agent(saved(model, tmp_path)), env.reset()
+    state, done = tuple(torch.zeros(2, 2, 4, 8)), np.zeros(4)
+    for _ in range(80):
+        with torch.no_grad():
+            policy, state = model.policy.get_distribution(
+                torch.tensor(observations), state, torch.tensor(done).float()
+            )
+        expected = np.where(env.action_masks(), policy.distribution.logits, -np.inf).argmax(axis=1)
+        assert agent.act_batch(env).tolist() == expected.tolist()
+        observations, _, done, _ = env.step(expected)

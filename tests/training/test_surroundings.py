@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
-from tiny_runs import NARROW, TINY, TINY_FLAGS, contents, stopped_early, train, weights
+from tiny_runs import NARROW, TINY, TINY_FLAGS, contents, train
 
 import cardzoo
 from cardzoo.cli import main
@@ -141,13 +141,3 @@ def test_an_accelerators_generator_is_saved_and_put_back(monkeypatch):
     assert torch.rand(1, generator=own) == first
     generators.set_torch_generators("cuda:1", saved)
     assert torch.rand(1, generator=own) == first
-
-
-def test_a_run_resumes_exactly_against_a_function(monkeypatch):
-    settings = {
-        "algo": "best-response",
-        "steps": 400,
-        "opponent": lambda view, legal_actions, rng: rng.choice(legal_actions),
-    }
-    stopped_early(monkeypatch, "cut", **settings)
-    assert weights(train("cut", resume=True, **settings)) == weights(train("whole", **settings))

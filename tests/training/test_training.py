@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from support import every_game, every_table, moments, with_hidden_cards_exchanged
-from tiny_runs import NARROW, TINY, TINY_FLAGS, contents, train, weights
+from tiny_runs import NARROW, TINY, TINY_FLAGS, contents, stopped_early, train, weights
 
 import cardzoo
 from cardzoo.cli import main
@@ -76,20 +76,22 @@ def test_self_play_works_at_every_table(game, options, tmp_path):
 
 @every_game
 @pytest.mark.parametrize("algo", ["maskable-ppo", "selfplay"])
-def test_numpy_agrees_with_torch_and_sees_no_hidden_card(game, algo, tmp_path):
+@pytest.mark.parametrize("kind", ["features", "raw"])
+def test_numpy_agrees_with_torch_and_sees_no_hidden_card(game, algo, kind, tmp_path):
     from cardzoo.agents.base import games_of
     from cardzoo.registry import find_game
     from cardzoo.training.config import resolve_config
     from cardzoo.training.run import make_learner
 
-    run = train(tmp_path, game, algo, learning_rate=0.03)
+    run = train(tmp_path, game, algo, learning_rate=0.03, observation=kind)
     agent = run.agent()
     learner = make_learner(resolve_config(find_game(game), None, tmp_path / "config.toml", {}), agent)
     learner.set_weights(agent.weights)
-    for env in moments(game, {}, episodes=1):
-        observation, mask = (torch.tensor(array[None]) for array in env.last()[0].values())
+    for env in moments(game, {}, episodes=1):  # whose observation is not the network's concern
+        games = games_of(env)
+        observation, mask = map(torch.tensor, games.observe(games.rows, games.movers(games.rows), kind))
         if algo == "selfplay":
-            learner.games = games_of(env)
+            learner.games = games
             expected = learner.network(learner.observe(np.array([0])))[0].softmax(dim=1)[0]
         else:
             expected = learner.model.policy.get_distribution(observation, mask).distribution.probs[mask == 1]
@@ -99,10 +101,16 @@ def test_numpy_agrees_with_torch_and_sees_no_hidden_card(game, algo, tmp_path):
         assert (agent.probabilities(with_hidden_cards_exchanged(env, env.agent_selection)) == found).all()
 
 
-@every_algorithm
-def test_it_learns(algo, tmp_path):
+@pytest.mark.parametrize(
+    ("algo", "settings"),
+    [
+        *((algo, {}) for algo in ALGORITHMS),
+        ("selfplay", {"observation": "raw", "reward": "dense", "gamma": 0, "epochs": 3}),
+    ],
+)
+def test_it_learns(algo, settings, tmp_path):
     sizes = {"num_envs": 64, "rollout_steps": 32, "minibatches": 8, "trunk": [64], "selection_deals": 100}
-    run = train(tmp_path, algo=algo, opponent="random", steps=30_000, learning_rate=3e-3, **sizes)
+    run = train(tmp_path, algo=algo, opponent="random", steps=30_000, learning_rate=3e-3, **sizes | settings)
     assert run.metrics[-1]["points_low"] > max(10, run.metrics[0]["points_high"])
 
 
@@ -146,6 +154,8 @@ def test_the_seed_decides_the_weights_and_no_global_generator_changes(algo, tmp_
             (game, "selfplay", {"past_share": 0.3, "past_every": 1, "opponent_share": 0.3})
             for game in cardzoo.GAMES
         ),
+        ("six", "selfplay", {"optimizer": "soap", "observation": "raw"}),
+        ("six", "maskable-ppo", {"observation": "raw"}),
         *(("six", algo, {}) for algo in ("maskable-ppo", "best-response")),
     ],
 )
@@ -223,6 +233,55 @@ def test_numbers_that_are_not_finite_stop_the_run(algo, tmp_path):
 def test_init_keeps_the_policy_under_a_critic_of_another_shape(six_run, tmp_path):
     run = train(tmp_path, init=six_run, critic=[16, 8], critic_sees_all=True)
     assert run.metrics[0]["points"] == max(row["points"] for row in six_run.metrics)
+
+
+@pytest.mark.parametrize(
+    ("algo", "before", "after"),
+    [
+        (
+            "selfplay",
+            {"critic_sees_all": True},
+            {"trunk": [24, 20, 20], "scorer": [80, 70], "critic": [70, 70]},
+        ),
+        ("selfplay", {"observation": "raw"}, {"trunk": [24, 20]}),
+        ("maskable-ppo", {}, {"trunk": [24, 20]}),
+    ],
+)
+def test_init_grows_into_a_larger_network_that_computes_the_same(algo, before, after, tmp_path):
+    small = train(tmp_path / "small", algo=algo, learning_rate=0.03, **before)
+    large = train(tmp_path / "large", algo=algo, init=small, learning_rate=1e-30, **after)
+    batch = cardzoo.make_batch("six", 32, seed=0)
+    assert large.agent().weights.widths("trunk") == tuple(after["trunk"])
+    assert large.agent().probabilities(batch) == pytest.approx(small.agent().probabilities(batch), abs=1e-6)
+    if algo == "selfplay":  # whose draws do not depend on the network's size
+        same = train(tmp_path / "same", algo=algo, init=small, learning_rate=1e-30)
+        assert large.metrics[1]["value_loss"] == pytest.approx(same.metrics[1]["value_loss"], rel=1e-4)
+
+
+def test_raw_weights_bring_their_observation_to_any_algorithm(tmp_path):
+    first = train(tmp_path / "first", algo="maskable-ppo", observation="raw")
+    second = train(tmp_path / "second", algo="best-response", init=first, opponent=first)
+    assert (second.config["observation"], second.metrics[0]["points"]) == ("raw", 0)
+    code = "import sys, cardzoo; cardzoo.evaluate('six', sys.argv[1:], 2); assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code, second.path, "expert"], check=True)
+
+
+@every_algorithm
+def test_a_run_resumes_exactly_against_a_policy_that_remembers(algo, tmp_path, monkeypatch):
+    class Counting(cardzoo.Policy):
+        history, memory = 3, 1
+
+        def decide(self, turn):
+            turn.memory += 1 + turn.history[:, 0, 1:2] % 3
+            place = turn.memory[:, 0] % turn.action_masks.sum(axis=1)
+            return (turn.action_masks.cumsum(axis=1) <= place[:, None]).sum(axis=1)
+
+    settings = {"algo": algo, "steps": 400, "opponent": Counting()}
+    settings |= {"opponent_share": 0.5} if algo == "selfplay" else {}
+    stopped_early(monkeypatch, tmp_path / "cut", **settings)
+    assert weights(train(tmp_path / "cut", resume=True, **settings)) == weights(
+        train(tmp_path / "a", **settings)
+    )
 
 
 def test_init_starts_from_earlier_weights(six_run, tmp_path):
@@ -311,7 +370,12 @@ def test_a_config_may_be_saved_and_typed_as_people_do(tmp_path):
         ("six --players 3 --init {run}", "trained for the table players=2, not for players=3"),
         ("six --players 3 --opponent {run}", "trained for the table players=2"),
         ("six --init {run}", "use --algo selfplay or best-response"),
-        ("six --init expert", "maskable-ppo cannot start from expert-v0's network"),
+        ("six --init expert", "maskable-ppo cannot start from expert-v1's network"),
+        ("six --observation pixels", "Choose from: features, raw"),
+        ("six --algo selfplay --init {run} --observation raw", "reads the observation 'features', not 'raw'"),
+        ("six --out {run} --resume --observation raw", "observation was 'features'"),
+        ("six --algo selfplay --set history=8", "read no history: add --model"),
+        ("six --algo selfplay --set history=-1", "history must be a whole number from 0 to"),
         ("six --algo selfplay --init {run} --set trunk=[3]", "weights are of another network"),
     ],
 )

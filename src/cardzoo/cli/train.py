@@ -39,6 +39,10 @@ _NO_SETTINGS = {"game", "out", "resume", "progress", "config", "configs", "seeds
 @click.option("--opponent", metavar="AGENT", help="The agent that it learns and is measured against.")
 @click.option("--init", metavar="RUN", help="A run folder, a weights file or `expert` to start from.")
 @click.option("--transfer", is_flag=True, default=None, help="Let --init come from another table.")
+@click.option("--observation", help="features or raw.  [default: features]")
+@click.option(
+    "--model", metavar="FILE.py:CLASS", help="A network of your own, for selfplay or best-response."
+)
 @click.option("--reward", help="score, dense or win.  [default: the config's]")
 @click.option("--device", help="Any torch device.  [default: cpu]")
 @click.option("--threads", type=Count(1, MAX_THREADS), help="The threads to train with.  [default: 1]")
@@ -124,9 +128,8 @@ def _report(run: "Run", deals: int, start: Path) -> None:
     with chdir(start):
         opponents = {each.name: each for each in (*map(Baseline, BASELINES), make_agent(config["opponent"]))}
     click.echo(f"Trained on {run.steps:,} decisions in {run.seconds:.0f} s.", err=True)
-    click.echo(
-        f"{run.path}, with the weights of step {run.selected_steps:,}, on {deals:,} new deals, with 95% intervals:"
-    )
+    selected = f"{run.path}, with the weights of step {run.selected_steps:,},"
+    click.echo(f"{selected} on {deals:,} new deals, with 95% intervals:")
     for name, opponent in opponents.items():
         score = duel(spec, agent, opponent, deals, config["seed"])
         click.echo(
@@ -137,5 +140,5 @@ def _report(run: "Run", deals: int, start: Path) -> None:
     rules = [
         f"--rule={name}={value}" for name, value in config["rules"].items() if defaults.get(name) != value
     ]
-    command = ["cardzoo", "evaluate", game.name, str(run.path), "heuristic", "--deals", "10000", *rules]
+    command = ["cardzoo", "evaluate", game.name, agent.name, "heuristic", "--deals", "10000", *rules]
     click.echo(f"To evaluate it further:\n  {as_command(command)}")

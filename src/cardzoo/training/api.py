@@ -4,7 +4,7 @@ import dataclasses
 import os
 import time
 from contextlib import chdir
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,8 @@ from cardzoo.agents.base import Agent
 from cardzoo.agents.failure import BotError
 from cardzoo.agents.names import AgentLike, make_agent
 from cardzoo.agents.network import NetworkAgent
+from cardzoo.agents.pytorch.source import ModelSource
+from cardzoo.agents.sampling import Sampled
 from cardzoo.agents.user import UsersAgent
 from cardzoo.registry import find_game
 from cardzoo.support.commands import as_command
@@ -44,10 +46,11 @@ class Run:
     seconds: float
     metrics: list[dict[str, float]]
     selected_steps: int | None = None
+    _model: ModelSource | None = field(default=None, repr=False, compare=False)
 
     def agent(self, sample: bool = False, seed: int | None = None) -> Agent:
         """The best weights as an agent."""
-        return NetworkAgent.load(self.path, sample, seed)
+        return trained_agent(self.path, self._model, sample, seed)
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -74,9 +77,10 @@ def train(
         config: A TOML file that overrides the game's tuned one.
         resume: Continues the run in `out`.
         opponent: An agent, a function or an agent's name.
-        init: A run folder, a weights file or "expert" to start from.
+        init: A run folder, a weights file, "torch:RUN" or "expert" to start from.
         progress: Shows progress on standard error.
-        **settings: Rule options, and settings such as `minutes` and `seed`, which override the config.
+        **settings: Rule options, and settings such as `minutes` and `observation`, which override the config.
+            `model` takes a `torch.nn.Module`'s class too.
     """
     start = Path.cwd()  # a bot may leave it, even as it is loaded
     rival = None if opponent is None else make_agent(opponent)
@@ -91,7 +95,7 @@ def train(
         name = resolved.spec.game.name
         folder = RunFolder(Path(out or f"runs/{name}-{resolved.algo}-{time.strftime('%Y%m%d-%H%M%S')}"))
         if not resume:
-            folder.check_free()
+            folder.check_free(resolved)
         first = None if folder.holds(CHECKPOINT) else resolved.first_weights()
     rival = rival or opponent_named_in(resolved, start)
     rival.check(resolved.spec)
@@ -109,7 +113,20 @@ def train(
         stop.add_note(f"To go on from the last checkpoint: {command}")
         raise
     metrics = [dataclasses.asdict(row) for row in loop.measurements]
-    return Run(folder.reachable(), resolved.to_dict(), loop.steps, loop.seconds, metrics, loop.selected_steps)
+    figures = loop.steps, loop.seconds, metrics, loop.selected_steps
+    return Run(folder.reachable(), resolved.to_dict(), *figures, resolved.model)
+
+
+def trained_agent(
+    path: Path, model: ModelSource | None, sample: bool = False, seed: int | None = None
+) -> Agent:
+    """A run that this process has trained, so that its model's code is trusted already."""
+    if model is None:
+        return NetworkAgent.load(path, sample, seed)
+    with needs_extra("train"):
+        from cardzoo.agents.pytorch.agent import TorchAgent
+    agent = TorchAgent.load(path, seed, model)
+    return Sampled(agent, seed) if sample else agent
 
 
 def overrides(

@@ -1,53 +1,84 @@
-"""How the defaults, the tuned config, a user's config and the flags combine."""
+"""All that decides a run, from the tuned config, earlier weights, a user's config and the flags."""
 
 import dataclasses
 import os
+import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cardzoo import configs
-from cardzoo.agents.expert import NAME as EXPERT
-from cardzoo.agents.expert import network_for
-from cardzoo.agents.names import with_version
-from cardzoo.agents.weights import Weights
+from cardzoo.agents.expert import EXPERTS, network_for
+from cardzoo.agents.pytorch.source import ModelSource, kept_source
+from cardzoo.agents.weights import BEST, Weights, weights_file
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.spec import Spec
+from cardzoo.support.commands import as_command
 from cardzoo.support.errors import CardzooError, match_name, plain
-from cardzoo.support.settings import check_version, checked_fields, field_types, read_toml
+from cardzoo.support.extras import needs_extra
+from cardzoo.support.settings import read_toml
+from cardzoo.training import warm_start
+from cardzoo.training.config_layers import (
+    CONFIG_FORMAT,
+    Layer,
+    combine,
+    has_action_features,
+    tuned,
+    unused_settings,
+)
 from cardzoo.training.settings import ALGORITHMS, BestResponseSettings, Settings
 
-CONFIG_FORMAT = 1
-DEFAULT_MINUTES = 5.0
 # A resumed run may get another budget or another machine. Anything else would make it another run.
 _FREE_ON_RESUME = ("minutes", "steps", "device", "threads")
+_HANDED_IN = " (a Python class)"
 
 
 @dataclass(frozen=True)
 class RunConfig:
-    """All that decides a run."""
-
     algo: str
     spec: Spec
     settings: Settings
+    model: ModelSource | None = field(default=None, compare=False)
+
+    @property
+    def model_name(self) -> str | None:
+        return self.settings.model if isinstance(self.settings, BestResponseSettings) else None
+
+    @property
+    def model_files(self) -> dict[str, bytes]:
+        return {} if self.model is None else self.model.files
+
+    @property
+    def scores_features(self) -> bool:
+        """Whether its built-in network rates actions by their features."""
+        return isinstance(self.settings, BestResponseSettings) and has_action_features(self.spec)
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of a config file that repeats the run."""
-        settings = {
-            key: value for key, value in dataclasses.asdict(self.settings).items() if value is not None
-        }
         about = {"format": CONFIG_FORMAT, "game": self.spec.game.name, "algo": self.algo}
-        return about | settings | {"rules": self.spec.options_dict()}
+        return about | self._used_settings() | {"rules": self.spec.options_dict()}
+
+    def recipe(self) -> str:
+        """How to start the run again."""
+        if any(" (a Python " in str(value) for value in self._used_settings().values()):
+            return "call cardzoo.train with the same arguments"
+        game = self.spec.game
+        _, usual = combine(game, self.algo, [tuned(game, self.algo, self.spec.observation)])
+        own = {name: value for name, value in self._used_settings().items() if value != getattr(usual, name)}
+        flags = [
+            f"--set={name}={value}" for name, value in (own | {"observation": self.spec.observation}).items()
+        ]
+        return as_command(["cardzoo", "train", game.name, "--algo", self.algo, *flags, *self.spec.flags()])
 
     def first_weights(self) -> Weights | None:
         """What `init` names."""
         init = self.settings.init
         if init is None:
             return None
-        if init == EXPERT:
-            return network_for(self.spec).weights
-        weights = Weights.read(os.path.expanduser(init))  # noqa: PTH111
+        if init in EXPERTS:
+            return network_for(self.spec, init).weights
+        weights = Weights.read(_path_in(init))
         weights.check_game(init, self.spec)
         if not self.settings.transfer:
             try:
@@ -58,12 +89,12 @@ class RunConfig:
 
     def check_continues(self, earlier: dict[str, Any], source: str) -> None:
         """Refuses to resume, under this config, a run that had the earlier one."""
-        stored = _Layer.of(earlier, source, self.spec.game)
+        stored = Layer.of(earlier, source, self.spec.game)
         if stored.algo != self.algo:
             changes = [f"algo was {stored.algo!r}, and is now {self.algo!r}"]
         else:
-            both = _combine(self.spec.game, self.algo, [stored]), self
-            old, new = (dataclasses.asdict(each.settings) | each.spec.options_dict() for each in both)
+            both = combine(self.spec.game, self.algo, [stored]), (self.spec, self.settings)
+            old, new = (dataclasses.asdict(settings) | spec.options_dict() for spec, settings in both)
             changes = [
                 f"{name} was {old.get(name)!r}, and is now {new.get(name)!r}"
                 for name in old | new
@@ -71,6 +102,10 @@ class RunConfig:
             ]
         if changes:
             raise CardzooError(f"cannot resume with changed settings: {'; '.join(changes)}")
+
+    def _used_settings(self) -> dict[str, Any]:
+        unused, settings = unused_settings(self.spec, self.model_name), dataclasses.asdict(self.settings)
+        return {name: value for name, value in settings.items() if value is not None and name not in unused}
 
 
 def resolve_config(
@@ -80,101 +115,104 @@ def resolve_config(
     given: Mapping[str, Any],
     resumed: Path | None = None,
 ) -> RunConfig:
-    """From weakest to strongest: the tuned or the `resumed` config, `init`'s widths, `file`, `given`."""
-    stored = None if resumed is None else _Layer.read(resumed, game)
-    users = _Layer({}, "") if file is None else _Layer.read(file, game)
-    algo = match_name("algo", algo or users.algo or (stored and stored.algo) or "maskable-ppo", ALGORITHMS)
-    base = stored if stored is not None and stored.algo == algo else _tuned(game, algo)
-    flags = _Layer(dict(given), "")
-    config = _combine(game, algo, [base, users, flags])
+    """From weakest to strongest: the tuned or the `resumed` config, `init`'s network, `file`, `given`."""
+    stored = None if resumed is None else Layer.read(resumed, game)
+    users = Layer({}, "") if file is None else Layer.read(file, game)
+    flags = Layer(dict(given), "")
+    if isinstance(model_class := given.get("model"), type):
+        flags.values["model"] = model_class.__name__ + _HANDED_IN
+    elif not isinstance(model_class, str | None):
+        raise CardzooError(
+            f"model must be a class or FILE.py:CLASS, not a {type(model_class).__name__} object"
+        )
+    told = {plain(key) for key in users.values | flags.values}
+    default = "selfplay" if "model" in told else "maskable-ppo"
+    algo = match_name("algo", algo or users.algo or (stored and stored.algo) or default, ALGORITHMS)
+
+    def over_tuned(*layers: Layer) -> RunConfig:
+        if stored is not None and stored.algo == algo:
+            return RunConfig(algo, *combine(game, algo, [stored, *layers]))
+        spec, _ = combine(game, algo, [tuned(game, algo, "features"), *layers])
+        return RunConfig(algo, *combine(game, algo, [tuned(game, algo, spec.observation), *layers]))
+
+    config = over_tuned(users, flags)
     if resumed is not None:
         config.check_continues(read_toml(resumed), str(resumed))
     elif (weights := config.first_weights()) is not None:
-        config = _combine(game, algo, [base, _shape_of(weights, config), users, flags])
-    return config
+        config = over_tuned(_network_of(weights, config), users, flags)
+        _check_starts_from(weights, config)
+    _check_all_is_used(config, told)
+    if config.model_name is None:
+        return config
+    kept_in = resumed.parent if resumed and "model" not in told and resumed.with_name(BEST).exists() else None
+    return dataclasses.replace(config, model=_source(config, model_class, kept_in))
 
 
-@dataclass(frozen=True)
-class _Layer:
-    """Settings and rule options from one source, which errors name."""
-
-    values: dict[str, Any]
-    source: str
-    algo: str | None = None
-
-    @classmethod
-    def read(cls, path: str | Path, game: Game) -> "_Layer":
-        return cls.of(read_toml(path), str(path), game)
-
-    @classmethod
-    def of(cls, typed: dict[str, Any], path: str, game: Game) -> "_Layer":
-        try:
-            check_version(typed, CONFIG_FORMAT)
-            values = _by_plain_key(typed)
-            values.pop("format", None)
-            if plain(str(named := values.pop("game", game.name))) not in (game.name, plain(game.env_id)):
-                raise CardzooError(f"it is for the game {named!r}, not for {game.name!r}")
-            algo = match_name("algo", values.pop("algo"), ALGORITHMS) if "algo" in values else None
-            rules = values.pop("rules", {})
-            if not isinstance(rules, dict) or any(plain(key) in values for key in rules):
-                raise CardzooError("rules must be a table, [rules], that repeats no key from above it")
-            return cls(values | _by_plain_key(rules), f"{path}: ", algo)
-        except CardzooError as error:
-            raise CardzooError(f"{path}: {error}") from None
+def _check_all_is_used(config: RunConfig, told: set[str]) -> None:
+    if config.to_dict().get("history") and config.model_name is None:
+        raise CardzooError("the built-in networks read no history: add --model")
+    if unused := sorted(told.intersection(unused_settings(config.spec, config.model_name))):
+        warnings.warn(f"this run's network does not use these settings: {', '.join(unused)}", stacklevel=1)
 
 
-def _by_plain_key(typed: dict[str, Any]) -> dict[str, Any]:
-    values = {plain(key): value for key, value in typed.items()}
-    if len(values) < len(typed):
-        raise CardzooError("a key is given twice, in two spellings")
-    return values
+def _source(config: RunConfig, model_class: object, kept_in: Path | None) -> ModelSource:
+    name = str(config.model_name)
+    if kept_in is not None and ":" in str((weights := Weights.read(kept_in)).header.model):
+        return _kept(kept_in, weights, name)
+    if name.endswith(_HANDED_IN) and not isinstance(model_class, type):
+        raise CardzooError(f"the model is {name}: hand it in again from Python, as model=")
+    source = ModelSource.of(model_class) if isinstance(model_class, type) else ModelSource.at(name)
+    if source.handed_in is None:
+        return source
+    with needs_extra("train"):
+        from cardzoo.agents.pytorch.trial import verified
+    return verified(source, config.spec, config.to_dict()["history"])
 
 
-def _tuned(game: Game, algo: str) -> _Layer:
-    if algo == "best-response":
-        layer = _tuned(game, "selfplay")
-        own = field_types(BestResponseSettings)
-        return _Layer({key: value for key, value in layer.values.items() if key in own}, layer.source)
-    path = Path(configs.__file__).parent / game.name / f"{algo}.toml"
-    return _Layer.read(path, game) if path.exists() else _Layer({}, "")
+def _kept(folder: Path, weights: Weights, name: str) -> ModelSource:
+    """A run goes on with the source that it began with."""
+    source = kept_source(folder, weights)
+    with suppress(CardzooError):  # the original may be gone
+        if ".py:" in name.lower() and ModelSource.at(name).sha256 != source.sha256:
+            warnings.warn(f"{name} has changed, and the run goes on with its copy in {folder}", stacklevel=1)
+    return source
 
 
-def _shape_of(weights: Weights, config: RunConfig) -> _Layer:
-    """The settings that give a network these layers. It must be of the config's kind."""
-    scores_features = bool(weights.layers("scorer"))
-    if scores_features != isinstance(config.settings, BestResponseSettings):
-        fitting = "selfplay or best-response" if scores_features else "maskable-ppo"
+def _path_in(init: str) -> str:
+    prefix, _, rest = init.partition(":")
+    return os.path.expanduser(rest.strip() if rest and plain(prefix) == "torch" else init)  # noqa: PTH111
+
+
+def _network_of(weights: Weights, config: RunConfig) -> Layer:
+    """The settings that give a run the network of these weights."""
+    init, header = str(config.settings.init), weights.header
+    is_self_play = isinstance(config.settings, BestResponseSettings)
+    if not is_self_play and (header.model or weights.layers("scorer")):
         raise CardzooError(
-            f"{config.algo} cannot start from {config.settings.init}'s network: use --algo {fitting}"
+            f"{config.algo} cannot start from {init}'s network: use --algo selfplay or best-response"
         )
-    shape: dict[str, Any] = {"trunk": weights.widths("trunk")}
-    if scores_features and (critic := weights.layers("critic")):
-        public = shape["trunk"][-1] + config.spec.game.action_feature_layout.size
-        shape |= {part: weights.widths(part)[:-1] for part in ("scorer", "critic")}
-        shape["critic_sees_all"] = critic[0][0].shape[1] > public
-    return _Layer(shape, f"{config.settings.init}: ")
+    if header.model is None:
+        settings = warm_start.settings_of(weights, config.spec, is_self_play)
+    else:
+        settings = {"history": header.history}
+        if plain(init).startswith("torch:") and config.model_name is None:
+            address = kept_source(_path_in(init), weights).address
+            settings["model"] = str(weights_file(_path_in(init)).parent / address)
+    return Layer(settings | {"observation": header.observation}, f"{init}: ")
 
 
-def _combine(game: Game, algo: str, layers: list[_Layer]) -> RunConfig:
-    kind, options = ALGORITHMS[algo], game.rules.Options
-    settings: dict[str, Any] = {"minutes": DEFAULT_MINUTES}
-    rules: dict[str, Any] = {}
-    for layer in layers:
-        try:
-            names = [*field_types(kind), *field_types(options)]
-            values = {match_name(f"{algo} setting", key, names): value for key, value in layer.values.items()}
-            own = {name: values.pop(name) for name in field_types(kind) if name in values}
-            if own.keys() & {"minutes", "steps"}:
-                settings |= {"minutes": None, "steps": None}
-            settings |= checked_fields(kind, own, "setting")
-            rules |= checked_fields(options, values, "option")
-        except CardzooError as error:
-            raise CardzooError(f"{layer.source}{error}") from None
-    if "opponent" in settings:
-        settings["opponent"] = with_version(settings["opponent"])
-    if settings.get("init") and with_version(settings["init"]) == EXPERT:
-        settings["init"] = EXPERT
-    if "device" in settings:
-        settings["device"] = settings["device"].strip().lower()
-    resolved = kind(**settings)
-    return RunConfig(algo, Spec.of(game, rules, resolved.reward), resolved)
+def _check_starts_from(weights: Weights, config: RunConfig) -> None:
+    init, header = config.settings.init, weights.header
+    if header.observation != config.spec.observation:
+        raise CardzooError(
+            f"{init} reads the observation {header.observation!r}, not {config.spec.observation!r}"
+        )
+    if header.model is not None and config.model_name is None:
+        raise CardzooError(
+            f"{init} holds a network of its own, {header.model}, and loading that runs its code; "
+            f"if you trust it, write --init torch:{init}, or else name the class with --model"
+        )
+    if header.model is None and config.model_name is not None:
+        raise CardzooError(f"{config.model_name} cannot start from {init}, which holds a built-in network")
+    if header.model is None and config.scores_features and not weights.layers("scorer"):
+        raise CardzooError(f"{config.algo} cannot start from {init}'s network: use --algo maskable-ppo")

@@ -48,12 +48,17 @@ class RunFolder:
     def holds(self, name: str) -> bool:
         return os.path.lexists(self.absolute / name)
 
-    def check_free(self) -> None:
+    def check_free(self, config: RunConfig) -> None:
         for name in (*RUN_FILES, BEST):
             if self.holds(name):
                 raise CardzooError(
                     f"{self.path} already holds a run ({name}). "
                     "Continue it with --resume, or choose another --out"
+                )
+        for name, source in config.model_files.items():
+            if self.read(name) not in (None, source):
+                raise CardzooError(
+                    f"the model's source would overwrite {self.path / name}: choose another --out"
                 )
 
     @contextmanager
@@ -90,6 +95,9 @@ class RunFolder:
             warnings.warn(f"{failure}. {advice}", stacklevel=1)
 
     def write_config(self, config: RunConfig) -> None:
+        for name, source in config.model_files.items():
+            if self.read(name) != source:
+                self.write(name, source)
         self.write(CONFIG, tomli_w.dumps(config.to_dict()).encode())
         self.write(VERSIONS, json.dumps(library_versions(_LIBRARIES), indent=2).encode())
 
@@ -119,13 +127,19 @@ class RunFolder:
         return arrays, data
 
 
-def check_same_opponent(checkpoint: dict[str, Any], opponent: Agent) -> None:
-    """Checkpoints of format 1 do not say."""
-    if checkpoint.get("opponent_sha256", opponent.sha256) != opponent.sha256:
-        raise CardzooError(
-            f"cannot resume: the opponent {opponent.name} has changed since the run began. "
-            "Put its file back, or start a new run from this one with --init"
-        )
+def code_digests(config: RunConfig, opponent: Agent) -> dict[str, str | None]:
+    return {"opponent_sha256": opponent.sha256, "model_sha256": config.model and config.model.sha256}
+
+
+def check_same_code(checkpoint: dict[str, Any], config: RunConfig, opponent: Agent) -> None:
+    """Checkpoints of format 1 hold no digests."""
+    names = f"the opponent {opponent.name}", f"the model {config.model_name}"
+    for name, (key, digest) in zip(names, code_digests(config, opponent).items(), strict=True):
+        if checkpoint.get(key, digest) != digest:
+            raise CardzooError(
+                f"cannot resume: {name} has changed since the run began. "
+                "Put its file back, or start a new run from this one with --init"
+            )
 
 
 def _replace(file: Path, contents: bytes) -> None:

@@ -8,6 +8,7 @@ import torch
 from cardzoo.agents.base import Agent
 from cardzoo.agents.weights import Weights
 from cardzoo.envs.core.records import Array
+from cardzoo.envs.engine import Engine
 from cardzoo.support.errors import CardzooError
 
 # No sound network's logits or values come near this. Far beyond it, a logit would outweigh the action mask.
@@ -50,6 +51,19 @@ def check_outputs(logits: torch.Tensor, values: torch.Tensor) -> None:
             raise DivergedError(f"the network's {name} have reached {largest:.3g}")
 
 
+def memory_arrays(opponent: Agent, games: Engine) -> dict[str, Array]:
+    """The live array of what the opponent remembers, if it does."""
+    memory_in = getattr(opponent, "memory_in", None)
+    return {"opponent_memory": memory} if memory_in and (memory := memory_in(games)).size else {}
+
+
+def restore_memory(opponent: Agent, games: Engine, arrays: dict[str, Array]) -> None:
+    for name, memory in memory_arrays(opponent, games).items():
+        if name not in arrays or arrays[name].shape != memory.shape:
+            raise CardzooError(f"cannot resume: the opponent {opponent.name} had another size of memory")
+        memory[:] = arrays[name]
+
+
 def to_arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, Array]:
     return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
 
@@ -62,7 +76,7 @@ def load_arrays(parameters: Mapping[str, torch.Tensor], arrays: dict[str, Array]
         name = differing[0]
         raise CardzooError(
             f"the weights are of another network: their {name} is {found.get(name, 'missing')}, and this "
-            f"run's is {wanted.get(name, 'missing')}. Use the widths that they were trained with"
+            f"run's is {wanted.get(name, 'missing')}. Use the network that they were trained with"
         )
     with torch.no_grad():
         for name, tensor in parameters.items():

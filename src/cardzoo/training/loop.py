@@ -14,6 +14,7 @@ from numba.core import event
 
 from cardzoo.agents.base import Agent
 from cardzoo.agents.pytorch.generators import set_torch_generators, torch_generators
+from cardzoo.agents.pytorch.model import ModelError
 from cardzoo.agents.weights import BEST, Weights
 from cardzoo.arena.duel import duel
 from cardzoo.arena.scores import Score
@@ -21,7 +22,7 @@ from cardzoo.envs.core.chance import Purpose
 from cardzoo.support.errors import CardzooError
 from cardzoo.training import metrics
 from cardzoo.training.config import RunConfig
-from cardzoo.training.folder import RunFolder, check_same_opponent
+from cardzoo.training.folder import RunFolder, check_same_code, code_digests
 from cardzoo.training.learner import DivergedError, Learner, Update, prefixed, under
 from cardzoo.training.metrics import Measurement
 from cardzoo.training.run_files import CHECKPOINT, CURVE, EVENTS, LATEST, METRICS
@@ -96,6 +97,11 @@ class Loop:
                 f"training has diverged after {self.steps:,} steps: {cause}. "
                 f"{self.folder.path} keeps the last good checkpoint. A lower learning_rate usually helps"
             ) from None
+        except ModelError as error:  # in a minibatch, which no longer knows its games
+            raise CardzooError(
+                f"the model {self.config.model_name} {error}\nIt was learning {self.config.spec}, "
+                f"after {self.steps:,} steps.\nTo reproduce it: {self.config.recipe()}"
+            ) from None
         return update
 
     def strength(self, weights: Weights, deals: int) -> Score:
@@ -124,7 +130,7 @@ class Loop:
         arrays |= torch_generators(self.config.settings.device)
         own = {name: getattr(self, name) for name in ("steps", "seconds", "started", "best_points")}
         about: dict[str, Any] = {"env_id": latest.header.env_id, "config": self.config.to_dict()}
-        about["opponent_sha256"] = self.opponent.sha256
+        about |= code_digests(self.config, self.opponent)
         measurements = [asdict(row) for row in self.measurements]
         self.folder.write_checkpoint(arrays, about | {"loop": own, "history": measurements, "learner": data})
         self.folder.write(BEST, self.best.to_bytes())
@@ -139,7 +145,7 @@ class Loop:
             return False
         arrays, data = checkpoint
         self.config.check_continues(data["config"], str(self.folder.path / CHECKPOINT))
-        check_same_opponent(data, self.opponent)
+        check_same_code(data, self.config, self.opponent)
         set_torch_generators(self.config.settings.device, arrays)
         header = self.best.header
         self.learner.set_weights(Weights(header, under("latest", arrays)))

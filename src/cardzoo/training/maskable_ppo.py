@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.torch_layers import FlattenExtractor
 
 from cardzoo.agents.base import Agent
 from cardzoo.agents.network import NetworkAgent
-from cardzoo.agents.weights import Header, Weights
+from cardzoo.agents.weights import SCALE, Header, Weights, input_scale
 from cardzoo.envs.core.chance import Purpose, key_from
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
@@ -21,15 +22,29 @@ from cardzoo.training.optimizer import optimizer_arrays, restore_optimizer
 from cardzoo.training.settings import Settings
 
 
+class Scaled(FlattenExtractor):
+    scale: torch.Tensor
+
+    def __init__(self, observation_space: Any, scale: Array) -> None:
+        super().__init__(observation_space)
+        self.register_buffer(SCALE, torch.tensor(scale))
+
+    def forward(self, observations: torch.Tensor) -> torch.Tensor:
+        return observations * self.scale
+
+
 class MaskablePpo:
     def __init__(self, spec: Spec, settings: Settings, opponent: Agent) -> None:
-        self.spec, self.settings = spec, settings
+        self.spec, self.settings, self.opponent = spec, settings, opponent
         key = key_from(settings.seed, Purpose.TRAINING)
         self.engine = OneSeat(spec, settings.num_envs, key, 1, "raise", opponent, None)
         self.env = OneSeatVecEnv(self.engine)
         self.rollout_size = settings.num_envs * settings.rollout_steps
         # Stable-Baselines3 draws from the global generators. Its own `seed` would reseed the deals too.
         np.random.seed(key % 2**32)
+        network: dict[str, Any] = {"net_arch": list(settings.trunk), "activation_fn": torch.nn.ReLU}
+        if (scale := input_scale(spec)) is not None:
+            network |= {"features_extractor_class": Scaled, "features_extractor_kwargs": {"scale": scale}}
         self.model = MaskablePPO(
             "MlpPolicy",
             self.env,
@@ -41,7 +56,7 @@ class MaskablePpo:
             clip_range=settings.clip_range,
             vf_coef=settings.value_weight,
             max_grad_norm=settings.max_grad_norm,
-            policy_kwargs={"net_arch": list(settings.trunk), "activation_fn": torch.nn.ReLU},
+            policy_kwargs=network,
             device=settings.device,
         )
         self.model.set_logger(Logger(None, []))
@@ -75,6 +90,7 @@ class MaskablePpo:
     def state(self) -> tuple[dict[str, Array], dict[str, Any]]:
         numpy_state: Any = np.random.get_state()
         arrays = optimizer_arrays(self.model.policy.optimizer) | {"numpy_rng": numpy_state[1]}
+        arrays |= learner.memory_arrays(self.opponent, self.engine.games)
         games = self.engine.games.saved() if self.model.num_timesteps else None
         return arrays, {"numpy_rng_place": numpy_state[2], "games": games}
 
@@ -84,6 +100,7 @@ class MaskablePpo:
         if data["games"] is not None:
             # With a last observation, Stable-Baselines3 goes on where it was instead of resetting the env.
             self.model._last_obs = self.env._restore(data["games"])
+            learner.restore_memory(self.opponent, self.engine.games, arrays)
             self.model._last_episode_starts = np.zeros(self.settings.num_envs, np.bool_)
             self.model.num_timesteps = self.rollout_size
 
@@ -105,7 +122,7 @@ class MaskablePpo:
             "actions": [policy.action_net],
             "critic": [*policy.mlp_extractor.value_net[::2], policy.value_net],
         }
-        return {
+        return dict(policy.features_extractor.named_buffers()) | {
             f"{part}.{number}.{name}": parameter
             for part, layers in parts.items()
             for number, layer in enumerate(layers)

@@ -5,9 +5,12 @@ import torch
 from cardzoo.envs.core.records import Array
 from cardzoo.training.learner import prefixed, to_arrays, under
 from cardzoo.training.settings import BestResponseSettings
+from cardzoo.training.soap import Soap
 
 
 def make_optimizer(network: torch.nn.Module, settings: BestResponseSettings) -> torch.optim.Optimizer:
+    if settings.optimizer == "soap":
+        return Soap(network.parameters(), settings.learning_rate)
     return torch.optim.Adam(network.parameters(), settings.learning_rate, eps=1e-5, fused=True)
 
 

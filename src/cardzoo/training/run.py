@@ -19,9 +19,11 @@ from cardzoo.training.folder import RunFolder
 from cardzoo.training.learner import Learner
 from cardzoo.training.loop import Loop
 from cardzoo.training.maskable_ppo import MaskablePpo
-from cardzoo.training.networks import Scorer
+from cardzoo.training.networks import Mlp, Network, Scorer
+from cardzoo.training.own_network import OwnNetwork
 from cardzoo.training.selfplay import SelfPlay
 from cardzoo.training.settings import BestResponseSettings, SelfPlaySettings
+from cardzoo.training.warm_start import grown
 
 
 def carry_out(
@@ -42,9 +44,9 @@ def carry_out(
         with folder.locked():
             loop = Loop(config, folder, learner, opponent)
             if not resume:
-                folder.check_free()
+                folder.check_free(config)
             if not (resume and loop.restore()) and init is not None:
-                learner.set_weights(_with_fitting_critic(init, learner.weights()))
+                learner.set_weights(grown(init, learner.weights()))
             folder.write_config(config)
             loop.run(watch)
     return loop
@@ -74,17 +76,13 @@ def make_learner(config: RunConfig, opponent: Agent) -> Learner:
         return MaskablePpo(spec, settings, opponent)
     if not isinstance(settings, SelfPlaySettings):
         settings = SelfPlaySettings(**dataclasses.asdict(settings), opponent_share=1)
-    return SelfPlay(spec, settings, opponent, Scorer(spec, settings))
+    return SelfPlay(spec, settings, opponent, _network(config, settings))
 
 
-def _with_fitting_critic(first: Weights, fresh: Weights) -> Weights:
-    """A critic does not play, so a run may start with a new one of another shape."""
-    old, new = ([weight.shape for weight, _ in each.layers("critic")] for each in (first, fresh))
-    if old == new:
-        return first
-    policy = {name: tensor for name, tensor in first.tensors.items() if not name.startswith("critic")}
-    critic = {name: tensor for name, tensor in fresh.tensors.items() if name.startswith("critic")}
-    return Weights(first.header, policy | critic)
+def _network(config: RunConfig, settings: BestResponseSettings) -> Network:
+    if config.model is not None:
+        return OwnNetwork(config.spec, settings, config.model, config.recipe())
+    return (Scorer if config.scores_features else Mlp)(config.spec, settings)
 
 
 def _check_device(device: str) -> None:
@@ -99,8 +97,10 @@ def _threads(count: int) -> Iterator[None]:
     """Left alone, torch and NumPy take every core, and small batches get slower."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)
+    torch.set_flush_denormal(True)  # the averages of a dead unit decay into them, and they are slow
     try:
         with threadpool_limits(count, user_api="blas"):
             yield
     finally:
+        torch.set_flush_denormal(False)
         torch.set_num_threads(before)

@@ -15,7 +15,15 @@ from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.engine import Engine
 from cardzoo.training.decisions import Decisions
-from cardzoo.training.learner import CHECKED_DECISIONS, Update, check_outputs, prefixed, under
+from cardzoo.training.learner import (
+    CHECKED_DECISIONS,
+    Update,
+    check_outputs,
+    memory_arrays,
+    prefixed,
+    restore_memory,
+    under,
+)
 from cardzoo.training.networks import Network
 from cardzoo.training.optimizer import make_optimizer, optimizer_arrays, restore_optimizer, set_learning_rate
 from cardzoo.training.settings import SelfPlaySettings
@@ -46,7 +54,9 @@ class SelfPlay:
     def __init__(self, spec: Spec, settings: SelfPlaySettings, opponent: Agent, network: Network) -> None:
         self.spec, self.settings, self.opponent = spec, settings, opponent
         key = key_from(settings.seed, Purpose.TRAINING)
-        self.games = Engine(spec, settings.num_envs, key, settings.threads)
+        self.games = Engine(
+            spec, settings.num_envs, key, settings.threads, max(settings.history, opponent.history)
+        )
         self.games.start_next(self.games.rows)
         self.rng = np.random.default_rng(key)
         self.network = network.to(settings.device)
@@ -89,7 +99,8 @@ class SelfPlay:
 
             rows = np.flatnonzero(ours & (games.tables["num_legal"] > 1))
             decisions = self.observe(rows)
-            choices, log_probabilities, values = self.sample(decisions)
+            with self.network.watching(games, rows):
+                choices, log_probabilities, values = self.sample(decisions)
             actions[rows] = legal[rows, choices]
             rewards, done = self.step(actions)
             rollout.append(
@@ -106,21 +117,17 @@ class SelfPlay:
         if not len(decisions):
             return np.empty(0, np.int64), np.empty(0, np.float32), np.empty(0, np.float32)
         with torch.no_grad():
-            logits, values = (output.cpu() for output in self.network(decisions))
-        check_outputs(logits, values)
+            logits, values = (output.detach().cpu() for output in self.network(decisions))
+        self.network.check(logits, values)
         log_policy = logits.log_softmax(dim=1).numpy()
         choices = draw(log_policy, self.rng.random(len(decisions)))
         return choices, log_policy[np.arange(len(decisions)), choices], values.numpy()
 
     def step(self, actions: Array) -> tuple[Array, Array]:
         """Each seat's reward, and which games finished and were restarted."""
-        games, tables = self.games, self.games.tables
+        games = self.games
         games.step(games.rows, actions)
-        rewards, done = (
-            tables["rewards"][:, : self.spec.players].astype(np.float32),
-            tables["to_play"] == NOBODY,
-        )
-        tables["rewards"] = 0
+        rewards, done = games.collect_rewards(), games.tables["to_play"] == NOBODY
         games.start_next(np.flatnonzero(done))
         return rewards, done
 
@@ -205,7 +212,7 @@ class SelfPlay:
         return self.network.agent(weights, sample)
 
     def state(self) -> tuple[dict[str, Array], dict[str, Any]]:
-        arrays = optimizer_arrays(self.optimizer)
+        arrays = optimizer_arrays(self.optimizer) | memory_arrays(self.opponent, self.games)
         for age, past in enumerate(self.past_selves):
             arrays |= prefixed(f"past/{age}", past.tensors)
         data = {"updates": self.updates, "rng": self.rng.bit_generator.state, "games": self.games.saved()}
@@ -217,3 +224,4 @@ class SelfPlay:
             self.past_selves.append(Weights(self.network.header, tensors))
         self.updates, self.rng.bit_generator.state = data["updates"], data["rng"]
         self.games.restore(data["games"])
+        restore_memory(self.opponent, self.games, arrays)

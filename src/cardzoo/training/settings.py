@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from cardzoo.support.errors import CardzooError
-from cardzoo.support.limits import MAX_STEPS, MAX_THREADS
+from cardzoo.support.limits import MAX_HISTORY, MAX_STEPS, MAX_THREADS
 
 MAX_ROLLOUT = 2**22
 
@@ -34,12 +34,13 @@ class Settings:
     evaluations: Annotated[int, _setting("how often the strength is measured", ge=1, le=1000)] = 20
     selection_deals: Annotated[int, _setting("the deals of each measurement", ge=2, le=10**6)] = 400
 
+    observation: Annotated[Literal["features", "raw"], _setting("what the network sees")] = "features"
     reward: Annotated[Literal["score", "dense", "win"], _setting("the reward to learn from")] = "score"
     num_envs: Annotated[int, _setting("games played at once", ge=1, le=65_536)] = 512
     rollout_steps: Annotated[int, _setting("steps of each game between updates", ge=2, le=65_536)] = 64
     epochs: Annotated[int, _setting("passes over each rollout", ge=1, le=100)] = 1
     minibatches: Annotated[int, _setting("gradient steps in each pass", ge=1, le=4096)] = 16
-    learning_rate: Annotated[float, _setting("Adam's step size; it falls to 0", gt=0, le=1e30)] = 2e-3
+    learning_rate: Annotated[float, _setting("the step size; it falls to 0", gt=0, le=1e30)] = 2e-3
     entropy: Annotated[float, _setting("the entropy bonus at the start", ge=0, le=10)] = 0.05
     final_entropy: Annotated[float, _setting("the entropy bonus at the end", ge=0, le=10)] = 0.01
     gamma: Annotated[float, _setting("the discount for each own decision", ge=0, le=1)] = 1.0
@@ -69,6 +70,9 @@ class BestResponseSettings(Settings):
     scorer: Annotated[Widths, _setting("the widths of the layers that score each action")] = (64,)
     critic: Annotated[Widths, _setting("the widths of the layers that estimate the return")] = (64,)
     critic_sees_all: Annotated[bool, _setting("gives the critic the hidden cards too")] = False
+    optimizer: Annotated[Literal["adam", "soap"], _setting("SOAP learns more from each decision")] = "adam"
+    model: Annotated[str | None, _setting("a network of your own, as `FILE.py:CLASS`")] = None
+    history: Annotated[int, _setting("the rows of history that `model` reads", ge=0, le=MAX_HISTORY)] = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,15 +12,15 @@ from typing import Any
 import msgspec
 
 from cardzoo.agents.base import Agent
-from cardzoo.agents.network import NetworkAgent
 from cardzoo.agents.weights import BEST, Weights
 from cardzoo.arena.duel import duel
 from cardzoo.arena.scores import Score
 from cardzoo.arena.tournament import executor_for
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.settings import read_json, read_toml
+from cardzoo.training.api import trained_agent
 from cardzoo.training.config import RunConfig
-from cardzoo.training.folder import RunFolder, check_same_opponent
+from cardzoo.training.folder import RunFolder, check_same_code
 from cardzoo.training.legs import Leg, Trained, train_leg
 from cardzoo.training.run_files import CHECKPOINT, CONFIG, LATEST
 
@@ -65,7 +65,7 @@ class StudyRun:
         """Reads what is done already, and refuses a folder that holds another run."""
         file, settings = self.folder.reachable() / CONFIG, self.config.settings
         if not file.exists():
-            self.folder.check_free()
+            self.folder.check_free(self.config)
             return
         try:
             stored = read_toml(file)
@@ -78,8 +78,8 @@ class StudyRun:
                     raise CardzooError(
                         f"{budget} was {stored.get(budget)}, and is now {getattr(settings, budget)}"
                     )
-            if self.opponent.sha256 and (checkpoint := self._checkpoint()):
-                check_same_opponent(checkpoint, self.opponent)
+            if (self.opponent.sha256 or self.config.model) and (checkpoint := self._checkpoint()):
+                check_same_code(checkpoint, self.config, self.opponent)
         except CardzooError as error:
             raise CardzooError(
                 f"{self.folder.path} holds another run ({error}). Choose another --out, or rename the config"
@@ -93,7 +93,7 @@ class StudyRun:
             files = {name: data for name in names if (data := self.folder.read(name)) is not None}
             leg = Leg(self.config, self.opponent, self.init, self.folder.path, files, LEG_SECONDS)
             return partial(train_leg, leg)
-        agent = NetworkAgent.load(self.folder.reachable())
+        agent = trained_agent(self.folder.reachable(), self.config.model)
         return partial(duel, self.config.spec, agent, self.unmet[0], self.deals, EVALUATION_SEED)
 
     def accept(self, outcome: Trained | Score) -> None:

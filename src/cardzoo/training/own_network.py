@@ -1,0 +1,140 @@
+"""A user's model, as a network for self-play."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from cardzoo.agents.base import Agent
+from cardzoo.agents.failure import BotError
+from cardzoo.agents.pytorch.agent import TorchAgent
+from cardzoo.agents.pytorch.generators import global_generators_kept
+from cardzoo.agents.pytorch.model import (
+    Inputs,
+    ModelError,
+    Sizes,
+    build,
+    check_finite,
+    compute_input,
+    inputs_in_play,
+    outputs,
+    users_code,
+)
+from cardzoo.agents.pytorch.source import ModelSource
+from cardzoo.agents.pytorch.trial import TRIAL_GAMES, trial_games
+from cardzoo.agents.sampling import Sampled
+from cardzoo.agents.weights import Weights
+from cardzoo.envs.core.records import Array
+from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.engine import Engine
+from cardzoo.support.errors import CardzooError
+from cardzoo.training.decisions import NO_ACTION, Decisions
+from cardzoo.training.learner import load_arrays, to_arrays
+from cardzoo.training.networks import Network, legal_actions
+from cardzoo.training.settings import BestResponseSettings
+
+
+class OwnNetwork(Network):
+    """A trial on a few games finds the model's faults before the run starts, and shows what it reads."""
+
+    def __init__(self, spec: Spec, settings: BestResponseSettings, source: ModelSource, recipe: str) -> None:
+        super().__init__(spec)
+        self.header = replace(
+            self.header, history=settings.history, model=source.address, model_sha256=source.sha256
+        )
+        self.name, self.source, self.recipe = str(settings.model), source, recipe
+        self.sizes, self.device = Sizes.of(spec, settings.history), settings.device
+        self.reads: set[str] = set()
+        self._may_peek = True
+        self._games = trial_games(spec, settings.history)
+        try:
+            self.model = build(source.find(), self.sizes).to(self.device)
+        except ModelError as error:
+            raise CardzooError(f"the model {self.name} {error}") from None
+        with self.watching(self._games, self._games.rows):
+            self._try_out()
+
+    def inputs(self, games: Engine, rows: Array) -> dict[str, Array]:
+        read = {
+            name: compute_input(name, games, rows, self.header.observation, self.sizes) for name in self.reads
+        }
+        return read | {"legal_actions": legal_actions(games, rows)}
+
+    def forward(self, decisions: Decisions) -> tuple[Tensor, Tensor]:
+        def read(name: str) -> Tensor:
+            if name not in decisions.inputs:
+                raise ModelError(f"reads inputs.{name} only at times: read it in its first call too")
+            return decisions.inputs[name]
+
+        logits, values = outputs(self.model, Inputs(read), len(decisions), self.sizes)
+        return decisions.among_legal(logits).clamp(min=NO_ACTION), values
+
+    def check(self, logits: Tensor, values: Tensor) -> None:
+        check_finite("logits", logits.amax(dim=1))
+        check_finite("values", values)
+        super().check(logits, values)
+
+    @contextmanager
+    def watching(self, games: Engine, rows: Array) -> Iterator[None]:
+        try:
+            yield
+        except ModelError as error:
+            raise BotError.of(games, int(rows[error.decision]), self.name, str(error), self.recipe) from None
+
+    def weights(self) -> Weights:
+        return Weights(self.header, to_arrays(self.model.state_dict()))
+
+    def set_weights(self, weights: Weights) -> None:
+        load_arrays(self.model.state_dict(), weights.tensors)
+
+    def agent(self, weights: Weights, sample: bool = False) -> Agent:
+        self._warn_of_peeking()
+        agent = TorchAgent(self.name, weights, self.source, device=self.device, recipe=self.recipe)
+        return Sampled(agent) if sample else agent
+
+    def _try_out(self) -> None:
+        self.eval()
+        logits, values = self._on_trial(self._true_inputs())
+        is_illegal = torch.from_numpy(self._games.masks(self._games.rows) == 0)
+        check_finite("logits", logits.cpu().masked_fill(is_illegal, -torch.inf).amax(dim=1))
+        check_finite("values", values)
+        self.train()
+        logits, values = self._on_trial(self._true_inputs())
+        if not logits.requires_grad:
+            raise ModelError("has no parameter that its logits depend on")
+        with users_code():
+            torch.autograd.backward(logits.sum() + values.sum())
+            self.weights()
+        self.zero_grad()
+
+    def _warn_of_peeking(self) -> None:
+        """Asked again and again, since a layer that starts at zero shows nothing at first."""
+        if "state" not in self.reads or not self._may_peek:
+            return
+        games, logits = self._games, []
+        in_play = inputs_in_play(games, games.rows, self.header.observation, self.sizes, self.device)
+        self.eval()
+        for inputs in (self._true_inputs(), in_play):
+            with global_generators_kept(self.device), torch.no_grad(), self.watching(games, games.rows):
+                logits.append(self._on_trial(inputs)[0])
+        if not torch.allclose(logits[0], logits[1], atol=1e-6, equal_nan=True):
+            self._may_peek = False
+            warnings.warn(
+                f"the logits of {self.name} depend on inputs.state, which holds the hidden cards and is "
+                "zero in play. Use it for the values only",
+                stacklevel=1,
+            )
+
+    def _on_trial(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        return outputs(self.model, inputs, TRIAL_GAMES, self.sizes)
+
+    def _true_inputs(self) -> Inputs:
+        def read(name: str) -> Tensor:
+            self.reads.add(name)
+            array = compute_input(name, self._games, self._games.rows, self.header.observation, self.sizes)
+            return torch.from_numpy(array).to(self.device)
+
+        return Inputs(read)
