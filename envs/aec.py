@@ -20,6 +20,7 @@ from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.engine import Engine
 from cardzoo.envs.history import WHOLE_DEAL
 from cardzoo.envs.simulator import Simulator
+from cardzoo.envs.text import describe, parse_action
 from cardzoo.support.errors import match_name
 
 Observation = dict[str, Array]
@@ -122,8 +123,13 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
 
     def step(self, action: Any) -> None:
         self._stepped = True
-        # A wrapper may have truncated the episode, which the game knows nothing of.
-        if not self._live or not self.agents or self.truncations[self.agent_selection]:
+        # A wrapper may have ended the mover's episode, which the game knows nothing of.
+        if (
+            not self._live
+            or not self.agents
+            or self.truncations[self.agent_selection]
+            or self.terminations[self.agent_selection]
+        ):
             self._step_without_a_game(action)
             return
         if type(action) is not int or not 0 <= action < self._num_actions:
@@ -189,6 +195,14 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
         """The position with null for each card that the agent cannot see, and no random state."""
         return self._started_games().position(0, self._seat(agent))
 
+    def describe(self, agent: str) -> str:
+        """In plain text: what the agent sees, the latest moves, and its legal moves."""
+        return describe(self._started_games(), 0, self._seat(agent))
+
+    def parse_action(self, text: str) -> int:
+        """The legal action that a text names. An unclear one raises a `CardzooError`."""
+        return parse_action(self._started_games(), 0, text)
+
     def resample(self, agent: str, seed: int | None = None) -> "CardEnv":
         """A copy that differs only in what the agent has not seen, and in all future shuffles."""
         twin = copy.deepcopy(self)
@@ -253,6 +267,11 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
         elif not self.agents:
             EnvLogger.warn_step_after_terminated_truncated()
         else:
+            if self._live and action is None:  # a wrapper has stopped this seat, and the others need it
+                self._live = False
+                self.truncations.update(
+                    {agent: True for agent in self.agents if not self.terminations[agent]}
+                )
             self._was_dead_step(action)
 
     def _seat(self, agent: str) -> int:

@@ -1,6 +1,7 @@
 """What the PettingZoo, Gymnasium, vector and batch adapters have in common."""
 
 import warnings
+from collections.abc import Collection
 from typing import Any
 
 from gymnasium import spaces
@@ -8,12 +9,14 @@ from gymnasium import spaces
 from cardzoo.envs.core.features import Layout
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
-from cardzoo.support.errors import CardzooError, match_name
+from cardzoo.support.errors import CardzooError, match_name, unknown_name, warn_of_unknown
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDERING: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
 # What every env takes beside rule options.
 KEYWORDS = ("reward", "observation", "illegal", "render_mode", "show_all_cards")
+# What can be changed in a one-seat env once it is made.
+SETTABLE = ("opponent", "partner", "render_mode", "show_all_cards")
 
 
 class GameFacts:
@@ -84,7 +87,8 @@ class GameEnv(GameFacts):
 
 
 def box(layout: Layout) -> spaces.Box:
-    return spaces.Box(*layout.bounds(), dtype=layout.dtype.type)
+    dtype: Any = layout.dtype
+    return spaces.Box(*layout.bounds(), dtype=dtype)
 
 
 def raises_on_illegal(illegal: str) -> bool:
@@ -104,13 +108,25 @@ def forfeit_or_raise(games: Engine, moves: list[tuple[int, int]], raises: bool) 
         games.forfeit(row)
 
 
-def refuse_single_game_options(options: dict[str, Any] | None) -> None:
+def check_options_for_many(options: dict[str, Any] | None, valid: Collection[str]) -> None:
     """Many games at once would otherwise ignore a position, and deal as if none had been given."""
+    given = dict(options or {})
     for key in ("position", "episode"):
-        if options and options.get(key) is not None:
+        if given.pop(key, None) is not None:
             raise CardzooError(
                 f"the reset option {key!r} needs an env of one game, such as gymnasium.make gives"
             )
+    if valid:
+        warn_of_unknown("reset option", given, valid)
+    elif given:
+        warnings.warn(f"Ignored: this env takes no reset options, and got {list(given)}", stacklevel=3)
+
+
+def warn_unless_settable(name: str) -> None:
+    """No error, since people also keep notes of their own on an env."""
+    if name not in SETTABLE:
+        cause = unknown_name("setting", name, SETTABLE)
+        warnings.warn(f"This has no effect on an env that is already made: {cause}", stacklevel=3)
 
 
 def checked_render_mode(render_mode: str | None) -> str | None:

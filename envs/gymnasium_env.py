@@ -1,5 +1,6 @@
 """Any game as a Gymnasium env: one seat against bots."""
 
+import functools
 from typing import Any
 
 import gymnasium
@@ -9,7 +10,10 @@ from gymnasium.error import ResetNeeded
 
 from cardzoo.envs import common
 from cardzoo.envs.core.records import Array
+from cardzoo.envs.history import WHOLE_DEAL
 from cardzoo.envs.one_seat import OneSeat
+from cardzoo.envs.simulator import Simulator
+from cardzoo.envs.text import describe, parse_action
 
 _FRESH, _STEPPED = np.array([True]), np.array([False])
 
@@ -19,13 +23,46 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
 
     metadata = common.RENDERING.copy()
 
-    def __init__(self, engine: OneSeat, render_mode: str | None = None, show_all_cards: bool = False) -> None:
-        self._engine, self._games = engine, engine.games
+    def __init__(
+        self,
+        one_seat: OneSeat,
+        render_mode: str | None = None,
+        show_all_cards: bool = False,
+        history: int = WHOLE_DEAL,
+    ) -> None:
+        self._one_seat, self._games, self._history = one_seat, one_seat.games, history
         self._started = False
         self.render_mode = common.checked_render_mode(render_mode)
         self.show_all_cards = show_all_cards
         self.observation_space = common.box(self.observation_layout)
         self.action_space = spaces.Discrete(self._games.spec.game.rules.NUM_ACTIONS)
+
+    @functools.cached_property
+    def state_space(self) -> spaces.Box:
+        return common.box(self.state_layout)
+
+    @property
+    def opponent(self) -> Any:
+        """The agent in the other seats, as it was given. Set it to have another take over at once."""
+        return self._one_seat.lineup.given("opponent")[0]
+
+    @opponent.setter
+    def opponent(self, agent: Any) -> None:
+        self._one_seat.swap("opponent", agent, self._games.rows)
+
+    @property
+    def partner(self) -> Any:
+        """The same for the partner's seat. With None, the opponent holds that too."""
+        return self._one_seat.lineup.given("partner")[0]
+
+    @partner.setter
+    def partner(self, agent: Any) -> None:
+        self._one_seat.swap("partner", agent, self._games.rows)
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """Where `set_attr` of Gymnasium's own vector envs arrives."""
+        common.warn_unless_settable(name)
+        return super().set_wrapper_attr(name, value, force=force)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -36,9 +73,9 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
         """
         resumed = self._games.reset_alone(seed, options)
         super().reset(seed=None if seed is None else int(seed))
-        self._engine.sit_down(self._games.rows, at_move=resumed)
+        self._one_seat.sit_down_alone(resumed)
         self._started = True
-        report = self._engine.report(_FRESH)
+        report = self._one_seat.report(_FRESH)
         if self.render_mode == "human":
             self.render()
         return report.observations[0], report.info(0)
@@ -46,8 +83,8 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Plays the action and the bots' replies. The reward is all that the seat was paid meanwhile."""
         self._seat()
-        forfeited = self._engine.step(np.array([self._games.checked_action(action)], np.int64))
-        report = self._engine.report(_STEPPED, forfeited)
+        forfeited = self._one_seat.step(np.array([self._games.checked_action(action)], np.int64))
+        report = self._one_seat.report(_STEPPED, forfeited)
         if self.render_mode == "human":
             self.render()
         return report.observations[0], report.rewards.item(), report.done.item(), False, report.info(0)
@@ -55,8 +92,33 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
     def action_masks(self) -> Array:
         """1 for each legal action and 0 for the others, as MaskablePPO asks for them."""
         self._seat()
-        mask: Array = self._games.observe(self._games.rows, self._engine.seats)[1][0]
+        mask: Array = self._one_seat.masks()[0]
         return mask
+
+    def history(self) -> Array:
+        """This deal's public moves, oldest first: the seat, counted from the learner, action and two cards.
+
+        An env that was made with `history=N` gives the last N, with rows of -1 in front.
+        """
+        self._seat()
+        rows: Array = self._one_seat.history(self._history)[0]
+        return rows
+
+    def state(self) -> Array:
+        """Everything, hidden cards too, for a critic. It starts with the learner's observation."""
+        self._seat()
+        state: Array = self._one_seat.state()[0]
+        return state
+
+    def action_features(self) -> Array:
+        """A row for each 1 in the mask, in ascending order of actions. After the end they are zero."""
+        self._seat()
+        return self._one_seat.action_features()
+
+    def simulator(self, *, reward: str | None = None, history: int | None = None) -> Simulator:
+        """A copy of the game, hidden cards and all, in which the caller plays every seat."""
+        self._seat()
+        return Simulator.of(self._games, self._games.rows, reward=reward, history=history)
 
     def position(self) -> dict[str, Any]:
         """Everything, hidden cards too, as a JSON-ready dict that `reset` can resume."""
@@ -66,6 +128,15 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
     def view(self) -> dict[str, Any]:
         """The position as the learner sees it."""
         return self._games.position(0, self._seat())
+
+    def describe(self) -> str:
+        """In plain text: what the learner sees, the latest moves, and its legal moves."""
+        return describe(self._games, 0, self._seat())
+
+    def parse_action(self, text: str) -> int:
+        """The legal action that a text names. An unclear one raises a `CardzooError`."""
+        self._seat()
+        return parse_action(self._games, 0, text)
 
     def render(self) -> Any:
         """The table as the learner sees it."""
@@ -78,4 +149,4 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
     def _seat(self) -> int:
         if not self._started:
             raise ResetNeeded("Call env.reset() first.")
-        return int(self._engine.seats[0])
+        return int(self._one_seat.seats[0])

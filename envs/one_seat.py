@@ -1,30 +1,26 @@
 """Games in which the caller holds one seat and bots hold the others."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cardzoo.envs import common
 from cardzoo.envs.core import flow
-from cardzoo.envs.core.chance import below, mix
+from cardzoo.envs.core import history as logged
+from cardzoo.envs.core.chance import Purpose, below, key_from, mix
 from cardzoo.envs.core.compiler import compiled, kernel
-from cardzoo.envs.core.game import Observer, Rules
+from cardzoo.envs.core.game import History, Observer, Rules
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY, Table, same_side, seat_after
-from cardzoo.envs.engine import Engine
+from cardzoo.envs.engine import Engine, NumEnvs
+from cardzoo.envs.lineup import LEARNER, OPPONENT, Bot, Lineup
 from cardzoo.support.errors import CardzooError
+from cardzoo.support.settings import checked_value
 
-LEARNER, OPPONENT, PARTNER = range(3)
-
-
-class Bot(Protocol):
-    history: int
-
-    def check(self, spec: Spec) -> None: ...
-
-    def play_on(self, games: Engine, rows: Array, owner: int) -> int: ...
+# Where the learner sits down: in the episode's seat, in the one that is to play, or where it sat.
+IN_TURN, AT_MOVE, AS_BEFORE = range(3)
 
 
 class Report(NamedTuple):
@@ -55,8 +51,16 @@ class Report(NamedTuple):
         }
 
 
+def _as_it_is(bot: Bot) -> Bot:
+    return bot
+
+
 class OneSeat:
-    """The engine of the Gymnasium, vector and Stable-Baselines3 envs. Without a partner, `opponent` is it."""
+    """The games behind the Gymnasium, vector and Stable-Baselines3 envs, with their bots and seeds.
+
+    `opponent` and `partner` are what `make_bot` takes, or lists with one for each slot. The games keep the
+    `history` that is asked for, or more if a bot reads more.
+    """
 
     def __init__(
         self,
@@ -65,42 +69,76 @@ class OneSeat:
         seed: int | None,
         threads: int,
         illegal: str,
-        opponent: Bot,
-        partner: Bot | None,
+        opponent: Any,
+        partner: Any,
         history: int = 0,
+        make_bot: Callable[[Any], Bot] = _as_it_is,
     ) -> None:
-        if partner is not None and not spec.teams:
-            raise CardzooError(f"partner: there are no teams in {spec}")
-        self._bots = {OPPONENT: opponent} if partner is None else {OPPONENT: opponent, PARTNER: partner}
-        for bot in self._bots.values():
-            bot.check(spec)
+        count = checked_value("num_envs", num_envs, NumEnvs)
         self._raises = common.raises_on_illegal(illegal)
-        self.games = Engine(
-            spec, num_envs, seed, threads, max(history, *(bot.history for bot in self._bots.values()))
-        )
-        self.seats = np.zeros(len(self.games.rows), np.int64)
+        self.lineup = Lineup(spec, count, make_bot)
+        self.lineup.replace("partner", partner, np.arange(count))
+        self.lineup.replace("opponent", opponent, np.arange(count))
+        self.games = Engine(spec, count, seed, threads, max(history, self.lineup.history))
+        self.seats = np.zeros(count, np.int64)
+        # By slot: the key of its deals, and how far apart the numbers of its episodes lie.
+        self._keys, self._strides = np.full(count, self.games.key), np.full(count, count)
+
+    def swap(self, role: str, agents: Any, slots: Array) -> None:
+        """Hands the opponent's or the partner's seats in those slots to others, from their next move."""
+        self.lineup.replace(role, agents, slots, self.games)
+        self._seat(slots, AS_BEFORE)
+        self.games.memories.drop_blank()
+
+    def reseed(self, seed: Any, rows: Array) -> None:
+        """With one seed, slot i of n is to play its episodes i, i + n, and so on.
+
+        With a seed for each slot, it is to play all episodes of its own, or to go on if that is None.
+        """
+        games, count = self.games, len(self.seats)
+        if not isinstance(seed, list | tuple | range) and np.ndim(seed) == 0:
+            self._keys[rows] = games.key = key_from(seed, Purpose.DEALS)
+            self._strides[rows], games.episodes[rows] = count, rows - count
+            return
+        if len(seed) != count:
+            raise CardzooError(f"expected one seed, or a list of {count}, not of {len(seed)}")
+        seeded = [row for row in rows.tolist() if seed[row] is not None]
+        self._keys[seeded] = [key_from(seed[row], Purpose.DEALS) for row in seeded]
+        self._strides[seeded], games.episodes[seeded] = 1, -1
 
     def restart(self, rows: Array) -> None:
         """Starts the next episode in those games, and plays up to the learner's first move."""
-        self.games.start_next(rows)
-        self.sit_down(rows, at_move=False)
+        games, game = self.games, self.games.spec.game
+        keys, episodes = self._keys[rows], games.episodes[rows] + self._strides[rows]
+        if (keys == games.key).all():
+            games.start(rows, episodes)
+        else:
+            games.episodes[rows] = episodes
+            games.run(_start_by_own_keys(game.rules, game.history), (games.logs,), rows, keys, episodes)
+            games.memories.forget(rows)
+        self._sit_down(rows, IN_TURN)
 
-    def sit_down(self, rows: Array, at_move: bool) -> None:
-        """Seats the learner in started games: in the episode's seat, or else in the one that is to play."""
-        games = self.games
-        partner = PARTNER if PARTNER in self._bots else OPPONENT
-        _seat(games.spec.game.rules)(
-            games.states, games.key, games.episodes, self.seats, partner, at_move, rows
-        )
-        self._play_bots(rows)
+    def sit_down_alone(self, resumed: bool) -> None:
+        """Follows `games.reset_alone`. In a resumed position the learner takes the seat that is to play."""
+        self._keys[0] = self.games.key
+        self._sit_down(self.games.rows, AT_MOVE if resumed else IN_TURN)
 
-    def step(self, actions: Array) -> list[int]:
-        """Plays the learner's actions and the bots' replies, and returns the games that it forfeited."""
+    def restore(self, saved: dict[str, Any]) -> None:
+        """Continues from `games.saved()`, in games that were made with the same seed."""
+        self.games.restore(saved)
+        self._sit_down(self.games.rows, IN_TURN)
+
+    def step(self, actions: Array, rows: Array | None = None) -> list[int]:
+        """Plays the learner's actions and the bots' replies, and returns the games that it forfeited.
+
+        There is an action for every game, also if only some `rows` are played.
+        """
         games = self.games
-        if illegal := games.illegal_moves(games.rows, actions):
+        rows, actions = (games.rows, actions) if rows is None else (rows, actions[rows])
+        if illegal := games.illegal_moves(rows, actions):
             common.forfeit_or_raise(games, illegal, self._raises)
-        games.step(games.rows, actions)
-        self._play_bots(games.rows)
+        games.step(rows, actions)
+        self.lineup.play(games, rows)
         return [row for row, _ in illegal]
 
     def report(self, fresh: Array, forfeited: Sequence[int] = ()) -> Report:
@@ -122,10 +160,35 @@ class OneSeat:
             report.illegal[list(forfeited)] = 1
         return report
 
-    def _play_bots(self, rows: Array) -> None:
-        while sum(bot.play_on(self.games, rows, owner) for owner, bot in self._bots.items()):
-            if len(self._bots) == 1:
-                return
+    def masks(self) -> Array:
+        """The learner's legal actions. It is to move in every game that is not over."""
+        return self.games.masks(self.games.rows)
+
+    def history(self, length: int) -> Array:
+        return self.games.history(self.games.rows, self.seats, length)
+
+    def state(self) -> Array:
+        return self.games.state(self.games.rows, seats=self.seats)
+
+    def action_features(self) -> Array:
+        """A row for each 1 in the masks. A finished game's mask is all ones, and its rows are zero."""
+        games = self.games
+        features, live = games.action_features(games.rows), games.tables["to_play"] != NOBODY
+        if live.all():
+            return features
+        is_real = live.repeat(self.masks().sum(axis=1))
+        padded = np.zeros((len(is_real), features.shape[1]), features.dtype)
+        padded[is_real] = features
+        return padded
+
+    def _sit_down(self, rows: Array, where: int) -> None:
+        self._seat(rows, where)
+        self.lineup.play(self.games, rows)
+
+    def _seat(self, rows: Array, where: int) -> None:
+        games = self.games
+        loop = _seat(games.spec.game.rules)
+        loop(games.states, self._keys, games.episodes, self.lineup.allies, self.seats, where, rows)
 
 
 @compiled
@@ -137,18 +200,30 @@ def _place_in_turn(table: Table, key: int, episode: int) -> int:
 
 
 @kernel
+def _start_by_own_keys(rules: Rules, history: History) -> Callable[..., None]:
+    def loop(states: Array, logs: Array, rows: Array, keys: Array, episodes: Array) -> None:
+        for index, row in enumerate(rows):
+            flow.start_episode(rules, states[row], keys[index], episodes[index])
+            logged.log_deal(history, states[row], logs[row])
+
+    return loop
+
+
+@kernel
 def _seat(rules: Rules) -> Callable[..., None]:
     def loop(
-        states: Array, key: int, episodes: Array, seats: Array, partner: int, at_move: bool, rows: Array
+        states: Array, keys: Array, episodes: Array, allies: Array, seats: Array, where: int, rows: Array
     ) -> None:
         for row in rows:
             table = states[row].table
-            place = _place_in_turn(table, key, episodes[row])
-            learner = max(table.to_play, 0) if at_move else seat_after(table, table.dealer, place + 1)
+            if where == IN_TURN:
+                place = _place_in_turn(table, keys[row], episodes[row])
+                seats[row] = seat_after(table, table.dealer, place + 1)
+            elif where == AT_MOVE:
+                seats[row] = max(table.to_play, 0)
             for seat in range(table.players):
-                table.owners[seat] = partner if same_side(table, seat, learner) else OPPONENT
-            table.owners[learner] = LEARNER
-            seats[row] = learner
+                table.owners[seat] = allies[row] if same_side(table, seat, seats[row]) else OPPONENT
+            table.owners[seats[row]] = LEARNER
 
     return loop
 

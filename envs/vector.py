@@ -1,101 +1,154 @@
 """Any game as a natively batched Gymnasium vector env."""
 
-from typing import Any
+import warnings
+from typing import Annotated, Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from msgspec import Meta
 
 from cardzoo.envs import common
 from cardzoo.envs.core.records import Array
+from cardzoo.envs.lineup import ROLES
 from cardzoo.envs.one_seat import OneSeat, Report
+from cardzoo.envs.slots import BY_SLOT, Slots
 from cardzoo.support.errors import CardzooError, match_name
+from cardzoo.support.limits import MAX_STEPS
+from cardzoo.support.settings import checked_value
+
+Steps = Annotated[int, Meta(ge=1, le=MAX_STEPS)]
 
 
-class OneSeatVectorEnv(common.GameEnv, VectorEnv[Array, Array, Array]):
+class OneSeatVectorEnv(Slots, VectorEnv[Array, Array, Array]):
     """One seat in each of many games. `gymnasium.make_vec("cardzoo/Six-v0", num_envs=256)` makes one."""
 
     def __init__(
         self,
-        engine: OneSeat,
+        one_seat: OneSeat,
         autoreset_mode: AutoresetMode | str,
         render_mode: str | None,
         show_all_cards: bool = False,
+        history: int = 0,
+        max_episode_steps: int | None = None,
     ) -> None:
-        self._engine, self._games = engine, engine.games
+        super().__init__(one_seat, render_mode, show_all_cards, history)
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = [mode.value for mode in AutoresetMode]
             autoreset_mode = AutoresetMode(match_name("autoreset_mode", autoreset_mode, modes))
+        self.metadata = {"autoreset_mode": autoreset_mode, **common.RENDERING}
         self._mode = autoreset_mode
-        self.metadata = {"autoreset_mode": self._mode, **common.RENDERING}
-        self.render_mode = common.checked_render_mode(render_mode)
-        self.show_all_cards = show_all_cards
+        unlimited = max_episode_steps in (None, -1)  # as for gymnasium.make
+        self._max_steps = (
+            MAX_STEPS if unlimited else checked_value("max_episode_steps", max_episode_steps, Steps)
+        )
         self.num_envs = len(self._games.rows)
         self.single_observation_space = common.box(self.observation_layout)
-        self.single_action_space = spaces.Discrete(self._games.spec.game.rules.NUM_ACTIONS)
+        self.single_action_space = Discrete(self._games.spec.game.rules.NUM_ACTIONS)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._done: Array | None = None
+        self._steps = np.zeros(self.num_envs, np.int64)  # the learner's, in each slot's episode
+        self._waiting = np.zeros(self.num_envs, np.bool_)  # ended, reported, and not yet restarted
+        self._started = False
+
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        """When a finished game restarts."""
+        return self._mode
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """One seed serves all slots. `options["reset_mask"]` restarts only some of them."""
-        common.refuse_single_game_options(options)
+        """Starts the next episodes. `options["reset_mask"]` picks the slots, and the others go on untouched.
+
+        One `seed` spreads its episodes over the slots. With a list of seeds, each slot plays what a single
+        env with its seed would.
+        """
+        common.check_options_for_many(options, ("reset_mask",))
         chosen = np.ones(self.num_envs, np.bool_)
         if options and "reset_mask" in options:
             chosen = np.asarray(options["reset_mask"], np.bool_)
-            if chosen.shape != self._started().shape or seed is not None:
-                raise CardzooError(f"reset_mask needs {self.num_envs} truth values, and no seed")
+            if chosen.shape != (self.num_envs,):
+                raise CardzooError(f"reset_mask needs {self.num_envs} truth values, not {chosen.shape}")
+        if not chosen.all():
+            self._require_reset()
         if seed is not None:
-            self._games.reseed(seed)
-            super().reset(seed=int(seed))
-        self._engine.restart(np.flatnonzero(chosen))
-        self._done = ~chosen if self._done is None else self._done & ~chosen
-        report = self._engine.report(fresh=np.ones(self.num_envs, np.bool_))
+            self._one_seat.reseed(seed, np.flatnonzero(chosen))
+            first = next((each for each in np.ravel(seed).tolist() if each is not None), None)
+            super().reset(seed=None if first is None else int(first))
+        self._restart(chosen)
+        self._started = True
+        report = self._one_seat.report(fresh=np.ones(self.num_envs, np.bool_))
         if self.render_mode == "human":
             self.render()
         return report.observations, _infos(report, chosen)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        fresh = self._started() & (self._mode == AutoresetMode.NEXT_STEP)
-        forfeited = self._engine.step(self._games.checked_actions(actions))
-        if fresh.any():
-            self._engine.restart(np.flatnonzero(fresh))
-        report = self._engine.report(fresh, forfeited)
-        everywhere = np.ones(self.num_envs, np.bool_)
+        """Plays an action in each game. An episode's end is reported once, and its slot then takes none."""
+        self._require_reset()
+        idle, everywhere = self._waiting.copy(), np.ones(self.num_envs, np.bool_)
+        playing = np.flatnonzero(~idle)
+        forfeited = self._one_seat.step(self._games.checked_actions(actions), playing)
+        self._steps += ~idle
+        if self._mode == AutoresetMode.NEXT_STEP and len(playing) < self.num_envs:
+            self._restart(idle)
+        elif not len(playing):
+            warnings.warn("Every game has ended, and autoreset is disabled: call reset().", stacklevel=2)
+        report = self._one_seat.report(idle, forfeited)
+        truncated = (self._steps >= self._max_steps) & ~idle
+        ended = report.done | truncated
+        self._waiting |= ended
         observations, infos = report.observations, _infos(report, everywhere)
-        self._done = report.done.copy()
-        if self._mode == AutoresetMode.SAME_STEP and report.done.any():
+        if self._mode == AutoresetMode.SAME_STEP and ended.any():
             final = np.full(self.num_envs, None, object)
-            for row in np.flatnonzero(report.done):
+            for row in np.flatnonzero(ended):
                 final[row] = observations[row]
-            self._engine.restart(np.flatnonzero(report.done))
-            restarted = self._engine.report(fresh=everywhere)
+            self._restart(ended)
+            restarted = self._one_seat.report(fresh=everywhere)
             observations, infos = restarted.observations, _infos(restarted, everywhere)
-            infos |= {"final_obs": final, "_final_obs": report.done.copy()}
-            infos |= {"final_info": _infos(report, report.done), "_final_info": report.done.copy()}
+            infos |= {"final_obs": final, "_final_obs": ended.copy()}
+            infos |= {"final_info": _infos(report, ended), "_final_info": ended.copy()}
         if self.render_mode == "human":
             self.render()
-        return observations, report.rewards, report.done, np.zeros(self.num_envs, np.bool_), infos
+        return observations, report.rewards, report.done, truncated, infos
 
-    def action_masks(self) -> Array:
-        """The legal actions in each game."""
-        self._started()
-        return self._games.observe(self._games.rows, self._engine.seats)[1]
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """For each slot, what a single env's method of that name returns, or its attribute."""
+        if name in ("reset", "step", "close"):
+            raise CardzooError(f"{name} acts on all slots together: use envs.{name}() itself")
+        if name in ROLES or name == "render":
+            return tuple(self.render(*args, **kwargs) if name == "render" else getattr(self, name))
+        if name in BY_SLOT:
+            return tuple(self._by_slot(name, *args, **kwargs))
+        member = getattr(self, f"single_{name}" if name in ("observation_space", "action_space") else name)
+        return (member(*args, **kwargs) if callable(member) else member,) * self.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """An attribute, such as "opponent", for each slot."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Sets "opponent" or "partner" to one agent, or to a list with one for each slot."""
+        common.warn_unless_settable(name)
+        if name not in ROLES and isinstance(values, list | tuple):
+            if len(values) != self.num_envs or any(each != values[0] for each in values):
+                raise CardzooError(f"{name} has one value for all {self.num_envs} slots, not {values!r:.60}")
+            values = values[0]
+        self._set(name, values, self._games.rows)
 
     def render(self) -> tuple[Any, ...]:
-        self._started()
-        seats = self._engine.seats.tolist()
-        return tuple(self._render(row, seat, self.render_mode) for row, seat in enumerate(seats))
+        self._require_reset()
+        return tuple(self._render_all())
 
-    def _started(self) -> Array:
-        """Which games the last step finished."""
-        if self._done is None:
+    def _restart(self, chosen: Array) -> None:
+        self._one_seat.restart(np.flatnonzero(chosen))
+        self._steps[chosen], self._waiting[chosen] = 0, False
+
+    def _require_reset(self) -> None:
+        if not self._started:
             raise ResetNeeded("Call envs.reset() first.")
-        return self._done
 
 
 def _infos(report: Report, present: Array) -> dict[str, Any]:

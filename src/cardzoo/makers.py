@@ -1,15 +1,16 @@
 """Turns names into games and agents, and makes every kind of env from them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from cardzoo.agents.names import AgentLike, make_agent
+from cardzoo.envs import text
 from cardzoo.envs.aec import CardEnv
 from cardzoo.envs.batch import Batch
 from cardzoo.envs.common import KEYWORDS
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.gymnasium_env import OneSeatEnv
-from cardzoo.envs.history import checked_length
+from cardzoo.envs.history import WHOLE_DEAL, checked_length
 from cardzoo.envs.one_seat import OneSeat
 from cardzoo.envs.simulator import Simulator
 from cardzoo.envs.vector import OneSeatVectorEnv
@@ -27,6 +28,7 @@ __all__ = [
     "make_sb3_env",
     "make_simulator",
     "make_vector_env",
+    "rules_text",
 ]
 
 
@@ -101,11 +103,17 @@ def make_simulator(
     return Simulator.at(spec, positions, seed, None if history is None else checked_length(history))
 
 
+def rules_text(game: str, **options: Any) -> str:
+    """The rules of that table for a player, in plain paragraphs with the aim first."""
+    return text.rules_text(Spec.of(find_game(game), options))
+
+
 def make_sb3_env(
     game: str,
     num_envs: int = 256,
     seed: int | None = None,
     *,
+    history: int = 0,
     render_mode: str | None = None,
     show_all_cards: bool = False,
     **options: Any,
@@ -118,21 +126,32 @@ def make_sb3_env(
         game: One of `cardzoo.GAMES`.
         num_envs: The number of games.
         seed: Decides all deals and the bots' play.
+        history: How many of each deal's latest moves `history()` gives.
         render_mode: As for `make_env`.
         show_all_cards: Draws the hidden cards too.
         **options: The game's rule options, `opponent` ("heuristic-v0" by default) and `partner` as for
-            `make_agent`, `reward` and `illegal` as for `make_env`, and `threads` as for `make_batch`.
+            `make_agent` or as lists with one for each game, `reward`, `observation` and `illegal` as for
+            `make_env`, and `threads` as for `make_batch`.
     """
     with needs_extra("train"):
         from cardzoo.envs.sb3 import OneSeatVecEnv
-    return OneSeatVecEnv(make_one_seat(game, num_envs, seed, **options), render_mode, show_all_cards)
+    history = checked_length(history)
+    one_seat = _make_one_seat(game, num_envs, seed, history, ("num_envs", "seed"), **options)
+    return OneSeatVecEnv(one_seat, render_mode, show_all_cards, history)
 
 
 def make_gymnasium_env(
-    game: str, *, render_mode: str | None = None, show_all_cards: bool = False, **options: Any
+    game: str,
+    *,
+    history: int | None = None,
+    render_mode: str | None = None,
+    show_all_cards: bool = False,
+    **options: Any,
 ) -> OneSeatEnv:
     """What `gymnasium.make` calls."""
-    return OneSeatEnv(make_one_seat(game, 1, None, **options), render_mode, show_all_cards)
+    shown = WHOLE_DEAL if history is None else checked_length(history)
+    one_seat = _make_one_seat(game, 1, None, WHOLE_DEAL, ("max_episode_steps",), **options)
+    return OneSeatEnv(one_seat, render_mode, show_all_cards, shown)
 
 
 def make_vector_env(
@@ -140,35 +159,37 @@ def make_vector_env(
     num_envs: int = 1,
     *,
     autoreset_mode: Any = "NextStep",
+    max_episode_steps: int | None = None,
+    history: int = 0,
     render_mode: str | None = None,
     show_all_cards: bool = False,
     **options: Any,
 ) -> OneSeatVectorEnv:
     """What `gymnasium.make_vec` calls."""
-    return OneSeatVectorEnv(
-        make_one_seat(game, num_envs, None, **options), autoreset_mode, render_mode, show_all_cards
-    )
+    history, keywords = checked_length(history), ("num_envs", "autoreset_mode", "max_episode_steps")
+    one_seat = _make_one_seat(game, num_envs, None, history, keywords, **options)
+    return OneSeatVectorEnv(one_seat, autoreset_mode, render_mode, show_all_cards, history, max_episode_steps)
 
 
-def make_one_seat(
+def _make_one_seat(
     game: str,
     num_envs: int,
     seed: int | None,
+    history: int,
+    makers_keywords: tuple[str, ...],
     /,
     *,
-    opponent: AgentLike = "heuristic-v0",
-    partner: AgentLike | None = None,
+    opponent: AgentLike | Sequence[AgentLike] = "heuristic-v0",
+    partner: AgentLike | Sequence[AgentLike | None] | None = None,
     reward: str = "score",
     observation: str = "features",
     illegal: str = "forfeit",
     threads: int = 1,
     **options: Any,
 ) -> OneSeat:
-    spec = Spec.of(
-        find_game(game), options, reward, ("opponent", "partner", "threads", *KEYWORDS), observation
-    )
-    ally = None if partner is None else make_agent(partner)
-    return OneSeat(spec, num_envs, seed, threads, illegal, make_agent(opponent), ally)
+    keywords = ("opponent", "partner", "history", "threads", *KEYWORDS, *makers_keywords)
+    spec = Spec.of(find_game(game), options, reward, keywords, observation)
+    return OneSeat(spec, num_envs, seed, threads, illegal, opponent, partner, history, make_agent)
 
 
 # Gymnasium reads the render modes off the entry point.

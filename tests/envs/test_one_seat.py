@@ -31,7 +31,9 @@ def episode(env, **reset):
 
 
 @every_table
-def test_both_check_envs(game, options):
+@pytest.mark.parametrize("observation", ["features", "raw"])
+def test_both_check_envs(game, options, observation):
+    options = options if observation == "features" else {**options, "observation": observation}
     check_env(gymnasium.make(env_id(game), render_mode="ansi", **options), skip_render_check=bool(options))
     checker = pytest.importorskip("stable_baselines3.common.env_checker")
     checker.check_env(gymnasium.make(env_id(game), **options))
@@ -166,3 +168,82 @@ def test_many_games_refuse_the_reset_options_of_one(options):
     with pytest.raises(cardzoo.CardzooError, match="needs an env of one game"):
         venv.reset()
     assert len(venv.reset()) == 2
+
+
+def test_an_unknown_reset_option_is_named():
+    envs = [cardzoo.make_env("six"), gymnasium.make(env_id("six")), gymnasium.make_vec(env_id("six"), 2)]
+    for env in envs:
+        with pytest.warns(UserWarning, match="Ignored.*'postion'") as caught:
+            env.reset(options={"postion": {}})
+        assert caught[0].filename == __file__
+    pytest.importorskip("stable_baselines3")
+    venv = cardzoo.make_sb3_env("six", 2)
+    venv.set_options([{}, {"postion": {}}])
+    with pytest.warns(UserWarning, match="Ignored.*'postion'"):
+        venv.reset()
+
+
+def test_the_vec_env_reports_episodes_as_a_monitor_would():
+    vec_env = pytest.importorskip("stable_baselines3.common.vec_env")
+    ours, theirs = (cardzoo.make_sb3_env("six", 3, seed=0, reward="dense") for _ in range(2))
+    monitored, episodes = vec_env.VecMonitor(theirs), 0
+    for _ in range(2):  # a reset in mid-episode starts the count again
+        ours.reset(), monitored.reset()
+        for _ in range(80):
+            actions = first_legal(ours.action_masks())
+            for info, expected in zip(ours.step(actions)[3], monitored.step(actions)[3], strict=True):
+                assert ("episode" in info) == ("episode" in expected)
+                if "episode" in info:
+                    assert info["episode"] | {"t": 0} == pytest.approx(
+                        expected["episode"] | {"t": 0}, abs=1e-4
+                    )
+                    assert info["episode"]["t"] > 0
+                    episodes += 1
+    assert episodes > 6
+
+
+@every_game
+@pytest.mark.parametrize("observation", ["features", "raw"])
+def test_the_learner_gets_what_its_seat_gets_in_the_aec_env(game, observation):
+    env = gymnasium.make(env_id(game), observation=observation)
+    aec = cardzoo.make_env(game, observation=observation)
+    for seed in range(3):
+        (seen, info), done = env.reset(seed=seed), False
+        agent = f"player_{info['seat']}"
+        for _ in range(6):
+            aec.reset(options={"position": env.position()})
+            assert seen in env.observation_space and env.observation_layout == aec.observation_layout
+            assert np.array_equal(seen, aec.observe(agent)["observation"])
+            assert np.array_equal(env.history(), aec.history(agent))
+            assert np.array_equal(env.state(), aec.state()) and env.state() in env.state_space
+            assert np.array_equal(env.action_features(), aec.action_features())
+            assert env.describe() == aec.describe(agent)
+            action = first_legal(info["action_mask"])
+            assert (
+                env.parse_action(env.action_name(action))
+                == aec.parse_action(aec.action_name(action))
+                == action
+            )
+            assert env.simulator().position(0) == env.position()
+            seen, _, done, _, info = env.step(action)
+            if done:
+                break
+        while not done:
+            seen, _, done, _, info = env.step(first_legal(info["action_mask"]))
+        assert np.array_equal(env.state()[: len(seen)], seen)
+        assert len(env.action_features()) == info["action_mask"].sum() and not env.action_features().any()
+
+
+def test_the_gymnasium_env_keeps_the_whole_deal():
+    env, short = (gymnasium.make(env_id("la_malilla"), **each) for each in ({}, {"history": 5}))
+    episode(env, seed=0), episode(short, seed=0)
+    moves = env.history()[env.history()[:, 1] >= 0]
+    assert len(moves) >= 40 and len(env.position()["history"]) == len(env.history())
+    assert np.array_equal(short.history(), env.history()[-5:])
+
+
+@pytest.mark.parametrize("member", ["history", "state", "action_features", "action_masks"])
+def test_nothing_is_shown_before_a_reset(member):
+    for env in (gymnasium.make(env_id("six")), gymnasium.make_vec(env_id("six"), 2)):
+        with pytest.raises(gymnasium.error.ResetNeeded):
+            getattr(env, member)()

@@ -109,7 +109,8 @@ def test_use_before_reset_is_an_error(game):
     ):
         with pytest.raises(AssertionError, match="reset"):
             call()
-    env.reset(options={"unknown": 1})
+    with pytest.warns(UserWarning, match="unknown reset option"):
+        env.reset(options={"unknown": 1})
     with pytest.raises(AssertionError, match="need to call step"):
         list(env.agent_iter())
 
@@ -227,3 +228,37 @@ def test_layouts_name_every_number(game):
 def test_bad_input_is_refused_with_its_cause(call, message):
     with warnings.catch_warnings(action="error"), pytest.raises(cardzoo.CardzooError, match=message):
         call()
+
+
+@pytest.mark.parametrize("game", cardzoo.GAMES)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_pettingzoos_own_checks_pass_on_raw_observations(game):
+    env = cardzoo.make_env(game, observation="raw")
+    assert env.observation_space("player_0")["observation"].dtype == np.int8
+    api_test(env, num_cycles=150)
+
+
+@pytest.mark.parametrize("flags", ["truncations", "terminations"])
+@pytest.mark.parametrize("stopped", [["player_0", "player_1", "player_2"], ["player_1"]])
+def test_a_wrapper_can_end_the_episode(flags, stopped):
+    class Limit(BaseWrapper):
+        moves = 0
+
+        def step(self, action):
+            super().step(action)
+            self.moves += action is not None
+            if self.moves == 5 and action is not None:
+                getattr(self.env, flags).update(dict.fromkeys(stopped, True))
+
+    env, retired = Limit(started("six", players=3, illegal="raise")), []
+    for agent in env.agent_iter(max_iter=20):
+        observation, _, terminated, truncated, _ = env.last()
+        if terminated or truncated:
+            retired.append(agent)
+            assert terminated == (flags == "terminations" and agent in stopped)
+            with pytest.raises(ValueError, match="only valid action is None"):
+                env.step(0)
+        env.step(None if terminated or truncated else observation["action_mask"].argmax())
+    assert sorted(retired) == env.possible_agents and not env.agents
+    env.reset(seed=0)
+    assert trace(env.unwrapped) == trace(started("six", players=3))
