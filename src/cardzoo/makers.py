@@ -25,6 +25,7 @@ __all__ = [
     "make_batch",
     "make_env",
     "make_gymnasium_env",
+    "make_openspiel",
     "make_sb3_env",
     "make_simulator",
     "make_vector_env",
@@ -106,6 +107,16 @@ def make_simulator(
 def rules_text(game: str, **options: Any) -> str:
     """The rules of that table for a player, in plain paragraphs with the aim first."""
     return text.rules_text(Spec.of(find_game(game), options))
+
+
+def make_openspiel(
+    game: str, *, reward: str = "score", observation: str = "raw", history: int = 64, **options: Any
+) -> Any:
+    """A `pyspiel.Game`. It needs the extra `openspiel`."""
+    with needs_extra("openspiel"):
+        from cardzoo.envs.openspiel import load_game
+    spec = Spec.of(find_game(game), options, reward, ("reward", "observation", "history"), observation)
+    return load_game(spec, history)
 
 
 def make_sb3_env(
