@@ -56,11 +56,11 @@ class Searching(Agent):
         return Estimates(int(race.winners()[0]), margins, errors)
 
     def _policy(self, spec: Spec) -> Lookahead:
-        budget = _tuned(spec.game.name)
+        budget = budget_of(spec.game.name)
         return Lookahead(self._agent, dataclasses.replace(budget, worlds=self._worlds or budget.worlds))
 
 
 @functools.cache
-def _tuned(game: str) -> Budget:
+def budget_of(game: str) -> Budget:
     path = Path(configs.__file__).parent / game / "search.toml"
     return checked(Budget, read_toml(path) if path.exists() else {}, "setting")

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from cardzoo.agents.text import text_agent
     from cardzoo.arena.records import read_records
     from cardzoo.arena.results import Evaluation
+    from cardzoo.arena.review import review
     from cardzoo.arena.tournament import evaluate
     from cardzoo.envs.aec import CardEnv
     from cardzoo.envs.batch import Batch
@@ -65,6 +66,7 @@ __all__ = [
     "make_simulator",
     "read_records",
     "register_game",
+    "review",
     "rules_text",
     "study",
     "text_agent",
@@ -90,6 +92,7 @@ _LAZY = {
     "make_sb3_env": "cardzoo.makers",
     "make_simulator": "cardzoo.makers",
     "read_records": "cardzoo.arena.records",
+    "review": "cardzoo.arena.review",
     "rules_text": "cardzoo.makers",
     "study": "cardzoo.training.study",
     "text_agent": "cardzoo.agents.text",

@@ -11,7 +11,7 @@ from cardzoo import configs
 from cardzoo.agents.base import Agent
 from cardzoo.agents.lookahead import WORLDS_AT_ONCE, Budget, Lookahead, Race
 from cardzoo.agents.policy import Turn
-from cardzoo.agents.searching import _tuned
+from cardzoo.agents.searching import budget_of
 from cardzoo.envs.core.records import Array
 from cardzoo.support.settings import checked, read_toml
 
@@ -29,7 +29,7 @@ class Costs(NamedTuple):
 def budget_for(game: str) -> Budget:
     """That of the game's search, but for what its review.toml sets."""
     path = Path(configs.__file__).parent / game / "review.toml"
-    settings = dataclasses.asdict(_tuned(game)) | (read_toml(path) if path.exists() else {})
+    settings = dataclasses.asdict(budget_of(game)) | (read_toml(path) if path.exists() else {})
     return checked(Budget, settings, "setting")
 
 
