@@ -1,7 +1,10 @@
-"""What a game's table is described with. Text, pictures and the browser are all drawn from these."""
+"""What a game's table is described with. Text, pictures and the browser are all drawn from these.
+
+Texts write a card as `TH` and a seat as `seat 2`. Each is put into a player's words when it is shown.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 View = dict[str, Any]
@@ -17,11 +20,17 @@ APART, IN_HAND, FANNED, TIGHT = 1.1, 0.6, 0.36, 0.14
 
 @dataclass(frozen=True)
 class Spot:
-    """A card, or the place for one. `key` names it in clicks, and must not betray a hidden card."""
+    """A card, or the place for one.
+
+    Attributes:
+        key: Names it in clicks, and must not betray a hidden card.
+        under: The key of the card that lies on it. A click on either means that card.
+    """
 
     face: str
     key: str = ""
     face_down: bool = False
+    under: str = ""
 
     @property
     def is_tinted(self) -> bool:
@@ -60,12 +69,31 @@ class Zoning:
         centre: The shared zones, in groups that stay together.
         task: What the mover has to do, as in "draw a card".
         linger: The table shows something, such as a finished trick, that the next move will clear away.
+        match_length: How long a match lasts, as in "to 100 points".
+        house_rules: Those in force, in a few words each.
     """
 
     seats: list[Area]
     centre: list[list[Zone]]
     task: str
     linger: bool = False
+    match_length: str = ""
+    house_rules: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Guide:
+    """What the browser tells the mover. Zones may offer it as `guide(view, legal, spec)`.
+
+    Attributes:
+        moves: Each legal action as an order, as in "take the discarded 5H".
+        reasons: By key, why a spot cannot be chosen. One is shown only if no move begins with that key.
+        may_take_back: The mover's last action is part of an unfinished move, and has shown them nothing new.
+    """
+
+    moves: dict[int, str]
+    reasons: dict[str, str] = field(default_factory=dict)
+    may_take_back: bool = False
 
 
 def pile(label: str, cards: Sequence[str | None], key: str = "") -> Zone:

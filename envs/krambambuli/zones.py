@@ -1,11 +1,13 @@
 """The table of Krambambuli, for drawing and for play by clicks."""
 
+from cardzoo.envs.core.bits import has_bit
 from cardzoo.envs.core.cards import CARD_NAMES, PACK
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.zones import (
     BUTTON,
     Area,
     Clicks,
+    Guide,
     View,
     Zone,
     Zoning,
@@ -17,17 +19,29 @@ from cardzoo.envs.core.zones import (
     stock,
 )
 from cardzoo.envs.engine import Engine
-from cardzoo.envs.krambambuli.rows import LEFT, POINTS, RIGHT
+from cardzoo.envs.krambambuli.rows import FULL_ROW, LEFT, POINTS, RIGHT
 from cardzoo.envs.krambambuli.rules import COMPLETE, END_TURN, FIRST_END, LAY_ANOTHER, action_name
-from cardzoo.envs.krambambuli.state import PLAYERS
+from cardzoo.envs.krambambuli.state import PLAYERS, State, fitting_cards
 
 TITLE = "Krambambuli"
 TABLES = {f"{PLAYERS} players": {"players": PLAYERS}}
+NEW_ROW = "new_row"
+A_ROW = "a row is all of one suit, or of one rank with no suit twice"
 
 
 def lay_out(view: View, legal: list[int], spec: Spec) -> Zoning:
-    centre = [stock(view["stock"]), place("To lay", view["held"]), fan("New row", view["new_row"])]
-    return Zoning([_area(view, seat) for seat in range(PLAYERS)], [centre], _task(view))
+    centre = [
+        stock(view["stock"]),
+        place("To lay", view["held"]),
+        fan("New row", view["new_row"], {-1: NEW_ROW}),
+    ]
+    return Zoning(
+        [_area(view, seat) for seat in range(PLAYERS)],
+        [centre],
+        _task(view, legal),
+        match_length=f"until somebody has over {counted(spec.options.target, 'point')}",
+        house_rules=["Rommé melds"] * (spec.options.melds == "romme"),
+    )
 
 
 def _area(view: View, seat: int) -> Area:
@@ -36,38 +50,131 @@ def _area(view: View, seat: int) -> Area:
 
 
 def _row(index: int, cards: list[str]) -> Zone:
-    return fan("", cards, {0: _end_key(index, LEFT), len(cards) - 1: _end_key(index, RIGHT)})
+    return fan("", cards, dict(enumerate(_row_keys(index, cards))))
+
+
+def _row_keys(index: int, cards: list[str]) -> list[str]:
+    ends = {0: _end_key(index, LEFT), len(cards) - 1: _end_key(index, RIGHT)}
+    return [ends.get(depth, f"inside:{index}:{depth}") for depth in range(len(cards))]
 
 
 def _end_key(index: int, side: int) -> str:
     return f"end:{index}:{side}"
 
 
-def _task(view: View) -> str:
+def _task(view: View, legal: list[int]) -> str:
     if view["held"]:
         return f"put {view['held']} on an end of a row that it fits"
     if view["new_row"]:
-        return "add hand cards or row ends to the new row, then complete it"
-    if view["laid"] and not view["laying_another"]:
-        return "build a new row if there is one, or end the turn"
-    return "choose a hand card to lay"
+        return (
+            "complete the new row" if COMPLETE in legal else "add a hand card or a row's end to the new row"
+        )
+    if _is_laying(view):
+        return "choose a hand card to lay"
+    choices = ["begin a new row"] * any(action < COMPLETE for action in legal)
+    return ", or ".join([*choices, *["lay another card"] * (LAY_ANOTHER in legal), "end the turn"])
+
+
+def _is_laying(view: View) -> bool:
+    return bool(not view["laid"] or view["laying_another"])
+
+
+def _state(view: View, spec: Spec) -> State:
+    """What fits, and which end an action means, is for the rules to say, so they are shown the view."""
+    games = Engine(spec, 1, seed=0)
+    games.load(0, view)
+    state: State = games.states[0]
+    return state
+
+
+def _end(state: State, action: int) -> tuple[int, int]:
+    return int(state.end_rows[action - FIRST_END]), int(state.end_sides[action - FIRST_END])
+
+
+def _starts_a_row(view: View, state: State, card: int) -> bool:
+    return _is_laying(view) and not has_bit(fitting_cards(state), card)
 
 
 def clicks(view: View, legal: list[int], spec: Spec) -> dict[int, list[Clicks]]:
-    # Which end an action means is for the rules to say, so they are shown the view.
-    games = Engine(spec, 1, seed=0)
-    games.load(0, view)
-    state, seat = games.states[0], view["to_play"]
+    state, seat = _state(view, spec), view["to_play"]
 
-    def keys(action: int) -> list[str]:
+    def ways(action: int) -> list[Clicks]:
         if action >= COMPLETE:
-            return [BUTTON + action_name(action).capitalize()]
+            return [(BUTTON + action_name(action).capitalize(),)]
         if action >= FIRST_END:
-            return [_end_key(state.end_rows[action - FIRST_END], state.end_sides[action - FIRST_END])]
+            return [(_end_key(*_end(state, action)),)]
+        # A card is always laid by two clicks, although the rules leave this one no choice of a place.
+        where = (NEW_ROW,) * _starts_a_row(view, state, action)
         cards = enumerate(view["hands"][seat])
-        return [hand_key(seat, index) for index, card in cards if card == CARD_NAMES[action]]
+        return [(hand_key(seat, index), *where) for index, card in cards if card == CARD_NAMES[action]]
 
-    return {action: [(key,) for key in keys(action)] for action in legal}
+    return {action: ways(action) for action in legal}
+
+
+def guide(view: View, legal: list[int], spec: Spec) -> Guide:
+    state, seat = _state(view, spec), view["to_play"]
+    reasons = {
+        hand_key(seat, index): _why_not_from_hand(view, state, card)
+        for index, card in enumerate(view["hands"][seat])
+    }
+    for index, row in enumerate(view["rows"]):
+        for key, card in zip(_row_keys(index, row["cards"]), row["cards"], strict=True):
+            reasons[key] = _why_not_in_row(view, state, index, card, is_end=key.startswith("end:"))
+    if view["held"]:
+        reasons[NEW_ROW] = f"{view['held']} fits a row, so it must go on one."
+    # Nothing is drawn between the first card of a turn and its end.
+    return Guide(
+        {action: _move(view, state, action) for action in legal}, reasons, may_take_back=view["laid"]
+    )
+
+
+def _move(view: View, state: State, action: int) -> str:
+    if action >= COMPLETE:
+        return action_name(action)
+    card, build = (
+        CARD_NAMES[action % PACK],
+        "extend the new row with" if view["new_row"] else "begin a new row with",
+    )
+    if action < FIRST_END:
+        if _is_laying(view):
+            return f"lay {card} {'as a row of its own' if _starts_a_row(view, state, action) else 'on a row'}"
+        return f"{build} {card} from the hand"
+    index, side = _end(state, action)
+    row, end = view["rows"][index], "left" if side == LEFT else "right"
+    if not view["held"]:
+        return f"{build} {card} from the {end} of {' '.join(row['cards'])}"
+    robs = ", and rob that row" * (row["owner"] != view["to_play"])
+    return f"put {view['held']} on the {end} of {' '.join(row['cards'])}{robs}"
+
+
+def _why_not_from_hand(view: View, state: State, card: str) -> str:
+    if view["held"]:
+        return f"First put {view['held']} on a row, or take it back."
+    if view["laying_another"]:
+        return f"{card} fits no row that was there when the turn began."
+    return _why_not_built(state, card)
+
+
+def _why_not_in_row(view: View, state: State, index: int, card: str, is_end: bool) -> str:
+    if view["held"]:
+        if index >= state.old_rows:
+            return "That row was not there when the turn began."
+        fits = has_bit(state.rows[index].fits, CARD_NAMES.index(view["held"]))
+        return "Choose an end of this row." if fits else f"{view['held']} does not fit: {A_ROW}."
+    if _is_laying(view):
+        return "First choose a hand card to lay."
+    if view["rows"][index]["owner"] != view["to_play"]:
+        return "Only your own rows give up cards."
+    if len(view["rows"][index]["cards"]) <= FULL_ROW:
+        return "Three cards must stay in a row."
+    return _why_not_built(state, card) if is_end else "Only the ends of a row can be taken."
+
+
+def _why_not_built(state: State, card: str) -> str:
+    if not has_bit(state.new_row.fits, CARD_NAMES.index(card)):
+        return f"{card} does not fit the new row: {A_ROW}."
+    sources = "one from your hand" + " and one from your rows of four or more" * (not state.romme)
+    return f"No new row can be completed with {card}. It needs three cards, with {sources}."
 
 
 def narrate(before: View, action: int, after: View) -> str:

@@ -5,6 +5,7 @@ from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.zones import (
     Area,
     Clicks,
+    Guide,
     View,
     Zone,
     Zoning,
@@ -28,22 +29,37 @@ TABLES = {
 
 
 def lay_out(view: View, legal: list[int], spec: Spec) -> Zoning:
+    centre, task = _centre(view, spec)
     seats = [
         Area([hand(seat, _sorted(cards))], _winnings(view["tricks"][seat], view["taken"][seat]))
         for seat, cards in enumerate(view["hands"])
     ]
+    options = spec.options
+    return Zoning(
+        seats,
+        centre,
+        task,
+        linger=_trick_is_finished(view),
+        match_length=f"of {spec.blank_states(1)[0].match_deals} deals",
+        house_rules=["who cannot follow suit must trump"] * options.must_trump
+        + ["trumps and blanks are discarded first"] * (options.discard == "blank"),
+    )
+
+
+def _centre(view: View, spec: Spec) -> tuple[list[list[Zone]], str]:
+    """The shared zones, and the mover's task."""
     shared = [stock(view["stock"])] * (spec.players == 2) + [place("Trumps", view["trump_card"])]
     if view["favorito"] is None:
         suits = [place(name.title(), name, f"suit:{name}") for name in SUIT_NAMES]
-        return Zoning(seats, [shared, suits], "name the favorito, the suit that counts double")
+        return [shared, suits], "name the favorito, the suit that counts double"
     shared.append(place("Favorito", SUIT_NAMES[SUIT_LETTERS.index(view["favorito"])]))
-    finished = bool(view["last_trick"]) and not view["trick"]
-    return Zoning(
-        seats,
-        [[*shared, fan("Last trick", view["last_trick"])], _trick(view, finished)],
-        "play a card" if view["trick"] else "lead a card",
-        linger=finished,
-    )
+    story = f": seat {view['last_leader']} led, seat {view['last_winner']} took it" * bool(view["last_trick"])
+    shared.append(fan(f"Last trick{story}", view["last_trick"]))
+    return [shared, _trick(view)], "play a card" if view["trick"] else "lead a card"
+
+
+def _trick_is_finished(view: View) -> bool:
+    return bool(view["last_trick"]) and not view["trick"]
 
 
 def _sorted(cards: list[str]) -> list[str]:
@@ -58,9 +74,9 @@ def _winnings(tricks: int, points: int) -> str:
     return f"{counted(tricks, 'trick')} worth {points}"
 
 
-def _trick(view: View, finished: bool) -> list[Zone]:
+def _trick(view: View) -> list[Zone]:
     """A finished trick stays until the next lead."""
-    players = len(view["hands"])
+    players, finished = len(view["hands"]), _trick_is_finished(view)
     cards, leader = (view["last_trick"], view["last_leader"]) if finished else (view["trick"], view["leader"])
     zones = []
     for turn, card in enumerate(cards + [None] * (players - len(cards))):
@@ -75,6 +91,31 @@ def clicks(view: View, legal: list[int], spec: Spec) -> dict[int, list[Clicks]]:
     seat = view["to_play"]
     cards = _sorted(view["hands"][seat])
     return {action: [(hand_key(seat, cards.index(CARD_NAMES[action])),)] for action in legal}
+
+
+def guide(view: View, legal: list[int], spec: Spec) -> Guide:
+    seat, reason = view["to_play"], _duty(view, legal)
+    reasons = {hand_key(seat, index): reason for index in range(len(view["hands"][seat]))}
+    return Guide({action: _move(view, action) for action in legal}, reasons)
+
+
+def _move(view: View, action: int) -> str:
+    if action >= NAME_FAVORITO:
+        return f"name {SUIT_NAMES[action - NAME_FAVORITO]} as favorito"
+    return f"{'play' if view['trick'] else 'lead'} {CARD_NAMES[action]}"
+
+
+def _duty(view: View, legal: list[int]) -> str:
+    """What keeps the mover from playing the other cards, if there are any."""
+    if not view["trick"]:
+        return "First name the favorito."
+    led, trumps = (suit_of(CARD_NAMES.index(card)) for card in (view["trick"][0], view["trump_card"]))
+    suits = set(map(suit_of, legal))
+    if suits == {led}:
+        return f"You must follow suit: {SUIT_NAMES[led]} were led."
+    if suits == {trumps}:
+        return f"You have no {SUIT_NAMES[led]}, so you must trump."
+    return f"You have no {SUIT_NAMES[led]}, so you must play a trump or a card that is worth no points."
 
 
 def narrate(before: View, action: int, after: View) -> str:

@@ -1,11 +1,14 @@
 """The table of Spite and Malice, for drawing and for play by clicks."""
 
-from cardzoo.envs.core.cards import ACE, CARD_NAMES, JOKER_RANK, KING, RANK_NAMES, rank_of
+from dataclasses import replace
+
+from cardzoo.envs.core.cards import ACE, CARD_NAMES, EIGHT, JOKER_RANK, KING, RANK_NAMES, rank_of
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.zones import (
     BUTTON,
     Area,
     Clicks,
+    Guide,
     View,
     Zone,
     Zoning,
@@ -30,6 +33,7 @@ from cardzoo.envs.spite_and_malice.state import CENTRE_PILES, NO_RANK
 
 TITLE = "Spite and Malice"
 TABLES = {f"{players} players": {"players": players} for players in (2, 3)}
+ORDINALS = ("1st", "2nd", "3rd", "4th")
 
 
 def lay_out(view: View, legal: list[int], spec: Spec) -> Zoning:
@@ -40,8 +44,26 @@ def lay_out(view: View, legal: list[int], spec: Spec) -> Zoning:
     return Zoning(
         [Area(_zones(view, seat)) for seat in range(spec.players)],
         [[stock(view["stock"])], centre],
-        "play to the centre, or end the turn " + ("by passing" if PASS in legal else "on a side pile"),
+        _task(legal),
+        match_length=f"of {counted(spec.options.deals, 'deal')}",
+        house_rules=["every card that fits must be played"] * spec.options.must_play,
     )
+
+
+def _task(legal: list[int]) -> str:
+    plays = [action for action in legal if action < DISCARD]
+    if len(plays) == len(legal):
+        is_ace = any(_source(action) == (FROM_HAND, ACE) for action in plays)
+        return (
+            f"{'an ace in the hand' if is_ace else 'a card that fits'} must be played before the turn can end"
+        )
+    ending = "pass" if PASS in legal else "end the turn with a hand card on a side pile"
+    return f"play to the centre, or {ending}" if plays else f"nothing fits the centre, so {ending}"
+
+
+def _source(action: int) -> tuple[int, int]:
+    """The pile and the rank that the action names."""
+    return int(ACTION_PILES[action]), int(ACTION_RANKS[action])
 
 
 def _centre(view: View) -> list[list[str]]:
@@ -50,54 +72,106 @@ def _centre(view: View) -> list[list[str]]:
 
 
 def _zones(view: View, seat: int) -> list[Zone]:
-    sides = [
-        fan(f"Side {index}", cards, {len(cards) - 1: f"side:{seat}:{index}"})
-        for index, cards in enumerate(view["side_piles"][seat])
-    ]
-    return [pile("Main", view["main_piles"][seat], f"main:{seat}"), *sides, hand(seat, view["hands"][seat])]
+    sides = [_side_pile(seat, index, cards) for index, cards in enumerate(view["side_piles"][seat])]
+    return [pile("Main", view["main_piles"][seat], f"main:{seat}"), *sides, _hand(seat, view["hands"][seat])]
+
+
+def _side_pile(seat: int, index: int, cards: list[str]) -> Zone:
+    key = f"side:{seat}:{index}"
+    zone = fan(f"{ORDINALS[index]} side", cards, {len(cards) - 1: key})
+    return replace(zone, spots=[spot if spot.key else replace(spot, under=key) for spot in zone.spots])
+
+
+def _hand(seat: int, cards: list[str]) -> Zone:
+    """By rank. Of equal cards the rules take the one held longest, so it lies on the others."""
+    zone = hand(seat, cards)
+    if not cards or not all(cards):
+        return zone
+    spots, newest_first = [], zone.spots[::-1]
+    for spot in sorted(newest_first, key=lambda spot: _rank(spot.face)):
+        top = _top_of_rank(seat, cards, _rank(spot.face))
+        spots.append(spot if spot.key == top else replace(spot, key="", under=top))
+    return replace(zone, spots=spots)
+
+
+def _top_of_rank(seat: int, cards: list[str], rank: int) -> str:
+    return hand_key(seat, [_rank(card) for card in cards].index(rank))
 
 
 def clicks(view: View, legal: list[int], spec: Spec) -> dict[int, list[Clicks]]:
-    return {action: _ways(view, action) for action in legal}
+    return {action: [_way(view, action)] for action in legal}
 
 
-def _ways(view: View, action: int) -> list[Clicks]:
+def _way(view: View, action: int) -> Clicks:
     """A card that can go to only one place takes one click. Any other takes a second, on its pile."""
     if action == PASS:
-        return [(f"{BUTTON}Pass",)]
-    seat, source, rank = view["to_play"], ACTION_PILES[action], ACTION_RANKS[action]
-    side = f"side:{seat}:{source}"
+        return (f"{BUTTON}Pass",)
+    seat, (source, rank) = view["to_play"], _source(action)
+    side, cards = f"side:{seat}:{source}", view["hands"][seat]
     if action >= DISCARD:
-        return [(card, side) for card in _in_hand(view, rank)]
+        return _top_of_rank(seat, cards, rank), side
     if rank == NO_RANK:
-        return [(f"main:{seat}" if source == FROM_MAIN else side,)]
-    cards = _in_hand(view, JOKER_RANK if action >= HAND_JOKER else rank) if source == FROM_HAND else [side]
-    piles = [f"centre:{index}" for index, built in enumerate(_centre(view)) if len(built) == rank]
-    return [(card, target) for card in cards for target in piles]
-
-
-def _in_hand(view: View, rank: int) -> list[str]:
-    seat = view["to_play"]
-    return [hand_key(seat, index) for index, card in enumerate(view["hands"][seat]) if _rank(card) == rank]
+        return (f"main:{seat}" if source == FROM_MAIN else side,)
+    oldest_that_fits = f"centre:{list(map(len, _centre(view))).index(rank)}"
+    if source != FROM_HAND:
+        return side, oldest_that_fits
+    return _top_of_rank(seat, cards, JOKER_RANK if action >= HAND_JOKER else rank), oldest_that_fits
 
 
 def _rank(card: str) -> int:
     return rank_of(CARD_NAMES.index(card))
 
 
+def guide(view: View, legal: list[int], spec: Spec) -> Guide:
+    seat, wanted = view["to_play"], sorted(set(map(len, _centre(view))))
+    misfit = f"The centre takes only {' or '.join(map(_a_card, wanted))} now." + " A joker is no ace." * (
+        wanted == [ACE]
+    )
+    reasons = {f"main:{seat}": misfit}
+    for index, cards in enumerate(view["side_piles"][seat]):
+        reasons[f"side:{seat}:{index}"] = misfit if cards else "To discard, first choose a hand card."
+    for index in range(len(view["hands"][seat])):
+        reasons[hand_key(seat, index)] = f"{misfit} You cannot discard yet: {_task(legal)}."
+    reasons |= {f"centre:{index}": "First choose the card to play." for index in range(CENTRE_PILES)}
+    return Guide({action: _move(view, action) for action in legal}, reasons)
+
+
+def _move(view: View, action: int) -> str:
+    if action == PASS:
+        return "pass"
+    source, rank = _source(action)
+    if action >= DISCARD:
+        return f"discard {_a_card(rank)} onto the {ORDINALS[source]} side pile"
+    return f"play {_play(view, action)}"
+
+
+def _play(view: View, action: int) -> str:
+    """A play's card and where it comes from."""
+    source = _source(action)[0]
+    where = {FROM_MAIN: "main pile", FROM_HAND: "hand"}.get(source) or f"{ORDINALS[source]} side pile"
+    return f"{'a joker as ' * (action >= HAND_JOKER)}{_a_card(_rank_played(view, action))} from the {where}"
+
+
+def _rank_played(view: View, action: int) -> int:
+    seat, (source, rank) = view["to_play"], _source(action)
+    if rank != NO_RANK:
+        return rank
+    return _rank((view["main_piles"][seat] if source == FROM_MAIN else view["side_piles"][seat][source])[-1])
+
+
+def _a_card(rank: int) -> str:
+    return f"{'an' if rank in (ACE, EIGHT) else 'a'} {RANK_NAMES[rank]}"
+
+
 def narrate(before: View, action: int, after: View) -> str:
     if action == PASS:
         return "passed"
-    seat, source, rank = before["to_play"], ACTION_PILES[action], ACTION_RANKS[action]
     if action >= DISCARD:
-        return f"discarded {after['side_piles'][seat][source][-1]} onto side pile {source}"
-    where = {FROM_MAIN: "the main pile", FROM_HAND: "the hand"}.get(source, f"side pile {source}")
-    if rank == NO_RANK:
-        top = (before["main_piles"][seat] if source == FROM_MAIN else before["side_piles"][seat][source])[-1]
-        rank = _rank(top)
-    card = f"{'an' if rank == ACE or RANK_NAMES[rank] == 'eight' else 'a'} {RANK_NAMES[rank]}"
-    told = f"played {'a joker as ' if action >= HAND_JOKER else ''}{card} from {where}"
-    return told + (", and the pile went under the stock" if rank == KING else "")
+        source = _source(action)[0]
+        card = after["side_piles"][before["to_play"]][source][-1]
+        return f"discarded {card} onto the {ORDINALS[source]} side pile"
+    is_king = _rank_played(before, action) == KING
+    return f"played {_play(before, action)}{', and the pile went under the stock' * is_king}"
 
 
 def count(view: View, spec: Spec) -> list[str]:

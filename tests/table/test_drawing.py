@@ -18,7 +18,7 @@ from support import RULE_SETS, at, is_over, legal, moments, play, started, with_
 import cardzoo
 from cardzoo.cli import main
 from cardzoo.envs.core.spec import Spec
-from cardzoo.envs.core.zones import BUTTON
+from cardzoo.envs.core.zones import BUTTON, EMPTY
 from cardzoo.registry import find_game
 from cardzoo.table.course import Course
 from cardzoo.table.picture import FELT, as_picture
@@ -58,7 +58,7 @@ def test_drawing_shows_no_hidden_card_unless_asked(game, options):
 
 
 @every_drawn_table
-def test_every_legal_action_has_clicks_of_its_own_on_the_table(game, options):
+def test_every_legal_action_has_its_own_clicks_and_words_and_every_other_card_a_reason(game, options):
     spec = Spec.of(find_game(game), options)
     for env in moments(game, options, episodes=2, each=15):
         view, actions = env.view(env.agent_selection), legal(env)
@@ -72,6 +72,10 @@ def test_every_legal_action_has_clicks_of_its_own_on_the_table(game, options):
         assert all(clicks[action] for action in actions)
         assert all(key.startswith(BUTTON) or keys.count(key) == 1 for way in ways for key in way)
         assert all(sum(other[: len(way)] == way for other in ways) == 1 for way in ways)
+        guide, own_zones = spec.game.zones.guide(view, actions, spec), zoning.seats[view["to_play"]].zones
+        assert len(set(guide.moves.values())) == len(actions) or game == "krambambuli"  # rows can be alike
+        own_keys = {spot.key or spot.under for zone in own_zones for spot in zone.spots if spot.face != EMPTY}
+        assert own_keys <= {way[0] for way in ways} | set(guide.reasons)
 
 
 def test_a_click_on_a_row_end_means_that_end():

@@ -1,9 +1,9 @@
 """The browser table's server, through HTTP requests alone."""
 
 import copy
+import html
 import itertools
 import json
-import random
 import re
 import socket
 import sys
@@ -12,10 +12,12 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from support import started
+from table.visits import at_my_turn, client_of, current, played, post, start
 
 import cardzoo
 from cardzoo.cli import main
 from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.text import rules_text
 from cardzoo.registry import find_game
 from cardzoo.table import lobby
 from cardzoo.table.course import Course
@@ -31,35 +33,7 @@ every_game = pytest.mark.parametrize("game", cardzoo.GAMES)
 
 @pytest.fixture
 def client():
-    return make_app(Lobby(["search:8"], seed=0)).test_client()
-
-
-def start(client, game="six", opponent="greedy", **wish):
-    return client.post("/api/games", json={"game": game, "opponent": opponent, **wish})
-
-
-def post(client, state, path, **details):
-    return client.post(f"/api/games/{state['key']}/{path}", json={"version": state["version"], **details})
-
-
-def current(client, state):
-    return client.get(f"/api/games/{state['key']}").json
-
-
-def played(client, state):
-    """Every state to the end of the episode, with random moves for the person."""
-    rng = random.Random(0)
-    yield state
-    while state["waits_for"]:
-        if state["waits_for"] == "you":
-            state = post(client, state, "move", action=rng.choice(state["moves"])["action"]).json
-        else:
-            state = post(client, state, "next").json
-        yield state
-
-
-def at_my_turn(client, game="six"):
-    return next(state for state in played(client, start(client, game).json) if state["waits_for"] == "you")
+    return client_of("search:8")
 
 
 def cards_in(text):
@@ -103,7 +77,7 @@ def test_what_the_page_gets_is_the_same_wherever_the_hidden_cards_lie(game):
         if course.finished_deal or len(course.actions) % 7 == 0:
             twin = copy.copy(course)
             twin.games, twin.finished_deal = copy.deepcopy((games, course.finished_deal))
-            (twin.finished_deal or twin.games).resample(0, 0, seed=1)
+            (twin.finished_deal or twin.games).resample(0, seed=1)
             assert Sitting(twin, [bot]).shown() == Sitting(course, [bot]).shown()
             ends += bool(course.finished_deal)
         course.play(int(bot.choose(games, games.rows, games.bots_noise(games.rows))[0]))
@@ -131,7 +105,7 @@ def test_a_hint_gives_the_move_its_clicks_and_estimates(client):
 
 
 def test_a_run_plays_and_gives_its_probabilities_at_its_own_table_only():
-    client = make_app(Lobby([RUN], seed=0)).test_client()
+    client = client_of(RUN)
     two, three, *_ = client.get("/api/choices").json["games"][0]["tables"]
     assert two["opponent"] == RUN
     assert RUN not in (three["opponent"], *three["agents"])
@@ -148,7 +122,7 @@ def test_a_run_plays_and_gives_its_probabilities_at_its_own_table_only():
 
 
 def test_the_expert_is_preselected_at_every_table_that_it_can_play():
-    client = make_app(Lobby(seed=0)).test_client()
+    client = client_of()
     for game in client.get("/api/choices").json["games"]:
         wanted = ("expert", "expert") if game["name"] in cardzoo.GAMES else ("heuristic", "search")
         assert {(table["opponent"], table["adviser"]) for table in game["tables"]} == {wanted}
@@ -156,7 +130,7 @@ def test_the_expert_is_preselected_at_every_table_that_it_can_play():
         each for each in played(client, start(client, opponent="expert+search").json) if each["moves"]
     )
     best = post(client, state, "hint", agent="expert+search").json["options"][0]
-    assert None not in (best["estimate"], best["probability"])
+    assert None not in (best["estimate"], best["error"])
 
 
 def test_a_double_click_or_a_stale_tab_moves_once(client):
@@ -262,7 +236,7 @@ def test_a_users_bot_is_offered_and_its_failure_stays_in_the_terminal(tmp_path, 
         "def tell(view, legal_actions):\n    raise ValueError('my own cards')\n"
     )
     name = f"{tmp_path / 'bots.py'}:tell"
-    client = make_app(Lobby([name], seed=0)).test_client()
+    client = client_of(name)
     assert client.get("/api/choices").json["games"][0]["opponent"] == name
     state = next(
         each for each in played(client, start(client, opponent=name).json) if each["waits_for"] == "bot"
@@ -275,11 +249,10 @@ def test_a_users_bot_is_offered_and_its_failure_stays_in_the_terminal(tmp_path, 
 
 
 @every_game
-def test_the_rules_are_those_of_the_games_page(client, game):
-    html = client.get(f"/api/rules/{game}").json["html"]
-    assert "<ol>" in html
-    assert "<strong>ruling</strong>" in html
-    assert "Options" not in html
+def test_the_rules_are_those_of_the_table(client, game):
+    for query, options in (("", {}), ("?players=2&match=true", {"players": 2, "match": True})):
+        paragraphs = re.findall("<p>(.*?)</p>", client.get(f"/api/rules/{game}{query}").json["html"])
+        assert html.unescape("\n\n".join(paragraphs)) == rules_text(Spec.of(find_game(game), options))
 
 
 def test_games_differ_without_a_seed():

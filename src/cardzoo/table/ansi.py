@@ -1,11 +1,13 @@
 """A scene as coloured text. A block is a list of lines."""
 
 import itertools
+import textwrap
 
 from click import style, unstyle
 
 from cardzoo.envs.core.zones import BACK, EMPTY, TIGHT, Spot, Zone
-from cardzoo.table.scene import RED_SIGNS, SIGNS, Panel, Scene, with_signs
+from cardzoo.table.naming import RED_SIGNS, SIGNS, with_signs
+from cardzoo.table.scene import Panel, Scene
 
 WIDTH = 80
 ROOM = WIDTH - 4  # inside a frame
@@ -17,7 +19,8 @@ Block = list[str]
 def as_text(scene: Scene) -> str:
     *others, own = map(_panel, scene.panels)
     centre = _flow([_zone(zone) for group in scene.centre for zone in group], ROOM, 3)
-    lines = [style(scene.title, bold=True), *_flow(others, WIDTH, 1), *(f"  {line}" for line in centre), *own]
+    lines = [style(scene.title, bold=True), *textwrap.wrap(" · ".join(scene.subtitle), WIDTH)]
+    lines += [*_flow(others, WIDTH, 1), *(f"  {line}" for line in centre), *own]
     lines += [f"Last move: {scene.last_move}"] * bool(scene.last_move)
     lines += [*scene.count, style(scene.status, bold=True)]
     return "\n".join(line.rstrip() for line in lines)
@@ -26,7 +29,9 @@ def as_text(scene: Scene) -> str:
 def _panel(panel: Panel) -> Block:
     colour = "yellow" if panel.to_play else "green"
     name = style(f"{'▶ ' * panel.to_play}{panel.name}", colour, bold=True)
-    lines = _padded([name, panel.note, *_flow([_zone(zone) for zone in panel.zones], ROOM, 3)])
+    lines = _padded(
+        [name, *filter(None, [panel.note]), *_flow([_zone(zone) for zone in panel.zones], ROOM, 3)]
+    )
     edge, side = "─" * (_width(lines) + 2), style("│", colour)
     return [
         style(f"╭{edge}╮", colour),

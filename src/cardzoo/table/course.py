@@ -9,7 +9,9 @@ import numpy as np
 
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
-from cardzoo.table.scene import Scene, scene_of, with_count, with_signs, zones_of
+from cardzoo.envs.history import WHOLE_DEAL
+from cardzoo.table.naming import Naming
+from cardzoo.table.scene import Scene, scene_of, with_count, zones_of
 
 LOG_LINES = 100
 
@@ -19,14 +21,18 @@ class Course:
 
     Attributes:
         actions: Those played so far.
+        deal_starts: How many of them came before each deal.
         finished_deal: The deal that the last action ended, until `deal_on` clears it away.
     """
 
     def __init__(self, spec: Spec, seed: int, episode: int, seat: int | None, names: Sequence[str]) -> None:
         self.spec, self.seed, self.episode, self.seat, self.names = spec, seed, episode, seat, tuple(names)
-        self._zones = zones_of(spec.game)
-        self.games = Engine(spec, 1, seed)
+        self.games = Engine(spec, 1, seed, history=WHOLE_DEAL)
         self.go_to([])
+
+    @property
+    def naming(self) -> Naming:
+        return Naming(self.spec, self.names, self.seat or 0)
 
     @property
     def is_over(self) -> bool:
@@ -42,24 +48,36 @@ class Course:
         self.games.start(self.games.rows, np.array([self.episode], np.int64))
         self.finished_deal: Engine | None = None
         self.log: deque[str] = deque(maxlen=LOG_LINES)
-        self.actions = list(actions[:-LOG_LINES])
-        for one_action in np.array(self.actions, np.int64).reshape(-1, 1):
-            self.games.step(self.games.rows, one_action)
+        self.actions: list[int] = []
+        self.deal_starts = [0]
+        for action in actions[:-LOG_LINES]:
+            self._step(action)
         for action in actions[-LOG_LINES:]:
             self.play(action)
 
     def play(self, action: int) -> None:
         """Plays a legal action."""
-        before, actions = self.games.position(0, self.seat), np.array([action], np.int64)
+        before = self.games.position(0, self.seat)
         # A match deals again at once, so the end of a deal is seen in a copy that plays no match.
         single = copy.deepcopy(self.games)
         single.tables["match"] = False
-        for games in (single, self.games):
-            games.step(games.rows, actions)
-        self.actions.append(action)
-        told = self._zones.narrate(before, action, single.position(0, self.seat))
-        self.log.append(f"Seat {before['to_play']} {with_signs(told)}")
+        single.step(single.rows, np.array([action], np.int64))
+        self._step(action)
+        told = zones_of(self.spec.game).narrate(before, action, single.position(0, self.seat))
+        self.log.append(self.naming.say(f"Seat {before['to_play']} {told}"))
         self.finished_deal = None if single.legal_actions(0) else single
+
+    def _step(self, action: int) -> None:
+        self.games.step(self.games.rows, np.array([action], np.int64))
+        self.actions.append(action)
+        if self.games.tables["deals_done"][0] == len(self.deal_starts) and not self.is_over:
+            self.deal_starts.append(len(self.actions))
+
+    def deal_starts_of(self, actions: Sequence[int]) -> list[int]:
+        ahead = copy.deepcopy(self)
+        for action in actions:
+            ahead._step(action)
+        return ahead.deal_starts
 
     def deal_on(self) -> None:
         if not self.is_over:
@@ -68,12 +86,11 @@ class Course:
     def scene(self, reveal: bool = False) -> Scene:
         """The table now. `reveal` shows all cards."""
         seat = None if reveal else self.seat
-        scene = scene_of(self.finished_deal or self.games, 0, seat, self.names)
+        scene = scene_of(self.finished_deal or self.games, 0, seat, self.naming)
         scene = replace(scene, last_move=self.log[-1] if self.log else "")
         if self.finished_deal is None:
             return scene
-        scene = with_count(scene, self.finished_deal, seat)
-        return scene if self.is_over else replace(scene, status="The deal is over")
+        return with_count(scene, self.finished_deal, seat, self.naming, is_last=self.is_over)
 
     def scenes(self, actions: Sequence[int]) -> Iterator[tuple[Scene, int | None]]:
         """The table before each action, with that action, and at the end of each deal, with None."""

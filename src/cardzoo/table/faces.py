@@ -8,7 +8,7 @@ from PIL import Image, ImageChops, ImageDraw, ImageFont
 
 from cardzoo.envs.core.cards import CARD_NAMES, SUIT_NAMES
 from cardzoo.envs.core.zones import BACK, EMPTY
-from cardzoo.table.scene import RED_SIGNS, SIGNS
+from cardzoo.table.naming import RED_SIGNS, SIGNS
 
 FACES = (*CARD_NAMES, *SUIT_NAMES, BACK, EMPTY)
 ASPECT = 1.4

@@ -2,17 +2,14 @@
 
 import dataclasses
 import random
-import re
 import secrets
+import threading
 import time
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import msgspec
-from markdown_it import MarkdownIt
 from werkzeug.exceptions import NotFound, TooManyRequests
 
-import cardzoo.envs
 from cardzoo.agents.base import Agent
 from cardzoo.agents.names import BUILT_IN, make_agent
 from cardzoo.arena.records import Episode
@@ -23,17 +20,17 @@ from cardzoo.support.errors import CardzooError, match_name
 from cardzoo.support.settings import field_types
 from cardzoo.table.course import Course
 from cardzoo.table.faces import FACES
+from cardzoo.table.naming import PERSON
+from cardzoo.table.offers import Json
 from cardzoo.table.scene import zones_of
-from cardzoo.table.sitting import Json, Sitting
+from cardzoo.table.sitting import Sitting
 
 MAX_GAMES = 100
 IDLE_SECONDS = 3600
-PERSON, PERSONS_SEAT = "you", 0
+PERSONS_SEAT = 0
+MATCH_OPTIONS = ("target", "deals")  # without a match they have no effect
 # The first of each that can play the table is preselected.
 DEFAULT_OPPONENTS, DEFAULT_ADVISERS = ("expert", "heuristic"), ("expert", "search")
-
-# docs/ stands beside envs/, in a checkout and in the installed package alike.
-PAGES = Path(cardzoo.envs.__file__).resolve().parents[1] / "docs" / "games"
 
 
 class Lobby:
@@ -44,6 +41,7 @@ class Lobby:
         self._favourites = (*opponents, *DEFAULT_OPPONENTS)
         self._seeds = secrets.SystemRandom() if seed is None else random.Random(seed)
         self._sittings: dict[str, Sitting] = {}
+        self._lock = threading.RLock()
 
     def choices(self) -> Json:
         games = [self._game_choices(name) for name in GAMES]
@@ -54,8 +52,9 @@ class Lobby:
         """The agents that can play any of those tables, and those to start with."""
         able = [name for name, agent in self._agents.items() if any(_plays(agent, spec) for spec in specs)]
         opponent = next(name for name in self._favourites if name in able)
-        explains = any(hasattr(self._agents[opponent], figures) for figures in ("estimates", "probabilities"))
-        adviser = opponent if explains else next(name for name in DEFAULT_ADVISERS if name in able)
+        adviser = next(
+            name for name in (opponent, *DEFAULT_ADVISERS) if name in able and self._agents[name].explains
+        )
         return {"agents": able, "opponent": opponent, "adviser": adviser}
 
     def agent(self, name: str) -> Agent:
@@ -66,15 +65,20 @@ class Lobby:
             )
         return self._agents[name]
 
+    def reload(self, name: str) -> None:
+        """Reads the agent's file again, for all games from now on."""
+        self._agents[name] = make_agent(name)
+
     def start(self, game: str, options: Mapping[str, object], opponent: str, player: str | None) -> str:
         """Opens a game. A `player` takes the person's place, and in a team their partner's too."""
-        spec = Spec.of(find_game(match_name("game", game, GAMES)), options)
+        spec = spec_of(game, options)
         own = range(PERSONS_SEAT, spec.players, 2) if spec.teams else [PERSONS_SEAT]
-        bots = [self.agent(player if player and seat in own else opponent) for seat in range(spec.players)]
+        names = [player if player and seat in own else opponent for seat in range(spec.players)]
+        bots = [self.agent(name) for name in names]
         for bot in bots:
             bot.check(spec)
         seat = None if player else PERSONS_SEAT
-        names = [PERSON if each == seat else bot.name for each, bot in enumerate(bots)]
+        names = [PERSON if each == seat else name for each, name in enumerate(names)]
         return self._open(Sitting(Course(spec, self._seeds.getrandbits(63), 0, seat, names), bots))
 
     def replay(self, episode: Episode) -> str:
@@ -82,26 +86,34 @@ class Lobby:
         return self._open(Sitting(course, bots=(), known=episode.actions))
 
     def sitting(self, key: str) -> Sitting:
-        if key not in self._sittings:
+        if (sitting := self._sittings.get(key)) is None:
             raise NotFound("That game is no longer open. Games last only as long as `cardzoo play` runs.")
-        self._sittings[key].last_used = time.monotonic()
-        return self._sittings[key]
+        sitting.last_used = time.monotonic()
+        return sitting
+
+    def still_open(self, keys: Sequence[str]) -> dict[str, Sitting]:
+        return {key: sitting for key in keys if (sitting := self._sittings.get(key))}
 
     def close(self, key: str) -> None:
-        self._sittings.pop(key, None)
+        with self._lock:
+            sitting = self._sittings.pop(key, None)
+        if sitting:
+            with sitting.lock:
+                sitting.close()
 
     def _open(self, sitting: Sitting) -> str:
-        if len(self._sittings) >= MAX_GAMES:
-            self._make_room()
         key = secrets.token_hex(12)
-        self._sittings[key] = sitting
+        with self._lock:
+            if len(self._sittings) >= MAX_GAMES:
+                self._make_room()
+            self._sittings[key] = sitting
         return key
 
     def _make_room(self) -> None:
         for key, sitting in sorted(self._sittings.items(), key=lambda item: item[1].last_used):
             if sitting.is_over or time.monotonic() - sitting.last_used > IDLE_SECONDS:
                 return self.close(key)
-        raise TooManyRequests(f"{MAX_GAMES} games are being played, which is the limit. Finish one first.")
+        raise TooManyRequests(f"{MAX_GAMES} games are being played, which is the limit. Finish or close one.")
 
     def _game_choices(self, name: str) -> Json:
         game = find_game(name)
@@ -115,13 +127,8 @@ class Lobby:
         return about | self.agent_choices(*specs)
 
 
-def rules_html(game: str) -> str:
-    """The section "Rules" of the game's page."""
-    page = (PAGES / f"{match_name('game', game, GAMES)}.md").read_text(encoding="utf-8")
-    rules = page.split("\n## Rules\n")[1].split("\n## ")[0]
-    without_links = re.sub(r"\[([^\]]*)\]\([^)]*\)", r"\1", rules)
-    html: str = MarkdownIt("js-default").render(without_links)
-    return html
+def spec_of(game: str, options: Mapping[str, object]) -> Spec:
+    return Spec.of(find_game(match_name("game", game, GAMES)), options)
 
 
 def _plays(agent: Agent, spec: Spec) -> bool:
@@ -137,7 +144,12 @@ def _house_rules(game: Game) -> list[Json]:
     of_tables = {key for table in zones_of(game).TABLES.values() for key in table}
     defaults = dataclasses.asdict(game.rules.Options())
     return [
-        {"name": key, "default": defaults[key], "schema": msgspec.json.schema(hint)}
+        {
+            "name": key,
+            "default": defaults[key],
+            "needs_match": key in MATCH_OPTIONS,
+            "schema": msgspec.json.schema(hint),
+        }
         for key, hint in field_types(game.rules.Options).items()
         if key not in of_tables
     ]

@@ -38,8 +38,11 @@ class _Box:
 
 def as_picture(scene: Scene) -> Image.Image:
     image = Image.new("RGB", SIZE, FELT)
+    subtitle = [_text(part, FAINT) for part in scene.subtitle]
     header = _flow(
-        [_text(scene.title, CHALK, bold=True), _text(scene.status, GOLD, bold=True)], WIDTH, 2 * GAP
+        [_text(scene.title, CHALK, bold=True), *subtitle, _text(scene.status, GOLD, bold=True)],
+        WIDTH,
+        2 * GAP,
     )
     lines = [f"Last move: {scene.last_move}" if scene.last_move else "", *scene.count]
     footer = _stack([_paragraph(line, CHALK, WIDTH - 2 * GAP) for line in lines], 0)
@@ -69,7 +72,11 @@ def _bands(scene: Scene, card_width: int) -> list[_Box]:
     room = WIDTH - 2 * GAP
     *others, own = (_panel(panel, card_width, room) for panel in scene.panels)
     groups = [_flow([_zone(zone, card_width, room) for zone in group], room, GAP) for group in scene.centre]
-    return [_flow(others, room, GAP), _flow(groups, room, 5 * GAP), own]
+    above = _flow(others, room, GAP)
+    if scene.has_teams and sum(panel.width + GAP for panel in others) > room + GAP:
+        left, partner, right = others
+        above = _stack([partner, _flow([left, right], room, GAP)], GAP // 2)
+    return [above, _flow(groups, room, 5 * GAP), own]
 
 
 def _panel(panel: Panel, card_width: int, room: int) -> _Box:

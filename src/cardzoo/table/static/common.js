@@ -2,11 +2,16 @@
 
 export const byId = (id) => document.getElementById(id);
 
-export function make(tag, properties, ...children) {
+export function make(tag, { dataset, ...properties }, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
+  Object.assign(element.dataset, dataset);
   element.append(...children);
   return element;
 }
+
+// What the browser keeps for this address, across reloads and tabs.
+export const recall = (name, usual) => JSON.parse(localStorage.getItem(name)) ?? usual;
+export const remember = (name, value) => localStorage.setItem(name, JSON.stringify(value));
 
 // Asks the server. An error has the server's words as its message, and the response's status.
 export async function ask(method, path, body) {
@@ -21,9 +26,10 @@ export async function ask(method, path, body) {
   return answer;
 }
 
-export async function showRules(game) {
-  // The one piece of HTML from the server: the package's own page of rules.
-  byId("rules-text").innerHTML = (await ask("GET", `rules/${game.name}`)).html;
+export async function showRules(game, options) {
+  // The one piece of HTML from the server, which escapes the rules' text.
+  byId("rules-text").innerHTML = (await ask("GET", `rules/${game.name}?${new URLSearchParams(options)}`)).html;
   byId("rules-title").textContent = `The rules of ${game.title}`;
   byId("rules-dialog").showModal();
+  byId("rules-text").scrollTop = 0;
 }

@@ -1,251 +1,238 @@
 // The course of a game in the page. The server decides all; the page only pairs clicks with the moves on offer.
 
-import { ask, byId, showRules } from "./common.js";
-import { adviceLine, drawAdvice, drawList, drawScene, fitCards } from "./draw.js";
+import { outcomeOf } from "./choosing.js";
+import { ask, byId, recall, remember, showRules } from "./common.js";
+import { bringIntoSight } from "./draw.js";
+import { listenToInput } from "./input.js";
 import { placesOfCards, slideCards } from "./motion.js";
+import { turnRecord } from "./records.js";
 import { prepareSetup, showSetup } from "./setup.js";
+import { claim, onClaimElsewhere, showShelf, wishOf } from "./shelf.js";
+import { show, showWords } from "./show.js";
 
 const LINGER = 2.2; // a finished trick stays for so many times the pace
 const COUNT = 6; // and the count of a deal that is being watched
 const SLIDE = 0.3; // and a card slides for this part of it
-const SLOW_ANSWER_MS = 1500;
+const PATIENCE = 0.5; // the seconds for which a request waits on a bot or a review
 const CONFLICT = 409;
+const BOT_FAILED = 500;
 
 let choices; // games and agents
-let state = null; // the server's last word on the game
-let chosen = []; // the clicks of an unfinished move
-let advice = null; // the hint on show, with its agent
-let running = true; // whether a watched game goes on by itself
-let busy = false;
+let now = null; // all about the game on show
 let timer;
-let usesKeys = false;
 
-const game = () => choices.games.find((each) => each.name === state.game);
-const offered = () => [...document.querySelectorAll("[data-key]")];
-const begins = (clicks, start) => start.every((key, index) => clicks[index] === key);
-const say = (text) => { byId("message").textContent = text; };
+function enter(state, wish) {
+  now = {
+    state, // the server's last word
+    chosen: [], // the clicks of an unfinished move
+    advice: null, // the hint on show
+    review: null,
+    mistake: null, // the one of the review's whose table is on show
+    trouble: null, // its `kind` and `text`
+    note: "", // an answer to the last click
+    pointedAt: "", // what a click would do where the pointer or the focus is
+    isRunning: !state.is_record, // whether a watched game goes on by itself
+    isThinking: false, // a bot has been asked, and has not moved yet
+    isElsewhere: false, // another tab has taken the game over
+    requests: Promise.resolve(),
+    unanswered: 0,
+  };
+  claim(state.key, wish);
+  // The address names the game, so a reload finds it again, and the browser's Back finds the one before.
+  if (location.hash !== `#${state.key}`) history.pushState(null, "", `#${state.key}`);
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  document.activeElement.blur();
+  document.body.ariaBusy = false;
+  const adviser = [recall(adviserMemory()), state.adviser].find((name) => state.advisers.includes(name));
+  const agents = (usual) => state.advisers.map((name) => new Option(name, name, false, name === usual));
+  byId("adviser").replaceChildren(...agents(adviser));
+  byId("stand-in").replaceChildren(...agents("heuristic"));
+  draw();
+  bringIntoSight();
+  schedule();
+}
 
-// One request at a time: a click that comes in meanwhile is dropped.
-async function alone(task) {
-  if (busy) return;
+const adviserMemory = () => `adviser ${now.state.game} ${now.state.adviser}`;
+const resume = async (key) => enter(await ask("GET", `games/${encodeURIComponent(key)}`));
+const pickOption = (picked) => mark({ advice: { ...now.advice, picked }, chosen: [] });
+const pickMistake = (mistake) => mark({ mistake, chosen: [] });
+
+function draw(changes = {}) {
+  show(Object.assign(now, changes), { pickOption, pickMistake });
+}
+
+function mark(changes) {
+  draw({ note: "", pointedAt: "", ...changes });
+  bringIntoSight();
+  schedule();
+}
+
+function complain(error) {
+  if (now) draw({ trouble: { kind: "other", text: error.message } });
+  else byId("message").textContent = error.message;
+}
+
+// Changes go to the server one after another. `details()` is asked when its turn comes, and may call it off.
+function change(path, details = () => ({})) {
+  const game = now;
   clearTimeout(timer);
-  busy = document.body.ariaBusy = true;
-  const slow = setTimeout(() => {
-    byId(byId("setup").open ? "setup-message" : "status").textContent = "Working… A game or bot is compiled on its first use.";
-  }, SLOW_ANSWER_MS);
+  document.body.ariaBusy = ++game.unanswered > 0;
+  game.requests = game.requests.then(async () => {
+    const body = game === now && details();
+    if (body) await send(game, path, { version: game.state.version, ...body });
+    game.unanswered--;
+    document.body.ariaBusy = now.unanswered > 0;
+    if (game === now) schedule();
+  });
+}
+
+async function send(game, path, body) {
+  const address = `games/${game.state.key}`;
   try {
-    await task();
-  } finally {
-    clearTimeout(slow);
-    busy = document.body.ariaBusy = false;
+    // After a conflict the page only catches up.
+    const answer = await ask("POST", `${address}/${path}`, body).catch((error) => (error.status === CONFLICT ? ask("GET", address) : Promise.reject(error)));
+    if (game === now) (answer.thinking ? keepWaiting : accept)(answer);
+  } catch (error) {
+    const kind = path === "rescue" || error.status === BOT_FAILED ? "failed" : "unanswered";
+    if (game === now) draw({ trouble: { kind, text: error.message }, isThinking: false });
   }
 }
 
-function change(path, details, onAnswer = accept) {
-  return alone(async () => {
-    try {
-      onAnswer(await ask("POST", `games/${state.key}/${path}`, { version: state.version, ...details }));
-    } catch (error) {
-      if (error.status === CONFLICT) await ask("GET", `games/${state.key}`).then(accept, () => {});
-      else running = false;
-      draw();
-      byId("retry").hidden = state.watching || state.waits_for !== "bot" || error.status === CONFLICT;
-      say(error.message);
-    }
-  });
-}
-
-function open(path, body) {
-  return alone(async () => {
-    const opened = await ask("POST", path, body);
-    if (state) await ask("DELETE", `games/${state.key}`);
-    byId("setup").close();
-    enter(opened, path === "games" ? body : null);
-  });
-}
-
-// The address names the game, and the history keeps the wish that started it, so a reload finds both again.
-function enter(opened, wish) {
-  history.replaceState(wish, "", `#${opened.key}`);
-  running = !opened.is_record;
-  state = opened;
-  byId("adviser").replaceChildren(...state.advisers.map((name) => new Option(name, name, false, name === state.adviser)));
-  show(opened);
-}
-
-function accept(answer) {
+function accept(state) {
   const before = placesOfCards();
-  show(answer);
+  draw({ state, chosen: [], advice: null, trouble: null, note: "", pointedAt: "", isThinking: false });
+  bringIntoSight();
   slideCards(before, SLIDE * byId("pace").value);
 }
 
-function show(answer) {
-  state = answer;
-  chosen = [];
-  advice = null;
-  byId("retry").hidden = true;
-  say("");
-  draw();
-  schedule();
-  if (usesKeys && !state.watching && !document.querySelector("dialog[open]")) {
-    (offered()[0] ?? document.querySelector("footer .offer:not([hidden])"))?.focus();
-  }
-  bringIntoSight();
+function keepWaiting({ thinking: { overdue_bot: bot, seconds, is_built_in: isBuiltIn } }) {
+  now.isThinking = true;
+  const text = `${bot} has been thinking for ${seconds} seconds.${isBuiltIn ? " It is compiled on its first use." : ""}`;
+  if (bot) draw({ trouble: { kind: "overdue", text } });
 }
 
-// Where the table is too tall: the person's own cards, and above all the one to click next.
-function bringIntoSight() {
-  const next = document.querySelector(".hinted") ?? document.querySelector(".target") ?? offered()[0];
-  if (next) for (const each of [byId("table").lastChild, next]) each.scrollIntoView({ block: "nearest" });
-}
+const goOn = () => change("next", () => ["bot", "deal"].includes(now.state.waits_for) && { patience: PATIENCE });
 
+// A game stands still while something covers it.
 function schedule() {
   clearTimeout(timer);
-  const goesOn = state.watching ? running && state.waits_for : state.waits_for === "bot";
-  const times = state.waits_for === "deal" ? COUNT : state.scene.linger ? LINGER : 1;
-  if (goesOn) timer = setTimeout(goOn, times * byId("pace").value);
+  const { state, isRunning, isThinking, trouble } = now;
+  if (now.unanswered || now.isElsewhere || now.mistake || ["failed", "unanswered"].includes(trouble?.kind)) return;
+  const goesOn = isThinking || (state.watching ? isRunning && state.waits_for : state.waits_for === "bot");
+  const times = isThinking ? 0 : state.waits_for === "deal" ? COUNT : state.scene.linger ? LINGER : 1;
+  if (goesOn) timer = setTimeout(() => document.querySelector("dialog[open]") || goOn(), times * byId("pace").value);
 }
 
-// A game stands still while a dialog covers it.
-function goOn() {
-  if (!document.querySelector("dialog[open]")) change("next");
-}
-
-function draw() {
-  const marks = new Map();
-  for (const { clicks } of state.moves) marks.set(clicks[0], chosen.length ? "other" : "");
-  for (const { clicks } of state.moves) {
-    if (chosen.length && begins(clicks, chosen)) marks.set(clicks[chosen.length], "target");
-  }
-  for (const key of chosen) marks.set(key, "chosen");
-  if (advice && begins(advice.clicks, chosen)) {
-    const next = advice.clicks.slice(chosen.length, state.watching ? undefined : chosen.length + 1);
-    for (const key of next) marks.set(key, "hinted");
-  }
-  drawScene(state.scene, marks);
-  drawAdvice(advice?.options ?? [], advice?.move, ({ move, clicks }) => showAdvice({ ...advice, move, clicks }));
-  if (advice) byId("last-move").textContent = adviceLine(advice);
-  if (chosen.length) byId("status").textContent = "Now choose where it goes";
-  drawList("log", state.log.toReversed());
-  drawControls();
-  const { title, count } = state.scene;
-  fitCards([state.key, title, count.length, innerWidth, innerHeight].join(), !state.watching && !count.length);
-}
-
-function drawControls() {
-  const { watching, waits_for: waitsFor, step, steps } = state;
-  document.body.dataset.version = state.version;
-  byId("rules").disabled = false;
-  byId("hint").disabled = waitsFor !== (watching ? "bot" : "you");
-  byId("deal").hidden = watching || waitsFor !== "deal";
-  byId("again").hidden = Boolean(waitsFor) || !history.state;
-  byId("download").hidden = Boolean(waitsFor);
-  byId("download").href = `/api/games/${state.key}/record`;
-  byId("controls").hidden = !watching;
-  byId("back").disabled = step === 0;
-  byId("run").disabled = byId("forward").disabled = !waitsFor;
-  byId("run").textContent = running && waitsFor ? "Pause" : "Play";
-  Object.assign(byId("step"), { max: steps, value: step });
-  byId("step-number").textContent = `${step} / ${steps}`;
-}
-
-function click(key) {
-  const goesOn = state.moves.filter((move) => begins(move.clicks, [...chosen, key]));
-  const complete = goesOn.find((move) => move.clicks.length === chosen.length + 1);
-  if (complete) return change("move", { action: complete.action });
-  // A click that fits no begun move may begin another, but never makes one.
-  const beginsAnother = !chosen.includes(key) && state.moves.some(({ clicks }) => clicks[0] === key && clicks.length > 1);
-  chosen = goesOn.length ? [...chosen, key] : beginsAnother ? [key] : [];
-  draw();
-  if (chosen.length) bringIntoSight();
-  if (usesKeys) (document.querySelector(".hinted") ?? document.querySelector(".target") ?? offered().find((each) => each.dataset.key === key))?.focus();
-}
-
-function hint() {
-  if (byId("hint").disabled) return;
-  running = false;
-  const agent = byId("adviser").value;
-  change("hint", { agent }, (answer) => showAdvice({ agent, ...answer }));
-}
-
-function showAdvice(given) {
-  chosen = [];
-  advice = given;
-  say("");
-  draw();
-  bringIntoSight();
-  if (usesKeys) document.querySelector(".hinted")?.focus();
-}
-
-function wind(path, details) {
-  running = false;
-  change(path, details);
-}
-
-function onKey(event) {
-  usesKeys = true;
-  const inUse = event.target.matches("input, select") || document.querySelector("dialog[open]");
-  if (!state || inUse || event.ctrlKey || event.metaKey || event.altKey) return;
-  const direction = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
-  const shortcut = { h: "hint", r: "rules", n: "new" }[event.key.toLowerCase()];
-  if (direction && state.watching) {
-    byId(direction > 0 ? "forward" : "back").click();
-  } else if (direction) {
-    const ring = offered().filter((each) => !each.matches(".other"));
-    const place = ring.indexOf(document.activeElement);
-    ring.at(place < 0 ? Math.min(direction, 0) : (place + direction) % ring.length)?.focus();
-  } else if (shortcut) {
-    byId(shortcut).click();
-  } else if (event.key === "Escape" && chosen.length) {
-    click(chosen[0]);
-  } else if (event.key === "Enter" && event.repeat && !state.watching) {
-    // Held down, it would play each card that the focus comes to.
+function onSpot({ dataset: { key, under, says }, classList }) {
+  const { state, chosen } = now;
+  if (now.unanswered || !state.moves.length || now.mistake || now.isElsewhere) return;
+  const outcome = outcomeOf(state.moves, chosen, key ?? under);
+  if (!key && !classList.contains("with-top")) {
+    draw({ note: chosen.length ? "The chosen card cannot go there." : says, pointedAt: "" });
+  } else if (outcome.move && !key && !chosen.length) {
+    draw({ note: "Only the top card can be played.", pointedAt: "" });
+  } else if (outcome.move) {
+    change("move", () => ({ action: outcome.move.action }));
   } else {
-    return;
+    mark({ chosen: outcome.chosen });
   }
-  event.preventDefault();
+}
+
+function takeBack() {
+  if (now.mistake) pickMistake(null);
+  else if (now.chosen.length) mark({ chosen: [] });
+  else if (!byId("take-back").hidden) change("take-back", () => now.state.may_take_back && {});
+}
+
+// The game does not wait for a hint.
+async function hint() {
+  const [game, agent] = [now, byId("adviser").value];
+  const { key, version } = game.state;
+  const isWanted = () => game === now && now.state.version === version;
+  mark({ isRunning: false, note: `${agent} is thinking…` });
+  if (document.activeElement.closest(".guarded")) document.activeElement.blur();
+  try {
+    const { options, ...best } = await ask("POST", `games/${key}/hint`, { version, agent });
+    if (isWanted()) mark({ advice: { agent, options, picked: options[0] ?? best }, chosen: [] });
+  } catch (error) {
+    if (isWanted() && error.status !== CONFLICT) draw({ note: error.message });
+  }
+}
+
+// Nor does it wait for a review.
+async function review() {
+  const game = now;
+  const deal = game.state.to_review;
+  if (game.review?.deal === deal && !game.review.mistakes) return;
+  draw({ review: { deal, done: 0 } });
+  try {
+    while (game === now && game.review.deal === deal && !game.review.mistakes) {
+      const answer = await ask("POST", `games/${game.state.key}/review`, { deal, patience: PATIENCE });
+      if (game === now && game.review.deal === deal) draw({ review: answer });
+    }
+    if (game === now && now.state.to_review === deal) byId("review-part").scrollIntoView({ block: "nearest" });
+  } catch (error) {
+    if (game === now) draw({ review: null, note: error.message });
+  }
+}
+
+function wind(step, details = {}) {
+  now.isRunning = false;
+  change("jump", () => step() >= 0 && { step: step(), ...details });
 }
 
 function listen() {
   let width = innerWidth;
-  addEventListener("keydown", onKey);
-  addEventListener("pointerdown", () => { usesKeys = false; });
+  const onClick = (id, task) => { byId(id).onclick = () => (async () => task())().catch(complain); };
+  listenToInput({ onSpot, onEscape: () => now && takeBack(), onPoint: (pointedAt) => now && showWords(Object.assign(now, { pointedAt })) });
+  onClaimElsewhere((key) => key === now?.state.key && mark({ isElsewhere: true, chosen: [], advice: null, trouble: null }));
+  addEventListener("hashchange", () => location.reload());
   addEventListener("resize", () => {
-    if (!state) return;
+    if (!now) return;
     draw();
     // A phone's bars change the height while the person scrolls, and that must not scroll back.
     if (innerWidth !== width) bringIntoSight();
     width = innerWidth;
   });
-  addEventListener("hashchange", () => location.reload());
-  addEventListener("click", (event) => {
-    const key = event.target.closest("[data-key]")?.dataset.key;
-    // The second half of a double click would land on whatever the first has brought there.
-    if (key && !busy && event.detail < 2) click(key);
-  });
-  for (const dialog of document.querySelectorAll("dialog")) dialog.onclose = () => state && !busy && schedule();
-  byId("new").onclick = () => showSetup();
-  byId("rules").onclick = () => showRules(game()).catch((error) => say(error.message));
-  byId("hint").onclick = hint;
-  byId("deal").onclick = byId("retry").onclick = () => change("next");
-  byId("again").onclick = () => open("games", history.state).catch((error) => say(error.message));
-  byId("back").onclick = () => wind("jump", { step: state.step - 1 });
-  byId("forward").onclick = () => wind("next");
-  byId("step").onpointerdown = () => { running = false; schedule(); };
-  byId("step").onchange = () => wind("jump", { step: byId("step").valueAsNumber });
-  byId("run").onclick = () => { running = !running; drawControls(); schedule(); };
-  byId("pace").value = localStorage.pace ?? byId("pace").value;
-  byId("pace").onchange = () => { localStorage.pace = byId("pace").value; if (state) schedule(); };
+  for (const dialog of document.querySelectorAll("dialog")) dialog.onclose = () => now && schedule();
+
+  onClick("new", () => showSetup());
+  onClick("games", () => showShelf(now?.state.key, (key) => resume(key).catch(complain)));
+  onClick("rules", () => showRules(choices.games.find(({ name }) => name === now.state.game), now.state.options));
+  onClick("hint", hint);
+  onClick("take-back", takeBack);
+  onClick("return", takeBack);
+  onClick("review", review);
+  onClick("deal", () => now.unanswered || goOn());
+  onClick("retry", goOn);
+  onClick("reload", () => change("rescue"));
+  onClick("replace", () => change("rescue", () => ({ agent: byId("stand-in").value })));
+  onClick("play-here", () => resume(now.state.key));
+  onClick("again", async () => enter(await ask("POST", "games", wishOf(now.state.key)), wishOf(now.state.key)));
+
+  onClick("back", () => wind(() => now.state.step - 1));
+  onClick("forward", () => { now.isRunning = false; goOn(); });
+  onClick("run", () => mark({ isRunning: !now.isRunning }));
+  onClick("earlier", async () => enter(await turnRecord(-1)));
+  onClick("later", async () => enter(await turnRecord(1)));
+  byId("step").onpointerdown = () => { now.isRunning = false; schedule(); };
+  byId("step").onchange = ({ target: { value } }) => wind(() => Number(value));
+  byId("deal-number").onchange = ({ target: { value } }) => wind(() => Number(value), { past_count: true });
+
+  byId("pace").value = recall("pace", byId("pace").value);
+  byId("pace").onchange = () => { remember("pace", Number(byId("pace").value)); if (now) schedule(); };
+  byId("adviser").onchange = () => remember(adviserMemory(), byId("adviser").value);
 }
 
 try {
   new Image().src = "/faces.png";
   choices = await ask("GET", "choices");
   byId("table").style.setProperty("--pictures", choices.pictures);
-  prepareSetup(choices, open);
+  prepareSetup(choices, enter);
   listen();
-  if (location.hash) enter(await ask("GET", `games/${encodeURIComponent(location.hash.slice(1))}`), history.state);
+  if (location.hash) await resume(location.hash.slice(1));
   else showSetup();
 } catch (error) {
-  (choices ? showSetup : say)(error.message);
+  if (choices) showSetup(error.message);
+  else complain(error);
 }

@@ -1,51 +1,81 @@
-// The dialog that starts a game or opens a record.
+// The dialog that starts a game or opens a record. It remembers what was last dealt in each game.
 
-import { byId, make, showRules } from "./common.js";
+import { ask, byId, make, recall, remember, showRules } from "./common.js";
+import { openRecord } from "./records.js";
 
-const MAX_RECORD_BYTES = 200_000_000;
+const SLOW_ANSWER_MS = 1500;
 
-// `open(path, body)` asks the server for a game and shows it.
-export function prepareSetup(choices, open) {
-  const game = () => choices.games[byId("game").selectedIndex];
-  byId("game").replaceChildren(...choices.games.map((each) => new Option(each.title, each.name, false, each.name === choices.first_game)));
-  byId("game").onchange = () => offer(game());
-  byId("seating").onchange = () => offerAgents(game());
-  offer(game());
+let choices;
+let memoryName;
 
-  byId("setup-rules").onclick = () => attempt(() => showRules(game()));
+const game = () => choices.games[byId("game").selectedIndex];
+const table = () => game().tables[byId("seating").selectedIndex];
+const houseRules = () => [...byId("house-rules").querySelectorAll("[name]")];
+
+// `enter(answer, wish)` shows the game that the server has opened.
+export function prepareSetup(offered, enter) {
+  choices = offered;
+  // With other opponents on offer it starts afresh, so that those are preselected.
+  memoryName = `setup ${choices.games.map((each) => each.agents)}`;
+  byId("game").replaceChildren(...choices.games.map((each) => new Option(each.title, each.name)));
+  byId("welcome-games").replaceChildren(...choices.games.map((each) => make("button", { onclick: () => showSetup("", each.name) }, each.title)));
+  byId("game").onchange = () => offer(game().name);
+  byId("seating").onchange = offerAgents;
+  byId("house-rules").oninput = ({ target }) => tieToMatch(target);
+  offer(recall(memoryName, {}).last ?? choices.first_game);
+
+  byId("setup-rules").onclick = () => attempt(() => showRules(game(), wish().options));
   byId("cancel").onclick = () => byId("setup").close();
   byId("setup-form").onsubmit = (event) => {
     event.preventDefault();
-    attempt(() => open("games", wish(game())));
+    attempt(async () => {
+      const wished = wish();
+      const settings = { seating: byId("seating").value, ...wished };
+      enter(await ask("POST", "games", wished), wished);
+      remember(memoryName, { ...recall(memoryName, {}), last: wished.game, [wished.game]: settings });
+    });
   };
-  byId("record").onchange = () => attempt(async () => open("records", await recordLine()));
+  byId("record").onchange = () => attempt(async () => {
+    const [file] = byId("record").files;
+    byId("record").value = "";
+    enter(await openRecord(file, byId("episode").valueAsNumber));
+  });
 }
 
-export function showSetup(message = "") {
+export function showSetup(message = "", name = null) {
+  if (name) offer(name);
   byId("setup-message").textContent = message;
   byId("setup").showModal();
 }
 
 async function attempt(task) {
-  byId("setup-message").textContent = "";
-  try {
-    await task();
-  } catch (error) {
-    byId("setup-message").textContent = error.message;
-  }
+  const say = (text) => { byId("setup-message").textContent = text; };
+  const slow = setTimeout(say, SLOW_ANSWER_MS, "Working… A game is compiled on its first use.");
+  say("");
+  byId("start").disabled = true;
+  await task().then(() => say(""), (error) => say(error.message));
+  clearTimeout(slow);
+  byId("start").disabled = false;
 }
 
-function offer(game) {
-  byId("seating").replaceChildren(...game.tables.map((table) => new Option(table.title)));
-  byId("seating").selectedIndex = game.tables.findIndex((table) => table.opponent === game.opponent);
-  byId("house-rules").replaceChildren(...game.house_rules.map(houseRule));
-  offerAgents(game);
+function offer(name) {
+  byId("game").value = name;
+  if (!game()) byId("game").value = choices.first_game;
+  const { tables, house_rules: rules, opponent } = game();
+  const last = recall(memoryName, {})[game().name];
+  byId("seating").replaceChildren(...tables.map(({ title }) => new Option(title)));
+  byId("seating").value = last?.seating ?? tables.find((each) => each.opponent === opponent).title;
+  byId("house-rules").replaceChildren(...rules.map((rule) => houseRule(rule, last?.options[rule.name])));
+  offerAgents();
+  if (!last) return;
+  byId("opponent").value = last.opponent;
+  byId("player").value = last.player ?? "";
 }
 
 // A trained network plays only the table that it was trained for.
-function offerAgents(game) {
-  const { agents, opponent } = game.tables[byId("seating").selectedIndex];
-  const options = (prefix) => game.agents.map((name) => Object.assign(new Option(prefix + name, name), { disabled: !agents.includes(name) }));
+function offerAgents() {
+  const { agents, opponent } = table();
+  const options = (prefix) => game().agents.map((name) => Object.assign(new Option(prefix + name, name), { disabled: !agents.includes(name) }));
   refill(byId("opponent"), options(""), opponent);
   refill(byId("player"), [new Option("you", ""), ...options("watch ")], "");
 }
@@ -58,32 +88,28 @@ function refill(select, options, usual) {
   select.value = options.some((option) => option.value === own && !option.disabled) ? own : usual;
 }
 
-function houseRule({ name, schema, default: usual }) {
+function houseRule({ name, schema, default: usual, needs_match: needsMatch }, last) {
   const kind = schema.anyOf?.[0] ?? schema;
   const input = kind.enum
-    ? make("select", { name }, ...kind.enum.map((value) => new Option(value, value, false, value === usual)))
+    ? make("select", { name }, ...kind.enum.map((value) => new Option(value, value, false, value === (last ?? usual))))
     : kind.type === "boolean"
-      ? make("input", { name, type: "checkbox", checked: usual })
-      : make("input", { name, type: "number", min: kind.minimum, max: kind.maximum, placeholder: "usual" });
+      ? make("input", { name, type: "checkbox", checked: last ?? usual })
+      : make("input", { name, type: "number", min: kind.minimum, max: kind.maximum, placeholder: "usual", value: last ?? "" });
+  input.classList.toggle("needs-match", needsMatch);
   return make("label", {}, make("span", {}, name.replaceAll("_", " "), make("small", {}, schema.description ?? "")), input);
 }
 
-function wish(game) {
-  const options = { ...game.tables[byId("seating").selectedIndex].options };
-  for (const input of byId("house-rules").querySelectorAll("[name]")) {
-    if (input.value !== "") options[input.name] = input.type === "checkbox" ? input.checked : input.value;
-  }
-  return { game: game.name, options, opponent: byId("opponent").value, player: byId("player").value || null };
+// A target asks for a match, and goes when the match does.
+function tieToMatch(changed) {
+  const match = houseRules().find(({ name }) => name === "match");
+  if (changed.matches(".needs-match") && changed.value) match.checked = true;
+  if (!match.checked) for (const input of houseRules()) if (input.matches(".needs-match")) input.value = "";
 }
 
-// Only the chosen episode's line is sent.
-async function recordLine() {
-  const [file] = byId("record").files;
-  byId("record").value = "";
-  if (file.size > MAX_RECORD_BYTES) throw new Error(`${file.name} is larger than the limit of ${MAX_RECORD_BYTES.toLocaleString("en")} bytes.`);
-  const lines = (await file.text()).split("\n").filter((line) => line.trim());
-  const line = lines[byId("episode").valueAsNumber - 1];
-  if (!lines.length) throw new Error(`${file.name} holds no episodes.`);
-  if (!line) throw new Error(`The episode must be from 1 to ${lines.length}, the episodes in ${file.name}.`);
-  return line;
+function wish() {
+  const options = { ...table().options };
+  for (const input of houseRules()) {
+    if (input.value !== "") options[input.name] = { checkbox: input.checked, number: input.valueAsNumber }[input.type] ?? input.value;
+  }
+  return { game: game().name, options, opponent: byId("opponent").value, player: byId("player").value || null };
 }

@@ -1,0 +1,70 @@
+// Draws hints and reviews, with their numbers explained.
+
+import { byId, make } from "./common.js";
+
+const signed = (points) => `${points > 0 ? "+" : ""}${points.toFixed(1)}`;
+const FIGURES = [
+  {
+    key: "estimate",
+    title: "Lead",
+    format: ({ estimate, error }) => signed(estimate) + (error ? ` ± ${error.toFixed(1)}` : ""),
+    meaning: "Lead is how many points better than the opponents you can expect to finish this deal, from trying the move with many guesses at the hidden cards. "
+      + "Small differences are luck, so a move is put first only if it is clearly better than the bot's first idea.",
+  },
+  {
+    key: "probability",
+    title: "Liking",
+    format: ({ probability }) => `${(100 * probability).toFixed(probability < 0.1 ? 1 : 0)}%`,
+    meaning: "Liking is how strongly the bot leans to the move at first sight. It is not your chance to win.",
+  },
+];
+
+const figuresOf = (options) => FIGURES.filter(({ key }) => options.some((option) => option[key] !== null));
+const pickButton = (id, isPicked, onclick, ...label) => make("button", { className: "pick", ariaPressed: isPicked, onclick, dataset: { id } }, ...label);
+
+// `advice.picked` is the move that is marked on the table. A click on another calls `onPick` with it.
+export function drawAdvice(advice, onPick) {
+  const options = advice?.options ?? [];
+  const figures = figuresOf(options);
+  const row = (tag, cells) => make("tr", {}, ...cells.map((cell) => make(tag, {}, cell)));
+  const cells = (option, index) => [
+    pickButton(`option:${index}`, option === advice.picked, () => onPick(option), option.move),
+    ...figures.map(({ key, format }) => (option[key] === null ? "" : format(option))),
+  ];
+  byId("advice-part").hidden = !figures.length;
+  byId("advice").replaceChildren(row("th", ["Best first", ...figures.map(({ title }) => title)]), ...options.map((option, index) => row("td", cells(option, index))));
+  const error = options.some((option) => option.error) ? ["The ± says how much luck is left in comparing a move with that idea."] : [];
+  byId("advice-meaning").textContent = [figures[0]?.meaning, ...error, figures[1]?.meaning].join(" ").trim();
+}
+
+// The hint in one line, since a phone has the list below the table.
+export function adviceLine({ agent, options, picked }) {
+  const isListed = options.includes(picked);
+  const figures = isListed ? figuresOf([picked]).map(({ title, format }) => `${title.toLowerCase()} ${format(picked)}`) : [];
+  const isBest = !isListed || picked === options[0];
+  return `${isBest ? "Hint from" : "Not the choice of"} ${agent}: ${picked.move}${figures.length ? ` (${figures.join(", ")})` : ""}`;
+}
+
+// `review` has the share that is `done`, and then its `mistakes`. A click on one calls `onPick` with it.
+export function drawReview(review, picked, onPick) {
+  byId("review-part").hidden = !review;
+  if (!review) return;
+  const { deal, done, mistakes = [] } = review;
+  const item = (mistake) => {
+    const lines = [make("b", {}, `About ${mistake.cost.toFixed(1)} points`), ` at your move ${mistake.number}`, make("span", {}, `You: ${mistake.played.move}`), make("span", {}, `Better: ${mistake.better.move}`)];
+    return make("li", {}, pickButton(`mistake:${mistake.step}`, mistake === picked, () => onPick(mistake), ...lines));
+  };
+  byId("review-title").textContent = `Review of deal ${deal}`;
+  Object.assign(byId("review-progress"), { value: done, hidden: Boolean(review.mistakes) });
+  byId("review-summary").textContent = !review.mistakes ? "Trying other moves in your place…"
+    : mistakes.length ? "These decisions cost most, on average over all that you could not see. Choose one to see the table as it was."
+      : "No move of yours was clearly worse than another.";
+  byId("mistakes").replaceChildren(...mistakes.map(item));
+}
+
+export function mistakeLines({ played, better, cost, cost_ci: [low, high] }) {
+  return {
+    said: `You chose (red): ${played.move}`,
+    status: `Better (blue): ${better.move}. That gains about ${cost.toFixed(1)} points, likely ${low.toFixed(1)} to ${high.toFixed(1)}.`,
+  };
+}
