@@ -23,13 +23,15 @@ MAX_SENTENCE = 60  # terms; of a longer sentence, only the last clauses can be a
 
 _GLUE = _words("a an the my our your its it of on onto in into at to from with for as and is be card : , (")
 _DECIDING = _words("answer final choose chose pick select choice decision decide decided move action")
-_OPENING = _DECIDING | _words("i we let so therefore thus hence best my the play")
+_CONCLUDING = _words("so therefore thus hence")
+_SUBJECTS = _words("i best answer")
+_OPENING = _DECIDING | _CONCLUDING | _SUBJECTS | _words("we let my the play")
 _FILLER = _OPENING | _words(
     "will shall should must am m going want like would think believe go us me now here this that just simply "
     "ok okay sure please definitely clearly overall option number legal playing make use"
 )
-_CLAUSE_STARTS = _words(": , so therefore thus hence")
-_REASON_STARTS = _words("because since which to as ( , :")
+_HOLDING = _words("hand hold holding keep save")
+_REASON_STARTS = _words("because since instead_of which to and as ( , :")
 _RETRACTIONS = _words("actually instead alternatively maybe perhaps wrong mistake ?")
 _DOUBTS = _RETRACTIONS | _words(
     "or either no not never don't won't can't cannot shouldn't avoid bad worst but however wait otherwise"
@@ -96,11 +98,12 @@ class Reader:
         if start == 0:
             return True
         before, first = sentence[start - 1], sentence[start]
+        lead_in = set(itertools.takewhile(lambda term: term != ",", reversed(sentence[:start])))
         if before == ":":
-            return _DOUBTS.isdisjoint(sentence[max(start - 4, 0) : start])
-        # After a comma, a card alone is part of a list.
-        is_apart = before in _CLAUSE_STARTS or first == "i"
-        return is_apart and first in _OPENING | self._verbs and before not in _DOUBTS | {"if", "when"}
+            return (_DOUBTS | _HOLDING).isdisjoint(sentence[max(start - 4, 0) : start])
+        if before == ",":  # a card alone would be part of a list
+            return first in _OPENING | self._verbs
+        return first in _CONCLUDING or (first in _SUBJECTS and (_DOUBTS | {"if", "when"}).isdisjoint(lead_in))
 
     def _without_reason(self, clause: list[str]) -> list[str]:
         """All of it if it has no strange word, or else what comes before "because" and the like."""
@@ -113,7 +116,7 @@ class Reader:
         stated, reason = clause[: ends[-1]], clause[ends[-1] :]
         # "9H: too risky" and "9H, while KH ..." go on reasoning. "Play 9H, which wins" has decided.
         has_decided = not (_DECIDING | self._verbs | {"play"}).isdisjoint(stated)
-        if reason[0] in ("because", "since"):
+        if reason[0] in ("because", "since", "instead_of"):
             return stated if "or" not in reason and "?" not in reason else []
         is_plain = _DOUBTS.isdisjoint(reason) and self._mentioned(reason) <= (self._actions(stated) or set())
         return stated if has_decided and is_plain else []

@@ -24,7 +24,7 @@ class Recall:
         self._sim, self._players = copy.copy(sim), len(sim.view(0, 0)["totals"])
         self._actions: tuple[int, ...] = ()
         self._texts, self._rows = [""] * self._players, [b""] * self._players
-        self._deal = -1
+        self._deal, self._logged = -1, 0
         self._take_note()
 
     def follow(self, action: int) -> None:

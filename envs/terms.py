@@ -26,15 +26,18 @@ _ONE_WORD = {
     **{"j": "jack", "q": "queen", "k": "king", "jk": "joker", "-as-": "as"},
 }
 _RANK, _SUIT = "|".join(_RANK_LETTER), "|".join(_SUIT_LETTER)
-_AFTER_A_CARD = r"\s*(?:$|[^\w\s]|(?:on|onto|in|into|to|from|for|next|away|and|or|as|because|since)\b)"
+_AFTER_A_CARD = (
+    r"\s*(?:$|[^\w\s]|(?:on|onto|in|into|to|from|for|next|away|and|or|as|because|since|instead_of)\b)"
+)
 
 _MARKUP = [
     (r"~~[^~]*~~", "?"),
     (r"\\boxed|<(?:answer|move|action)>", "\nanswer: "),
     (r"\\(club|diamond|heart|spade)suit", r" \1s "),
-    (r"</?\w+>|```\w*", "\n"),
+    (r"</?[a-z_]{3,}>|```\w*", "\n"),
     (r"\\\w+|[*_`\"“”{}\[\]$|\ufe0e\ufe0f]", " "),
-    (r"['\u2019](?:ll|d like to|m going to|s)\b", ""),
+    (r"['\u2019](?:ll|d|m going to|s)\b", ""),
+    (r"(?m)^[ #>-]*(\d+)\. +(?=\S)", r"\1: "),  # a list's number is no sentence
     (r"\s[-\u2013]\s|\u2014|->|=>|\u2192|=", ": "),
 ]
 _TERMS = [
@@ -43,6 +46,8 @@ _TERMS = [
         lambda m: f" {_RANK_LETTER[m[1]]}{_SUIT_LETTER[m[2]]} ",
     ),
     (rf"([♣♧♦♢♥♡♠♤])({_RANK})\b", lambda m: f" {_RANK_LETTER[m[2]]}{_SUIT_LETTER[m[1]]} "),
+    (r"\b(10|[2-9])[ -]([cdhs])\b", r"\1\2"),
+    (r"\binstead of\b|\brather than\b|, not\b", " instead_of "),
     # Two cards are spelt like common words.
     (rf"\ba\b(?={_AFTER_A_CARD})", "ace"),
     (rf"\bas\b(?!{_AFTER_A_CARD})", "-as-"),
