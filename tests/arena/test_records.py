@@ -92,6 +92,15 @@ def test_arrays_hold_seats_boundaries_the_history_and_the_hidden_cards(game, tmp
     assert found.hidden.any() and records.arrays().hidden is None
 
 
+def test_arrays_hold_the_raw_observation(tmp_path):
+    episode = recorded(tmp_path, "six", deals=1)[1][0]
+    env, found = env_at_start(episode, observation="raw"), episode.arrays(observation="raw")
+    assert found.observations.dtype == np.int8
+    for observation, action in zip(found.observations, episode.actions, strict=True):
+        assert np.array_equal(observation, env.observe(env.agent_selection)["observation"])
+        env.step(action)
+
+
 def test_episodes_of_several_tables_keep_their_order(tmp_path):
     two, three = (recorded(tmp_path, "six", deals=1, players=players)[1] for players in (2, 3))
     records = two[:1] + three[:2] + two[1:]

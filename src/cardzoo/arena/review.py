@@ -132,8 +132,10 @@ def judge_task(task: Task) -> list[Verdict]:
     for row, (decision, (action, better, cost, error)) in enumerate(
         zip(task.decisions, figures, strict=True)
     ):
-        interval, names = around(cost, error, task.budget.worlds), map(games.action_name, (action, better))
-        mistake = Mistake(*decision[:3], turn.view(row), action, better, *names, cost, interval)
+        interval = around(cost, error, task.budget.worlds)
+        where = decision.episode, decision.step, decision.seat, turn.view(row)
+        names = games.action_name(action), games.action_name(better)
+        mistake = Mistake(*where, action, better, *names, cost, interval)
         verdicts.append(Verdict(cost, error, mistake if interval[0] > 0 else None))
     return verdicts
 

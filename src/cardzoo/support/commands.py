@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 def as_command(arguments: Iterable[str | os.PathLike[str]]) -> str:
     """The arguments as one line, quoted for this platform's shell."""
-    words = map(os.fspath, arguments)
+    words = [os.fspath(argument) for argument in arguments]
     return " ".join(map(_for_windows, words)) if sys.platform == "win32" else shlex.join(words)
 
 
