@@ -18,6 +18,7 @@ from cardzoo.table.offers import Json
 from cardzoo.table.sitting import MOVED_ON, Sitting
 
 MAX_REQUEST_BYTES = 10_000
+Seconds = Annotated[float, msgspec.Meta(ge=0, le=60)]
 
 
 class _Start(msgspec.Struct, forbid_unknown_fields=True):
@@ -45,7 +46,12 @@ class _Hint(_Change):
 
 
 class _Next(_Change):
-    patience: Annotated[float, msgspec.Meta(ge=0, le=60)] | None = None
+    patience: Seconds | None = None
+
+
+class _Review(msgspec.Struct, forbid_unknown_fields=True):
+    deal: int
+    patience: Seconds | None = None
 
 
 class _Rescue(_Change):
@@ -214,6 +220,16 @@ def hint(key: str) -> Json:
     if job.is_stopped:
         raise Conflict(MOVED_ON)
     return job.result()
+
+
+@routes.post("/games/<key>/review")
+def review(key: str) -> Json:
+    """If the review outlasts `patience` seconds, the answer says only how much is done."""
+    wish = _body(_Review)
+    with _sitting(key) as sitting:
+        found = sitting.review(wish.deal)
+    found.job.wait(wish.patience)
+    return {"deal": wish.deal} | found.shown()
 
 
 @routes.get("/games/<key>/record")

@@ -70,8 +70,12 @@ class Course:
     def _step(self, action: int) -> None:
         self.games.step(self.games.rows, np.array([action], np.int64))
         self.actions.append(action)
-        if self.games.tables["deals_done"][0] == len(self.deal_starts) and not self.is_over:
+        if self.deals_done == len(self.deal_starts) and not self.is_over:
             self.deal_starts.append(len(self.actions))
+
+    @property
+    def deals_done(self) -> int:
+        return int(self.games.tables["deals_done"][0])
 
     def deal_starts_of(self, actions: Sequence[int]) -> list[int]:
         ahead = copy.deepcopy(self)

@@ -15,14 +15,13 @@ from cardzoo.agents.user import UsersAgent
 from cardzoo.arena.records import Episode
 from cardzoo.envs.engine import Engine
 from cardzoo.support.errors import CardzooError
-from cardzoo.table import coach
+from cardzoo.table.coach import IN_RECORDS, DealReview, hint
 from cardzoo.table.course import Course
 from cardzoo.table.jobs import Job
 from cardzoo.table.offers import Json, Offer, scene_json
 
 T = TypeVar("T")
 
-IN_RECORDS = "human"  # the person's name there
 OVERDUE_SECONDS = 5  # a bot that has thought for so long may be hanging
 MOVED_ON = "The game has moved on since, by an earlier click or in another tab."
 
@@ -50,6 +49,7 @@ class Sitting:
         self._furthest: Engine | None = None  # while wound back: the latest game, with the bots' memory
         self._thought: Job[tuple[Engine, int]] | None = None
         self._hint: Job[Json] | None = None
+        self._reviews: dict[int, DealReview] = {}
         self._bot_failed = False
         self._known_deal_starts = course.deal_starts_of(known)
 
@@ -159,8 +159,18 @@ class Sitting:
         agent.check(course.spec)
         if self._hint:
             self._hint.stop()
-        self._hint = _job_of(name, agent, lambda: coach.hint(course, agent))
+        self._hint = _job_of(name, agent, lambda: hint(course, agent))
         return self._hint
+
+    def review(self, deal: int) -> DealReview:
+        """Starts or finds the review of a finished deal, counted from 1."""
+        course = self._course
+        if deal not in self._reviews:
+            if IN_RECORDS not in self._recorded_names or not 1 <= deal <= course.deals_done:
+                raise CardzooError("only a deal that a person has played to its end can be reviewed")
+            start, end = [*course.deal_starts, len(course.actions)][deal - 1 : deal + 1]
+            self._reviews[deal] = DealReview(self._episode(), course.names, range(start, end))
+        return self._reviews[deal]
 
     def record(self) -> Episode:
         if self.waits_for and not self.stuck_bot():
@@ -168,6 +178,8 @@ class Sitting:
         return self._episode()
 
     def close(self) -> None:
+        for review in self._reviews.values():
+            review.stop()
         self._changed()
 
     def shown(self) -> Json:
@@ -187,6 +199,9 @@ class Sitting:
             "moves": offer.moves() if offer else [],
             "reasons": offer.reasons() if offer else {},
             "may_take_back": bool(self._before_own_moves),
+            "to_review": course.deals_done
+            if course.finished_deal and IN_RECORDS in self._recorded_names
+            else None,
             "log": list(course.log),
             "scene": scene_json(course.scene(reveal=course.is_over)),
         }

@@ -51,11 +51,13 @@ export function drawReview(review, picked, onPick) {
   if (!review) return;
   const { deal, done, mistakes = [] } = review;
   const item = (mistake) => {
-    const lines = [make("b", {}, `About ${mistake.cost.toFixed(1)} points`), ` at your move ${mistake.number}`, make("span", {}, `You: ${mistake.played.move}`), make("span", {}, `Better: ${mistake.better.move}`)];
+    const lines = [make("b", {}, `About ${mistake.cost.toFixed(1)} points`), make("span", {}, `You: ${mistake.played.move}`), make("span", {}, `Better: ${mistake.better.move}`)];
     return make("li", {}, pickButton(`mistake:${mistake.step}`, mistake === picked, () => onPick(mistake), ...lines));
   };
   byId("review-title").textContent = `Review of deal ${deal}`;
-  Object.assign(byId("review-progress"), { value: done, hidden: Boolean(review.mistakes) });
+  byId("review-progress").hidden = Boolean(review.mistakes);
+  if (done) byId("review-progress").value = done;
+  else byId("review-progress").removeAttribute("value");
   byId("review-summary").textContent = !review.mistakes ? "Trying other moves in your place…"
     : mistakes.length ? "These decisions cost most, on average over all that you could not see. Choose one to see the table as it was."
       : "No move of yours was clearly worse than another.";

@@ -1,0 +1,74 @@
+"""The review of a person's deal at the table."""
+
+import threading
+
+from playwright.sync_api import expect
+from table.browsing import deal, play_to_the_end
+from table.visits import client_of, played, start, until
+
+from cardzoo.arena.records import read_line
+from cardzoo.arena.review import review
+from cardzoo.table import coach
+
+
+def review_of(client, state, number, **details):
+    return client.post(f"/api/games/{state['key']}/review", json={"deal": number, **details})
+
+
+def test_each_deal_of_a_match_is_reviewed_with_the_tables_that_the_person_saw():
+    client, states, reviews = client_of(), {}, []
+    for state in played(client, start(client, options={"match": True, "target": 40}).json):
+        states[state["step"]] = state
+        if state["to_review"]:
+            assert review_of(client, state, state["to_review"] + 1).status_code == 400
+            reviews.append(review_of(client, state, state["to_review"]).json["mistakes"])
+    record = client.get(f"/api/games/{state['key']}/record").data
+    starts = [*state["deal_starts"], state["step"]]
+    assert len(reviews) == len(starts) - 1 > 1
+    for shown, first, end in zip(reviews, starts, starts[1:], strict=False):
+        mistakes = review(read_line(record), "human", steps=range(first, end)).mistakes[:5]
+        assert (
+            [(each["step"], each["cost"]) for each in shown]
+            == [(each.step, each.cost) for each in mistakes]
+            != []
+        )
+        for each, mistake in zip(shown, mistakes, strict=True):
+            then = states[mistake.step]
+            words = {move["action"]: move["move"] for move in then["moves"]}
+            assert each["scene"] == then["scene"]
+            assert (each["played"]["move"], each["better"]["move"]) == (
+                words[mistake.action],
+                words[mistake.better],
+            )
+
+    replayed = until(client, client.post("/api/records", data=record).json, "deal")
+    assert [each["cost"] for each in review_of(client, replayed, 1).json["mistakes"]] == [
+        each["cost"] for each in reviews[0]
+    ]
+    watched = until(client, start(client, player="greedy").json, None)
+    assert (watched["to_review"], review_of(client, watched, 1).status_code) == (None, 400)
+
+
+def test_the_game_goes_on_during_a_review_and_a_click_shows_a_mistake(page, monkeypatch):
+    may_end = threading.Event()
+
+    def slow_review(*arguments, progress, **options):
+        progress(1, 4)
+        may_end.wait()
+        return review(*arguments, progress=progress, **options)
+
+    monkeypatch.setattr(coach, "review", slow_review)
+    deal(page, "six", target="200")
+    play_to_the_end(page)
+    page.click("#review")
+    expect(page.locator("#review")).to_have_text("Reviewing… 25%")
+    page.click("#deal")
+    page.wait_for_selector("[data-key]")
+    table = page.inner_html("#table")
+    may_end.set()
+    page.locator("#mistakes button").first.click()
+    expect(page.locator("#title")).to_have_text("Six · deal 1")
+    expect(page.locator("#status")).to_contain_text("That gains about")
+    expect(page.locator(".mistaken, .hinted")).to_have_count(2)
+    page.click("#return")
+    assert page.inner_html("#table") == table
