@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from cardzoo.agents.base import Agent
-from cardzoo.agents.weights import SCALE, Weights, weights_file
+from cardzoo.agents.layers import Layers
+from cardzoo.agents.weights import Weights, weights_file
 from cardzoo.envs.core.chance import MAX_KEY
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
@@ -14,9 +15,11 @@ from cardzoo.envs.engine import Engine
 from cardzoo.envs.threads import one_numpy_thread
 from cardzoo.support.errors import CardzooError
 
-# Rounding depends on the other games in the batch, and must not decide a move. Scores this close in float32
+# Rounding depends on the other games in the batch, and must not decide a move. Logits this close in float32
 # are worked out again in float64, where the first of the tied actions is played.
 CLOSE, TIED = 1e-3, 1e-11
+# So many games pass through the layers at once: few enough for the cache, and enough to hide Python's time.
+CHUNK = 512
 
 
 class NetworkAgent(Agent):
@@ -28,6 +31,7 @@ class NetworkAgent(Agent):
         super().__init__(name, seed)
         self.weights, self._sample = weights, sample
         self.independent = not sample
+        self._layers: dict[type, Layers] = {}
 
     @classmethod
     def load(cls, path: str | Path, sample: bool = False, seed: int | None = None) -> "NetworkAgent":
@@ -44,76 +48,75 @@ class NetworkAgent(Agent):
         self.weights.check_table(self.name, spec)
 
     def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
-        tables = games.tables
-        counts = tables["num_legal"][rows]
+        num_legal = games.tables["num_legal"][rows]
         places = np.zeros(len(rows), np.int64)
-        if len(open_ := np.flatnonzero(counts > 1)):
+        if len(open_ := np.flatnonzero(num_legal > 1)):
             with one_numpy_thread():
                 if self._sample:
-                    places[open_] = draw(self.scores(games, rows[open_]), noise[open_] / MAX_KEY)
+                    logits = padded(self._logits(games, rows[open_], np.float32), num_legal[open_])
+                    places[open_] = draw(logits, noise[open_] / MAX_KEY)
                 else:
-                    places[open_] = self._best_places(games, rows[open_])
-        actions: Array = tables["legal"][rows, places].astype(np.int64)
+                    places[open_] = self._best_places(games, rows[open_], num_legal[open_])
+        actions: Array = games.tables["legal"][rows, places].astype(np.int64)
         return actions
 
-    def _best_places(self, games: Engine, rows: Array) -> Array:
-        scores = self.scores(games, rows)
-        places: Array = scores.argmax(axis=1)
-        if len(close := np.flatnonzero(_near_the_best(scores, CLOSE).sum(axis=1) > 1)):
-            places[close] = _near_the_best(self.scores(games, rows[close], np.float64), TIED).argmax(axis=1)
-        return places
-
     def distribution(self, games: Engine, rows: Array, noise: Array) -> Array:
-        scores = self.scores(games, rows, np.float64)
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        present = np.arange(scores.shape[1]) < games.tables["num_legal"][rows, None]
+        num_legal = games.tables["num_legal"][rows]
+        with one_numpy_thread():
+            logits = padded(self._logits(games, rows, np.float64), num_legal)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         probabilities = np.zeros((len(rows), games.spec.game.rules.NUM_ACTIONS))
-        probabilities[games.masks(rows).view(np.bool_)] = (odds / odds.sum(axis=1, keepdims=True))[present]
+        probabilities[games.masks(rows).view(np.bool_)] = (odds / odds.sum(axis=1, keepdims=True))[
+            logits > -np.inf
+        ]
         return probabilities
 
-    def scores(self, games: Engine, rows: Array, dtype: type = np.float32) -> Array:
-        """The logits of each game's legal actions, in ascending order of actions and padded with -inf."""
-        observations, masks = games.observe(rows, games.movers(rows), self.weights.header.observation)
-        counts = games.tables["num_legal"][rows]
+    def _best_places(self, games: Engine, rows: Array, num_legal: Array) -> Array:
+        places, rivals = _first_near_the_best(self._logits(games, rows, np.float32), num_legal, CLOSE)
+        if len(close := np.flatnonzero(rivals > 1)):
+            exact = self._logits(games, rows[close], np.float64)
+            places[close], _ = _first_near_the_best(exact, num_legal[close], TIED)
+        return places
+
+    def _logits(self, games: Engine, rows: Array, dtype: type) -> Array:
+        """One for each legal action, game by game and in ascending order of actions."""
         try:
-            situation: Array = observations.astype(dtype, copy=False)
-            if SCALE in self.weights.tensors:
-                situation *= self.weights.tensors[SCALE]
-            for weight, bias in self.weights.layers("trunk"):
-                situation = self._activate(situation @ weight.T + bias)
-            if self.weights.layers("scorer"):
-                return padded(self._score_features(situation, games.action_features(rows), counts), counts)
-            ((weight, bias),) = self.weights.layers("actions")
-            return padded((situation @ weight.T + bias)[masks.view(np.bool_)], counts)
+            if dtype not in self._layers:
+                self._layers[dtype] = Layers(self.weights, dtype)
+            chunks = (rows[start : start + CHUNK] for start in range(0, len(rows), CHUNK))
+            logits = np.concatenate([self._forward(self._layers[dtype], games, chunk) for chunk in chunks])
         except (ValueError, KeyError, IndexError):
             raise CardzooError(f"{self.name} is damaged: its layers do not fit {games.spec}") from None
+        if not np.isfinite(logits).all():
+            raise CardzooError(f"{self.name} has diverged: its logits are not finite")
+        return logits
 
-    def _score_features(self, situation: Array, features: Array, counts: Array) -> Array:
-        ((weight, bias),) = self.weights.layers("context")
-        (first, first_bias), *others = self.weights.layers("scorer")
-        hidden: Array = features.astype(situation.dtype, copy=False) @ first.T
-        hidden += np.repeat(situation @ weight.T + (bias + first_bias), counts, axis=0)
-        for weight, bias in others:
-            hidden = self._activate(hidden) @ weight.T + bias
-        return hidden[:, 0]
+    def _forward(self, layers: Layers, games: Engine, rows: Array) -> Array:
+        observations, masks = games.observe(rows, games.movers(rows), self.weights.header.observation)
+        if not layers.reads_features:
+            return layers.logits(observations, masks)
+        return layers.feature_logits(
+            observations, games.action_features(rows), games.tables["num_legal"][rows]
+        )
 
-    def _activate(self, values: Array) -> Array:
-        relu = self.weights.header.activation == "relu"
-        activated: Array = np.maximum(values, 0, out=values) if relu else np.tanh(values, out=values)
-        return activated
-
-
-def _near_the_best(scores: Array, gap: float) -> Array:
-    near: Array = scores >= scores.max(axis=1, keepdims=True) - gap
-    return near
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_layers": {}}
 
 
-def padded(scores: Array, counts: Array) -> Array:
-    """Scores that are listed game by game, as a row for each game."""
-    present = np.arange(counts.max()) < counts[:, None]
-    table = np.full(present.shape, -np.inf, scores.dtype)
-    table[present] = scores
-    return table
+def _first_near_the_best(logits: Array, num_legal: Array, gap: float) -> tuple[Array, Array]:
+    """For each game, the first place whose logit is within `gap` of its best, and how many such there are."""
+    starts = num_legal.cumsum() - num_legal
+    is_near = logits >= np.repeat(np.maximum.reduceat(logits, starts) - gap, num_legal)
+    counts = np.add.reduceat(is_near, starts, dtype=np.int64)
+    return np.flatnonzero(is_near)[counts.cumsum() - counts] - starts, counts
+
+
+def padded(logits: Array, num_legal: Array) -> Array:
+    """Logits that are listed game by game, as a row for each game."""
+    present = np.arange(num_legal.max()) < num_legal[:, None]
+    rows = np.full(present.shape, -np.inf, logits.dtype)
+    rows[present] = logits
+    return rows
 
 
 def draw(logits: Array, uniform: Array) -> Array:

@@ -6,49 +6,68 @@ Finished runs in the folder are kept, so it can be stopped and started again.
 from pathlib import Path
 
 import click
-from matplotlib.figure import Figure
 
 import cardzoo
 from cardzoo.arena.duel import duel
+from cardzoo.arena.pictures import format_of, picture
 from cardzoo.arena.report import points_text
 from cardzoo.envs.core.spec import Spec
 from cardzoo.registry import find_game
+from cardzoo.support.files import write_whole
 
-ALGORITHMS = ("maskable-ppo", "selfplay")
+RUNS = {
+    "maskable-ppo": ("maskable-ppo", "features"),
+    "selfplay": ("selfplay", "features"),
+    "selfplay-raw": ("selfplay", "raw"),
+}
+OPPONENTS = ("random", "greedy", "heuristic")
 DEALS = 5000
 
 
 @click.command(help=__doc__)
 @click.argument("folder", type=Path)
+@click.option("--game", "games", type=click.Choice(cardzoo.GAMES), multiple=True, default=cardzoo.GAMES)
+@click.option("--config", "configs", type=click.Choice(RUNS), multiple=True, default=list(RUNS))
 @click.option("--seed", default=0, help="The runs' seed.")
+@click.option("--steps", type=int, help="A budget in place of the configs' minutes.")
 @click.option("--chart", type=Path, help="Where to draw the curves.")
-def main(folder: Path, seed: int, chart: Path | None) -> None:
-    figure = Figure(figsize=(9, 6), layout="constrained")
-    print("| Game | Algorithm | Minutes | Decisions | Against `random` | Wins | Against `heuristic` |")
-    print("|" + " --- |" * 7)
-    for game, axes in zip(cardzoo.GAMES, figure.subplots(2, 2).flat, strict=True):
+def main(folder, games, configs, seed, steps, chart):
+    header = [
+        "Game",
+        "Algorithm",
+        "Observation",
+        "Minutes",
+        "Decisions",
+        *(f"Over `{each}`" for each in OPPONENTS),
+    ]
+    print(f"| {' | '.join(header)} |\n|" + " --- |" * len(header))
+    runs = {game: {} for game in games}
+    for game in games:
         spec = Spec.of(find_game(game), {})
-        for algo, colour in zip(ALGORITHMS, ("darkorange", "seagreen"), strict=True):
-            out = folder / f"{game}-{algo}-{seed}"
-            run = cardzoo.train(game, algo=algo, seed=seed, out=out, resume=out.exists(), progress=False)
-            weak, strong = (
-                duel(spec, run.agent(), cardzoo.make_agent(name), DEALS, 0)
-                for name in ("random", "heuristic")
+        for name in configs:
+            (algo, observation), out = RUNS[name], folder / f"{game}-{name}-{seed}"
+            settings = {"algo": algo, "observation": observation, "seed": seed, "steps": steps}
+            run = runs[game][name] = cardzoo.train(
+                game, out=out, resume=out.exists(), progress=False, **settings
             )
-            print(
-                f"| {game} | {algo} | {run.seconds / 60:.0f} | {run.steps / 1e6:.1f}M "
-                f"| {points_text(weak)} | {weak.win_rate:.1%} | {points_text(strong)} |",
-                flush=True,
+            scores = (duel(spec, run.agent(), cardzoo.make_agent(each), DEALS, 0) for each in OPPONENTS)
+            row = [game, algo, observation, f"{run.seconds / 60:.0f}", f"{run.steps / 1e6:.1f}M"]
+            print(f"| {' | '.join([*row, *map(points_text, scores)])} |", flush=True)
+    if chart is not None:
+        write_whole(chart, picture(lambda figure: draw(figure, runs), (9, 6), format_of(chart)))
+
+
+def draw(figure, runs):
+    for place, (game, its_runs) in enumerate(runs.items(), 1):
+        axes = figure.add_subplot(2, 2, place)
+        for name, run in its_runs.items():
+            minutes, points = zip(
+                *((row["seconds"] / 60, row["points"]) for row in run.metrics[1:]), strict=True
             )
-            curve = [(row["seconds"] / 60, row["points"]) for row in run.metrics[1:]]
-            axes.plot(
-                *zip(*curve, strict=True), color=colour, label=f"{algo} against {run.config['opponent']}"
-            )
+            axes.plot(minutes, points, label=f"{name} against {run.config['opponent']}")
         axes.axhline(0, color="grey", linewidth=0.8)
         axes.set(title=game, xlabel="minutes on one core", ylabel="margin over its opponent (points)")
         axes.legend()
-    if chart is not None:
-        figure.savefig(chart, dpi=90)
 
 
 if __name__ == "__main__":
