@@ -14,22 +14,26 @@ import cardzoo
 Contestant = Callable[[], int]
 
 BATCH = 1024
+WARM_UP_STEPS = 200
 
 
-def batch(game: str, num_envs: int = BATCH, threads: int = 1) -> Contestant:
-    games = cardzoo.make_batch(game, num_envs, seed=0, threads=threads)
+def batch(game: str, num_envs: int = BATCH, threads: int = 1, observation: str = "features") -> Contestant:
+    games = cardzoo.make_batch(game, num_envs, seed=0, threads=threads, observation=observation)
     agent = cardzoo.make_agent("random", seed=0)
 
     def play() -> int:
         games.step(agent.act_batch(games))
         return num_envs
 
+    # All games start together, and their openings would be quicker than the usual mix of moves.
+    for _ in range(WARM_UP_STEPS):
+        play()
     return play
 
 
-def filling(game: str) -> Contestant:
+def filling(game: str, observation: str) -> Contestant:
     """The limit: new arrays of a batch's sizes, merely filled."""
-    games = cardzoo.make_batch(game, BATCH, seed=0)
+    games = cardzoo.make_batch(game, BATCH, seed=0, observation=observation)
     arrays = [games.observations, games.action_masks]
 
     def play() -> int:

@@ -3,6 +3,8 @@
 import copy
 import tracemalloc
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from typing import Any
 
 import click
@@ -23,24 +25,31 @@ def main() -> None:
 
 
 @main.command(
-    help="Two threads against one, and the time and memory for one game in small and large batches."
+    help="Two threads against one, the time for one game in large and small batches, and its memory."
 )
-def batches() -> None:
-    print(
-        "| Game | 2 threads / 1 | Time, large / small | Memory, large / small | Bytes a game |\n|"
-        + " --- |" * 5
-    )
-    for game in cardzoo.GAMES:
+@click.option("--repeats", default=25, type=click.IntRange(1))
+def batches(repeats: int) -> None:
+    columns = ["2 threads / 1", "2 batches / 1", "Time, large / small", "Bytes a game"]
+    print(f"| Batch | {' | '.join(columns)} |\n|" + " --- |" * 5)
+    for game, observation in product(cardzoo.GAMES, ("raw", "features")):
         cases = {"small": (SMALL, 1), "large": (LARGE, 1), "one": (THREADED, 1), "two": (THREADED, 2)}
-        rates = median_rates({name: contestants.batch(game, *case) for name, case in cases.items()}, 25, 0.08)
-        small, large = (peak_bytes(game, size) / size for size in (SMALL, LARGE))
-        ratios = rates["two"] / rates["one"], rates["small"] / rates["large"], large / small
-        print(f"| {game} | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} | {large:,.0f} |")
+        plays = {name: contestants.batch(game, *case, observation) for name, case in cases.items()}
+        plays["apart"] = side_by_side([contestants.batch(game, THREADED, 1, observation) for _ in range(2)])
+        rates = median_rates(plays, repeats, 0.08)
+        ratios = rates["two"] / rates["one"], rates["apart"] / rates["one"], rates["small"] / rates["large"]
+        figures = [*(f"{ratio:.2f}" for ratio in ratios), f"{peak_bytes(game, observation) / THREADED:,.0f}"]
+        print(f"| {game} {observation} | {' | '.join(figures)} |")
 
 
-def peak_bytes(game: str, num_envs: int) -> int:
+def side_by_side(plays: list[contestants.Contestant]) -> contestants.Contestant:
+    """The limit for threads: separate batches that seldom wait for each other."""
+    pool = ThreadPoolExecutor(len(plays))
+    return lambda: sum(pool.map(lambda play: sum(play() for _ in range(20)), plays))
+
+
+def peak_bytes(game: str, observation: str) -> int:
     tracemalloc.start()
-    play = contestants.batch(game, num_envs)
+    play = contestants.batch(game, THREADED, 1, observation)
     play()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

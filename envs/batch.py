@@ -10,8 +10,10 @@ from cardzoo.envs.core import kernels
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
+from cardzoo.envs.fresh import FreshArrays
 from cardzoo.envs.history import WHOLE_DEAL
 from cardzoo.envs.simulator import Simulator
+from cardzoo.envs.threads import in_threads
 
 
 class Batch(common.GameEnv):
@@ -32,6 +34,9 @@ class Batch(common.GameEnv):
         self._games = Engine(spec, num_envs, seed, threads, history)
         self.num_envs, self.players = len(self._games.rows), spec.players
         self.num_actions = spec.game.rules.NUM_ACTIONS
+        layout = spec.observation_layout
+        self._fresh_observations = FreshArrays((self.num_envs, layout.size), layout.dtype)
+        self._fresh_masks = FreshArrays((self.num_envs, self.num_actions), np.int8)
         self.reset()
 
     def reset(self, seed: int | None = None) -> None:
@@ -54,21 +59,11 @@ class Batch(common.GameEnv):
         rewards = np.zeros((self.num_envs, self.players), np.float32)
         totals = np.zeros((self.num_envs, self.players), np.int32)
         done, seats = np.zeros(self.num_envs, np.bool_), np.empty(self.num_envs, np.int64)
-        observed, masks = games.empty_observations(self.num_envs)
+        observed, masks = self._fresh_observations.empty(), self._fresh_masks.empty()
         loop = kernels.step_and_restart(game.rules, game.history, game.observer(games.spec.observation))
-        games.run(
-            loop,
-            (games.logs, games.key),
-            games.rows,
-            checked,
-            games.episodes,
-            rewards,
-            done,
-            totals,
-            seats,
-            observed,
-            masks,
-        )
+        results = (rewards, done, totals, seats, observed, masks)
+        by_game = (games.states, games.logs, checked, games.episodes, *results)
+        in_threads(games.threads, loop, (games.key, self.num_envs), by_game)
         games.memories.forget(done)
         if games.history_kept == WHOLE_DEAL:
             games.make_room()

@@ -25,6 +25,8 @@ def in_threads(
     Each thread begins with its own share, which is still in its core's cache, and then helps with the others.
     So nobody waits long for a thread that wakes late or runs slowly.
     """
+    if threads == 1:
+        return [loop(*shared, *by_row)]
     count = len(by_row[0])
     shares = [_pieces(count * part // threads, count * (part + 1) // threads) for part in range(threads)]
 

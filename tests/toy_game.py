@@ -9,10 +9,10 @@ from msgspec import Meta
 
 from cardzoo.envs.core.cards import CARD_NAMES, NO_CARD, RANKS
 from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.features import feature
+from cardzoo.envs.core.features import count, feature
 from cardzoo.envs.core.game import Game, Match
 from cardzoo.envs.core.positions import CommonKeys, Pack, Pile, card_names, require, require_length
-from cardzoo.envs.core.records import Record, as_record, field, scratch
+from cardzoo.envs.core.records import Record, field, scratch
 from cardzoo.envs.core.table import NOBODY, Table, allow, end_deal, seat_after, shuffle
 
 NUM_ACTIONS = RANKS
@@ -96,22 +96,22 @@ class Unseen(Record):
 
 @compiled
 def resample(state, seat):
-    unseen, count, in_hand = scratch(Unseen).cards, 0, 0
+    unseen, size, in_hand = scratch(Unseen).cards, 0, 0
     for card in range(RANKS):
         if state.places[card] != seat and state.places[card] != PLAYED:
-            unseen[count] = card
-            count += 1
+            unseen[size] = card
+            size += 1
             in_hand += state.places[card] != STOCK
-    shuffle(state.table, unseen, 0, count)
-    for index in range(count):
+    shuffle(state.table, unseen, 0, size)
+    for index in range(size):
         state.places[unseen[index]] = 1 - seat if index < in_hand else STOCK
 
 
 class Observation(Record):
-    hand = feature("the cards in hand", RANKS)
-    played = feature("the cards played", RANKS)
-    led = feature("the card led", RANKS)
-    tricks = feature("own and other tricks", 2, high=TRICKS)
+    hand = count("the cards in hand", RANKS)
+    played = count("the cards played", RANKS)
+    led = count("the card led", RANKS)
+    tricks = count("own and other tricks", 2, high=TRICKS)
 
 
 class Hidden(Record):
@@ -131,16 +131,6 @@ def observe(state, seat, out):
 def reveal(state, seat, out):
     for card in range(RANKS):
         out.other_hand[card] = state.places[card] == 1 - seat
-
-
-class ActionFeatures(Record):
-    takes = feature("takes the trick")
-
-
-@compiled
-def describe_actions(state, rows):
-    for index in range(state.table.num_legal):
-        as_record(ActionFeatures, rows[index]).takes = NO_CARD < state.led < state.table.legal[index]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -189,4 +179,4 @@ def heuristic(state, noise):
 
 
 _this = sys.modules[__name__]
-GAME = Game("highest_card", _this, _this, _this, _this, heuristics=_this)
+GAME = Game("highest_card", _this, _this, None, _this, heuristics=_this)

@@ -11,7 +11,7 @@ import numpy as np
 from cardzoo.envs.core.chance import below, mix
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.game import Observer, Rules
-from cardzoo.envs.core.records import Array, Record, as_record, field, scratch
+from cardzoo.envs.core.records import Array, Record, as_record, clear_record, field, scratch
 from cardzoo.envs.core.table import DENSE, MAX_PLAYERS, NOBODY, WIN, Table, same_side, seat_after
 
 # The streams under an env's key.
@@ -141,17 +141,23 @@ def bots_noise(table: Table) -> int:
 
 @compiled
 def write_observation(observer: Observer, state: Any, seat: int, row: Array, mask: Array) -> None:
-    for index in range(len(row)):
-        row[index] = 0
-    observer.observe(state, seat, as_record(observer.Observation, row))
-    write_mask(state.table, seat, mask)
+    write_row(observer, state, seat, row)
+    write_mask(state.table, seat, len(mask), mask)
 
 
 @compiled
-def write_mask(table: Table, seat: int, mask: Array) -> None:
+def write_row(observer: Observer, state: Any, seat: int, row: Array) -> None:
+    out = as_record(observer.Observation, row)
+    clear_record(out)
+    observer.observe(state, seat, out)
+
+
+@compiled
+def write_mask(table: Table, seat: int, num_actions: int, mask: Array) -> None:
+    """A constant `num_actions` saves a call of `memset`."""
     over = table.to_play == NOBODY
-    for action in range(len(mask)):
+    for action in range(num_actions):
         mask[action] = over
     if seat == table.to_play:
         for index in range(table.num_legal):
-            mask[table.legal[index]] = 1
+            mask[np.uint16(table.legal[index])] = 1

@@ -87,10 +87,10 @@ def observe_alone(rules: Rules, observer: Observer) -> Callable[..., None]:
 @kernel
 def step_and_restart(rules: Rules, history: History, observer: Observer) -> Callable[..., None]:
     def loop(
+        key: int,
+        slots: int,
         states: Array,
         logs: Array,
-        key: int,
-        rows: Array,
         actions: Array,
         episodes: Array,
         rewards: Array,
@@ -100,11 +100,11 @@ def step_and_restart(rules: Rules, history: History, observer: Observer) -> Call
         observed: Array,
         masks: Array,
     ) -> None:
-        """The whole of a batch's step in one pass over the games."""
-        for index in range(len(rows)):
-            state, log = states[rows[index]], logs[rows[index]]
+        """The whole of a batch's step in one pass, over some of its `slots`."""
+        for index in range(len(states)):
+            state, log = states[index], logs[index]
             table = state.table
-            upcoming = states[rows[min(index + 1, len(rows) - 1)]]
+            upcoming = states[min(index + 1, len(states) - 1)]
             prefetch(upcoming, 0)
             if logged.play(rules, history, state, actions[index], log):
                 for seat in range(table.players):
@@ -114,12 +114,13 @@ def step_and_restart(rules: Rules, history: History, observer: Observer) -> Call
                 done[index] = True
                 for seat in range(table.players):
                     totals[index, seat] = table.totals[seat]
-                episodes[index] += len(states)
+                episodes[index] += slots
                 flow.start_episode(rules, state, key, episodes[index])
                 logged.log_deal(history, state, log)
             seats[index] = table.to_play
             prefetch(upcoming, 1)
-            flow.write_observation(observer, state, table.to_play, observed[index], masks[index])
+            flow.write_row(observer, state, table.to_play, observed[index])
+            flow.write_mask(table, table.to_play, rules.NUM_ACTIONS, masks[index])
 
     return loop
 
@@ -139,7 +140,7 @@ def masks(rules: Rules) -> Callable[..., None]:
     def loop(states: Array, rows: Array, out: Array) -> None:
         for index in range(len(rows)):
             table = states[rows[index]].table
-            flow.write_mask(table, table.to_play, out[index])
+            flow.write_mask(table, table.to_play, rules.NUM_ACTIONS, out[index])
 
     return loop
 

@@ -53,12 +53,15 @@ if TYPE_CHECKING or not JIT_ENABLED:
         return cast(R, np.zeros(1, cls.dtype)[0])
 
     def as_record(cls: type[R], row: Array) -> R:
-        """A contiguous float32 row, seen as a record of features."""
+        """A contiguous row, seen as a record of features."""
         return cast(R, row.view(cls.dtype)[0])
 
     def copy_record(target: R, source: R) -> None:
         for name in source.dtype.names or ():
             cast(Any, target)[name] = cast(Any, source)[name]
+
+    def clear_record(record: R) -> None:
+        copy_record(record, np.zeros(1, record.dtype)[0])
 
     def prefetch(record: Record, part: int) -> None:
         """Starts loading part 0, 1 and so on of a record. More than a part at once would stall the core."""
@@ -98,6 +101,18 @@ else:
             return context.get_dummy_value()
 
         return (types.none(target, source), emit) if target == source else None
+
+    @intrinsic
+    def clear_record(typing_context, record):
+        def emit(context, builder, signature, arguments):
+            memory = builder.bitcast(arguments[0], cgutils.voidptr_t)
+            for offset in range(0, record.size, _CACHE_LINE):
+                zeros = ir.VectorType(ir.IntType(8), min(record.size - offset, _CACHE_LINE))(None)
+                start = builder.gep(memory, [cgutils.intp_t(offset)])
+                builder.store(zeros, builder.bitcast(start, zeros.type.as_pointer()), align=1)
+            return context.get_dummy_value()
+
+        return types.none(record), emit
 
     @intrinsic(prefer_literal=True)
     def prefetch(typing_context, record, part):

@@ -2,13 +2,16 @@
 
 import numpy as np
 
+from cardzoo.envs.core.bits import bit, lowest_bit
 from cardzoo.envs.core.chance import advanced, below, scramble
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.records import Array, Record, field
+from cardzoo.envs.core.vectors import matches
 
 MAX_PLAYERS = 5
 MAX_LEGAL = 128
 NOBODY = -1
+_AT_ONCE = 16  # of the legal actions, are compared with one
 
 REWARDS = ("score", "dense", "win")
 SCORE, DENSE, WIN = range(3)
@@ -24,7 +27,6 @@ class Table(Record):
     # Which agent holds each seat, when bots play inside an env or the arena.
     owners: Array = field(np.int8, MAX_PLAYERS)
 
-    to_play: int = field()
     dealer: int = field()
     deals_done: int = field()
     deals_cut_short: int = field()
@@ -41,6 +43,8 @@ class Table(Record):
     totals: Array = field(np.int32, MAX_PLAYERS)
     rewards: Array = field(np.float64, MAX_PLAYERS)  # paid, and not yet collected by the env
 
+    # Together, so that choosing or checking a move reads one line of memory.
+    to_play: int = field()
     num_legal: int = field()
     legal: Array = field(np.int16, MAX_LEGAL)  # ascending
 
@@ -69,11 +73,24 @@ def allow(table: Table, action: int) -> None:
 
 
 @compiled
+def allow_each(table: Table, first: int, members: int) -> None:
+    """Adds the action `first + i` for each bit i. They must be higher than all that were added before."""
+    count = table.num_legal
+    while members:
+        table.legal[count] = first + lowest_bit(members)
+        count += 1
+        members &= members - 1
+    table.num_legal = count
+
+
+@compiled
 def is_legal(table: Table, action: int) -> bool:
-    found = False
-    for index in range(table.num_legal):
-        found |= table.legal[index] == action
-    return found
+    found = start = 0
+    while start < table.num_legal:
+        listed = bit(min(table.num_legal - start, _AT_ONCE)) - 1
+        found |= matches(table.legal, start, _AT_ONCE, action) & listed
+        start += _AT_ONCE
+    return (found != 0) & (0 <= action < 1 << 15)
 
 
 @compiled

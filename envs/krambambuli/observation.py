@@ -1,11 +1,12 @@
 """What a seat sees in Krambambuli, and what is hidden. Of a field's two parts, the observer's is first."""
 
-from cardzoo.envs.core.bits import bit, has_bit, lowest_bit, unpack
+from cardzoo.envs.core.bits import bit, has_bit, lowest_bit
 from cardzoo.envs.core.cards import NO_CARD, PACK, SUITS
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import count, feature
 from cardzoo.envs.core.planes import DIGITS, mark_seat, write_digits, write_totals
 from cardzoo.envs.core.records import Array, Record
+from cardzoo.envs.core.vectors import unpack
 from cardzoo.envs.krambambuli.rows import COPIES, LEFT, LONGEST_ROW, RIGHT, SUIT, end_card, is_rank_row
 from cardzoo.envs.krambambuli.rules import MAX_MARGIN, points_of
 from cardzoo.envs.krambambuli.state import CARDS, PHASES, PLAYERS, ROW_SLOTS, State, copies_in_hand
@@ -85,15 +86,18 @@ def observe_rows(state: State, seat: int, out: Observation) -> int:
     for index in range(state.row_count):
         row = state.rows[index]
         place, length = seat ^ int(row.owner), int(row.length)
-        for side in range(LEFT if length > 1 else RIGHT, RIGHT + 1):
-            card = end_card(row, side)
-            end = card + PACK * int(has_bit(ends_seen, card))
-            ends_seen |= bit(card)
-            out.ends[place, end], out.rank_ends[end] = length, is_rank_row(row)
+        left, right = end_card(row, LEFT), end_card(row, RIGHT)
+        left_end = left + PACK * int(has_bit(ends_seen, left))
+        ends_seen |= bit(left) * (length > 1)  # a single card is one end
+        right_end = right + PACK * int(has_bit(ends_seen, right))
+        ends_seen |= bit(right)
+        out.ends[place, left_end] = out.ends[place, right_end] = length
+        out.rank_ends[left_end] = out.rank_ends[right_end] = is_rank_row(row)
         out.row_starts[listed] = 1 - 2 * place
         for depth in range(length):
-            out.in_rows[place, row.cards[depth]] += 1
-            out.row_cards[listed + depth] = row.cards[depth] + 1
+            card = row.cards[depth]
+            out.in_rows[place, card] += 1
+            out.row_cards[listed + depth] = card + 1
         listed += length
     return listed
 

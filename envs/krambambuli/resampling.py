@@ -7,7 +7,7 @@ from cardzoo.envs.core.cards import PACK
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.records import Array, Record, field, scratch
 from cardzoo.envs.core.table import shuffle
-from cardzoo.envs.krambambuli.building import HAND, can_complete, is_ready, may_take
+from cardzoo.envs.krambambuli.building import Supply, find_supply, is_ready, may_take, usable_hand_cards
 from cardzoo.envs.krambambuli.rows import COPIES, LEFT, RIGHT
 from cardzoo.envs.krambambuli.state import (
     CARDS,
@@ -79,10 +79,10 @@ def can_go_on(state: State) -> bool:
         return bool(hand & fitting_cards(state))
     if state.new_row.length == 0 or is_ready(state):
         return True
-    for card in range(PACK):
-        if has_bit(hand & state.new_row.fits, card) and can_complete(state, card, HAND):
-            return True
-    for index in range(state.row_count):
-        if may_take(state, index, LEFT) or may_take(state, index, RIGHT):
-            return True
-    return False
+    supply = scratch(Supply)
+    find_supply(state, supply)
+    for place in range(supply.count):
+        for side in range(LEFT, RIGHT + 1):
+            if may_take(state, supply, supply.rows[place], side):
+                return True
+    return usable_hand_cards(state, supply) != 0

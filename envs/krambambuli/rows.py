@@ -27,7 +27,7 @@ class Row(Record):
     fits: int = field()  # the cards that keep the row valid
     owner: int = field(np.int16)
     length: int = field(np.int16)
-    cards: Array = field(np.int8, LONGEST_ROW)  # from left to right
+    cards: Array = field(np.uint8, LONGEST_ROW)  # from left to right
 
 
 @compiled

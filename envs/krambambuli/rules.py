@@ -9,9 +9,9 @@ from cardzoo.envs.core.bits import bit, has_bit, lowest_bit
 from cardzoo.envs.core.cards import CARD_NAMES, NO_CARD, PACK
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.game import Match
-from cardzoo.envs.core.records import copy_record
-from cardzoo.envs.core.table import allow, end_deal, shuffle
-from cardzoo.envs.krambambuli.building import HAND, can_complete, is_ready, may_take, spare_cards
+from cardzoo.envs.core.records import Record, copy_record, field, scratch
+from cardzoo.envs.core.table import allow, allow_each, end_deal, shuffle
+from cardzoo.envs.krambambuli.building import Supply, find_supply, is_ready, may_take, usable_hand_cards
 from cardzoo.envs.krambambuli.resampling import resample as resample
 from cardzoo.envs.krambambuli.rows import LEFT, POINTS, RIGHT, begin_row, end_card, put_card, take_card
 from cardzoo.envs.krambambuli.state import (
@@ -50,6 +50,7 @@ FIRST_END, SECOND_END = PACK, 2 * PACK
 COMPLETE, END_TURN, LAY_ANOTHER = 156, 157, 158
 NUM_ACTIONS = 159
 
+_ROWS_AT_ONCE = 63
 HAND_SIZE = 11
 AVERAGE_POINTS = float(POINTS.mean())
 
@@ -94,22 +95,14 @@ def deal(state: State) -> None:
 @compiled
 def list_legal(state: State) -> None:
     if state.phase == PLACING:
-        allow_ends(state)
+        allow_places(state)
         return
     table, building = state.table, state.phase == BUILDING
-    cards = state.hands[table.to_play]
-    may_build = building and (state.romme or state.used_table or has_spare_cards(state))
     if building:
-        cards &= state.new_row.fits if may_build else 0
-    elif state.phase == LAYING_ANOTHER:
-        cards &= fitting_cards(state)
-    while cards:
-        card = lowest_bit(cards)
-        cards &= cards - 1
-        if not building or can_complete(state, card, HAND):
-            allow(table, card)
-    if may_build:
-        allow_ends(state)
+        allow_building(state)
+    else:
+        cards = state.hands[table.to_play]
+        allow_each(table, 0, cards & fitting_cards(state) if state.phase == LAYING_ANOTHER else cards)
 
     # Only an edited hand can leave no card to go on with. The mover may then stop where they are.
     stranded = table.num_legal == 0
@@ -122,30 +115,57 @@ def list_legal(state: State) -> None:
             allow(table, LAY_ANOTHER)
 
 
-@compiled
-def has_spare_cards(state: State) -> bool:
-    spare = 0
-    for index in range(state.row_count):
-        spare += spare_cards(state, index)
-    return spare > 0
+class _Ends(Record):
+    """The cards of the ends that are legal in this step."""
+
+    first: int = field()
+    second: int = field()
 
 
 @compiled
-def allow_ends(state: State) -> None:
-    """Numbers the ends that take the held card, or else those that may go into the new row."""
-    placing = state.phase == PLACING
-    listed = 0
-    for index in range(state.old_rows if placing else state.row_count):
-        row = state.rows[index]
-        if not (has_bit(row.fits, state.held) if placing else spare_cards(state, index) > 0):
-            continue
-        for side in range(LEFT if row.length > 1 else RIGHT, RIGHT + 1):
-            if placing or may_take(state, index, side):
-                card = end_card(row, side)
-                action = card + (SECOND_END if has_bit(listed, card) else FIRST_END)
-                listed |= bit(card)
-                state.end_rows[action - FIRST_END], state.end_sides[action - FIRST_END] = index, side
-                allow(state.table, action)
+def allow_places(state: State) -> None:
+    """The ends that take the held card."""
+    ends = scratch(_Ends)
+    for start in range(0, state.old_rows, _ROWS_AT_ONCE):
+        fitting = 0  # as bits, since a branch for each row would be unpredictable
+        for index in range(start, min(start + _ROWS_AT_ONCE, state.old_rows)):
+            fitting |= int(has_bit(state.rows[index].fits, state.held)) << index - start
+        while fitting:
+            index = start + lowest_bit(fitting)
+            fitting &= fitting - 1
+            if state.rows[index].length > 1:
+                number_end(state, index, LEFT, ends)
+            number_end(state, index, RIGHT, ends)
+    allow_ends(state, ends)
+
+
+@compiled
+def allow_building(state: State) -> None:
+    """The hand cards and the ends that may go into the new row."""
+    supply, ends = scratch(Supply), scratch(_Ends)
+    find_supply(state, supply)
+    if state.romme or state.used_table or supply.count > 0:
+        allow_each(state.table, 0, usable_hand_cards(state, supply))
+        for place in range(supply.count):
+            for side in range(LEFT, RIGHT + 1):
+                if may_take(state, supply, supply.rows[place], side):
+                    number_end(state, supply.rows[place], side, ends)
+        allow_ends(state, ends)
+
+
+@compiled
+def number_end(state: State, index: int, side: int, ends: _Ends) -> None:
+    card = end_card(state.rows[index], side)
+    number = card + PACK * int(has_bit(ends.first, card))
+    state.end_rows[number], state.end_sides[number] = index, side
+    ends.second |= ends.first & bit(card)
+    ends.first |= bit(card)
+
+
+@compiled
+def allow_ends(state: State, ends: _Ends) -> None:
+    allow_each(state.table, FIRST_END, ends.first)
+    allow_each(state.table, SECOND_END, ends.second)
 
 
 @compiled

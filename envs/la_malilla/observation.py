@@ -1,13 +1,14 @@
 """What a seat sees in La Malilla, and what is hidden. Seats are listed from the observer on."""
 
-from cardzoo.envs.core.bits import has_bit, unpack
-from cardzoo.envs.core.cards import PACK, SUITS, suit_of
+from cardzoo.envs.core.bits import has_bit
+from cardzoo.envs.core.cards import KING, PACK, RANKS, SUITS, suit_of
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import count, feature
 from cardzoo.envs.core.planes import DIGITS, mark_seat, place_of, write_totals
 from cardzoo.envs.core.records import Array, Record
 from cardzoo.envs.core.table import seat_after
-from cardzoo.envs.la_malilla.pack import BLANKS, MOST_SEATS, MOST_STOCK, SUIT_CARDS
+from cardzoo.envs.core.vectors import unpack
+from cardzoo.envs.la_malilla.pack import BLANKS, MOST_SEATS, MOST_STOCK
 from cardzoo.envs.la_malilla.rules import MAX_MARGIN, TIE_BREAK_DEALS
 from cardzoo.envs.la_malilla.state import NO_SUIT, State, unseen_by
 
@@ -63,7 +64,7 @@ def observe(state: State, seat: int, out: Observation) -> None:
         other = seat_after(table, seat, place)
         lacks = state.lacks[other]
         for suit in range(SUITS):
-            out.voids[place, suit] = lacks & SUIT_CARDS[suit] == SUIT_CARDS[suit]
+            out.voids[place, suit] = has_bit(lacks, RANKS * suit + KING)  # no blank, so lacked with its suit
         out.no_blanks[place] = lacks & BLANKS == BLANKS
         out.taken[place], out.tricks[place] = state.taken[other], state.tricks[other]
     out.tricks_done, out.stock = state.tricks_done, state.stock_size

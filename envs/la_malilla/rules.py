@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from cardzoo.envs.core.bits import bit, has_bit, lowest_bit
+from cardzoo.envs.core.bits import bit, has_bit
 from cardzoo.envs.core.cards import CARD_NAMES, PACK, SUIT_NAMES, SUITS
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.game import Match
-from cardzoo.envs.core.table import NOBODY, allow, end_deal, seat_after, shuffle
+from cardzoo.envs.core.table import NOBODY, allow_each, end_deal, seat_after, shuffle
 from cardzoo.envs.la_malilla.pack import BLANKS, HAND, POINTS, SAME_SUIT, SUIT_CARDS, card_set, pack_for
 from cardzoo.envs.la_malilla.resampling import resample as resample
 from cardzoo.envs.la_malilla.state import NO_SUIT, heads_trick, side_total, worth
@@ -116,13 +116,9 @@ def start_trick(state: State, leader: int) -> None:
 @compiled
 def list_legal(state: State) -> None:
     if state.favorito == NO_SUIT:
-        for suit in range(SUITS):
-            allow(state.table, NAME_FAVORITO + suit)
-        return
-    cards = playable(state, state.hands[state.table.to_play])
-    while cards:
-        allow(state.table, lowest_bit(cards))
-        cards &= cards - 1
+        allow_each(state.table, NAME_FAVORITO, bit(SUITS) - 1)
+    else:
+        allow_each(state.table, 0, playable(state, state.hands[state.table.to_play]))
 
 
 @compiled

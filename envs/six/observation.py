@@ -6,6 +6,7 @@ from cardzoo.envs.core.features import count, feature
 from cardzoo.envs.core.planes import DIGITS, mark_seat, write_digits, write_totals
 from cardzoo.envs.core.records import Array, Record
 from cardzoo.envs.core.table import MAX_PLAYERS, NOBODY, seat_after
+from cardzoo.envs.core.vectors import copy_numbers
 from cardzoo.envs.six import rules
 from cardzoo.envs.six.rules import COLUMNS, MAX_DEALS, TURNS_A_PLAYER
 from cardzoo.envs.six.state import JOKERS, KINDS, SLOTS, State, sees_held
@@ -66,8 +67,8 @@ def observe(state: State, seat: int, out: Observation) -> None:
 
 @compiled
 def observe_piles(state: State, seat: int, out: Observation) -> None:
-    for rank in range(KINDS):
-        out.unseen[rank], out.recycled[rank] = state.unseen[rank], state.recycled_ranks[rank]
+    copy_numbers(state.unseen, KINDS, out.unseen)
+    copy_numbers(state.recycled_ranks, KINDS, out.recycled)
     out.stock = state.stock_size
     if state.discards_size > 0:
         out.discard[rank_of(state.discards[state.discards_size - 1])] = 1

@@ -6,10 +6,12 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
+from cardzoo.envs.core.bits import bit
 from cardzoo.envs.core.cards import JOKER, NO_CARD, PACK, RANKS, rank_of
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.game import Match
-from cardzoo.envs.core.table import allow, end_deal, seat_after, shuffle
+from cardzoo.envs.core.table import MAX_PLAYERS, allow_each, end_deal, seat_after, shuffle
+from cardzoo.envs.core.vectors import matches
 from cardzoo.envs.six.resampling import resample as resample
 from cardzoo.envs.six.state import FACE_DOWN, JOKERS, KINDS, top_of_stock
 from cardzoo.envs.six.state import SLOTS as SLOTS
@@ -108,18 +110,13 @@ def deal(state: State) -> None:
 def list_legal(state: State) -> None:
     table = state.table
     if state.held != NO_CARD:
-        for slot in range(SLOTS):
-            allow(table, slot)
-        if state.held_from_stock:
-            allow(table, THROW)
+        actions = bit(SLOTS) - 1 | bit(THROW) * state.held_from_stock
     elif is_turning_up(state):
-        for slot in range(SLOTS):
-            if state.shown[table.to_play, slot] == FACE_DOWN:
-                allow(table, slot)
+        actions = matches(state.shown[table.to_play], 0, SLOTS, FACE_DOWN)
     else:
-        allow(table, DRAW)
-        if state.discards_size > 0 and (state.golf or not is_last_round(state)):
-            allow(table, TAKE)
+        may_take = state.discards_size > 0 and (state.golf == 1 or not is_last_round(state))
+        actions = bit(DRAW) | bit(TAKE) * may_take
+    allow_each(table, 0, actions)
 
 
 @compiled
@@ -159,10 +156,7 @@ def is_turning_up(state: State) -> bool:
 
 @compiled
 def is_last_round(state: State) -> bool:
-    closed = False
-    for seat in range(state.table.players):
-        closed |= state.face_down[seat] == 0
-    return closed
+    return matches(state.face_down, 0, MAX_PLAYERS, 0) & bit(state.table.players) - 1 != 0
 
 
 @compiled

@@ -11,6 +11,7 @@ from cardzoo.envs.core.bits import bit, highest_bit, lowest_bit
 from cardzoo.envs.core.cards import JOKER, JOKER_RANK, RANKS, SUITS
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.records import copy_record, scratch
+from cardzoo.envs.core.vectors import pack
 from cardzoo.envs.spite_and_malice.state import FACES, GUESSES, LOTS, SEATS, Memory
 from cardzoo.envs.spite_and_malice.tally import one
 
@@ -39,11 +40,8 @@ def count_held(memory: Memory, holder: int, lot: int, change: int) -> None:
 def lot_ranks(memory: Memory, lot: int) -> int:
     """A tally of the lot's cards."""
     tally = int(memory.lot_cards[lot, JOKER]) * one(JOKER_RANK)
-    for rank in range(RANKS):
-        copies = 0
-        for suit in range(SUITS):
-            copies += int(memory.lot_cards[lot, RANKS * suit + rank])
-        tally += copies * one(rank)
+    for suit in range(SUITS):
+        tally += pack(memory.lot_cards[lot], RANKS * suit, RANKS)
     return tally
 
 

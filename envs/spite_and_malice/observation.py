@@ -1,12 +1,13 @@
 """What a seat sees in Spite and Malice, and what is hidden. Seats are listed from the observer on."""
 
-from cardzoo.envs.core.bits import unpack
+from cardzoo.envs.core.bits import bit
 from cardzoo.envs.core.cards import JOKER, RANKS, rank_of
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import count, feature
 from cardzoo.envs.core.planes import DIGITS, mark_seat, write_digits, write_totals
 from cardzoo.envs.core.records import Array, Record
 from cardzoo.envs.core.table import seat_after
+from cardzoo.envs.core.vectors import matches, unpack
 from cardzoo.envs.spite_and_malice import memory
 from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN
 from cardzoo.envs.spite_and_malice.rules import MAX_DEALS
@@ -28,6 +29,7 @@ from cardzoo.envs.spite_and_malice.tally import RANK_BITS
 
 COPIES = 8  # of a rank
 TOP_CARDS = 2
+OPEN_PILE = RANKS - 1  # the most cards of a centre pile
 
 
 class Observation(Record):
@@ -40,8 +42,8 @@ class Observation(Record):
     side_counts: Array = count("each seat's side cards of each rank", SEATS, KINDS, high=COPIES)
     main_sizes: Array = count("cards in each main pile", SEATS, high=LARGEST_MAIN)
     hand_sizes: Array = count("cards in each hand", SEATS, high=HAND)
-    centre_sizes: Array = count("cards in each centre pile, oldest first", CENTRE_PILES, high=RANKS - 1)
-    centre_jokers: Array = count("where jokers lie in them", CENTRE_PILES, RANKS - 1)
+    centre_sizes: Array = count("cards in each centre pile, oldest first", CENTRE_PILES, high=OPEN_PILE)
+    centre_jokers: Array = count("where jokers lie in them", CENTRE_PILES, OPEN_PILE)
     unseen: Array = count("unseen cards of each rank", KINDS, high=COPIES)
     recycled: Array = count("cards of finished piles not shown since, by rank", KINDS, high=COPIES)
     next_recycled: Array = count("those of the stock's uppermost such pile", KINDS, high=COPIES)
@@ -113,8 +115,8 @@ def observe_centre(state: State, out: Observation) -> None:
     unpack(state.wanted, RANK_BITS, RANKS, out.wanted)
     for pile in range(state.centre_count):
         size = out.centre_sizes[pile] = state.centre_sizes[pile]
-        for rank in range(RANKS - 1):
-            out.centre_jokers[pile, rank] = (rank < size) & (state.centre[pile, rank] == JOKER)
+        jokers = matches(state.centre[pile], 0, OPEN_PILE, JOKER) & bit(size) - 1
+        unpack(jokers, 1, OPEN_PILE, out.centre_jokers[pile])
 
 
 @compiled

@@ -6,11 +6,13 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from cardzoo.envs.core.cards import ACE, JOKER, JOKER_RANK, KING, PACK, RANK_NAMES, RANKS, TWO, rank_of
+from cardzoo.envs.core.bits import lowest_bit
+from cardzoo.envs.core.cards import ACE, JOKER, JOKER_RANK, KING, PACK, RANK_NAMES, RANKS, SUITS, TWO, rank_of
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.game import Match
 from cardzoo.envs.core.records import copy_record, scratch
 from cardzoo.envs.core.table import allow, end_deal, seat_after, shuffle
+from cardzoo.envs.core.vectors import matches
 from cardzoo.envs.spite_and_malice import memory
 from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN
 from cardzoo.envs.spite_and_malice.resampling import resample as resample
@@ -159,10 +161,21 @@ def list_legal(state: State) -> None:
         return
     if not hand:
         allow(table, PASS)
+    allow_discards(state, hand)
+
+
+@compiled
+def allow_discards(state: State, hand: int) -> None:
+    """Most legal actions are these. They are the highest, so they need not be sorted in as `allow` does."""
+    table = state.table
+    count = table.num_legal
     while hand:
+        first = DISCARD + SIDE_PILES * lowest_rank(hand)
         for pile in range(SIDE_PILES):
-            allow(table, DISCARD + SIDE_PILES * lowest_rank(hand) + pile)
+            table.legal[count + pile] = first + pile
+        count += SIDE_PILES
         hand &= hand - 1
+    table.num_legal = count
 
 
 @compiled
@@ -231,10 +244,10 @@ def turn_up_main(state: State, seat: int) -> None:
 @compiled
 def slot_of(state: State, seat: int, rank: int) -> int:
     """Of several hand cards of the rank, the one that has been held longest."""
-    slot = 0
-    while rank_of(state.hands[seat, slot]) != rank:
-        slot += 1
-    return slot
+    slots = 0
+    for suit in range(SUITS):
+        slots |= matches(state.hands[seat], 0, HAND, JOKER if rank == JOKER_RANK else RANKS * suit + rank)
+    return lowest_bit(slots)
 
 
 @compiled
@@ -243,8 +256,8 @@ def take_from_hand(state: State, seat: int, rank: int) -> int:
     card = int(state.hands[seat, slot])
     state.hand_sizes[seat] -= 1
     state.hand_ranks[seat] -= one(rank)
-    for later in range(slot, state.hand_sizes[seat]):
-        state.hands[seat, later] = state.hands[seat, later + 1]
+    for place in range(HAND - 1):
+        state.hands[seat, place] = state.hands[seat, place + (place >= slot)]
     known = state.memory
     memory.note_shown(known, seat, card)
     fresh = known.fresh[seat] - count_of(known.lacks[seat], rank)

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from cardzoo.envs.core.bits import bit, count_bits, has_bit, lowest_bit
+from cardzoo.envs.core.bits import count_bits, has_bit, lowest_bit
 from cardzoo.envs.core.cards import PACK, SUITS, suit_of
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import feature, flag
 from cardzoo.envs.core.records import Array, Record
 from cardzoo.envs.core.table import seat_after
+from cardzoo.envs.core.vectors import unpack
 from cardzoo.envs.la_malilla.pack import (
     ABOVE,
     BLANKS,
@@ -78,9 +79,8 @@ class Observation(Record):
 def observe(state: State, seat: int, out: Observation) -> None:
     table = state.table
     hand, unseen = state.hands[seat], unseen_by(state, seat)
-    for card in range(PACK):
-        out.hand[card] = 1.0 if hand & bit(card) else 0.0
-        out.unseen[card] = 1.0 if unseen & bit(card) else 0.0
+    unpack(hand, 1, PACK, out.hand)
+    unpack(unseen, 1, PACK, out.unseen)
     for suit in range(SUITS):
         out.lengths[suit] = count_bits(hand & SUIT_CARDS[suit]) * (1 / HAND)
     for place in range(state.trick_size):

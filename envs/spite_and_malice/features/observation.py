@@ -6,10 +6,12 @@ from cardzoo.envs.core.bits import count_bits
 from cardzoo.envs.core.cards import JOKER_RANK, RANKS
 from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import feature, flag
-from cardzoo.envs.core.records import Array, Record, field, scratch
+from cardzoo.envs.core.records import Array, Record, scratch
 from cardzoo.envs.core.table import seat_after
+from cardzoo.envs.core.vectors import unpack
 from cardzoo.envs.spite_and_malice import rules
 from cardzoo.envs.spite_and_malice.features import odds
+from cardzoo.envs.spite_and_malice.features.odds import Draft
 from cardzoo.envs.spite_and_malice.features.plan import run_to_main
 from cardzoo.envs.spite_and_malice.memory import lot_ranks
 from cardzoo.envs.spite_and_malice.side_piles import count_side_cards, side_rank, side_top
@@ -23,7 +25,7 @@ from cardzoo.envs.spite_and_malice.state import (
     SIDE_PILES,
     State,
 )
-from cardzoo.envs.spite_and_malice.tally import count_of, lowest_rank, one, rank_set
+from cardzoo.envs.spite_and_malice.tally import RANK_BITS, count_of, lowest_rank, one, rank_set
 
 TOP_CARDS = 3
 
@@ -84,12 +86,6 @@ class Observation(Record):
     match: float = feature("the episode is a match")
     totals: Array = feature("each seat's total over the lowest / 52, at most 2", SEATS, high=2.0)
     deals_left: float = feature("in a match, the deals after this one / 10, at most 1")
-
-
-class Draft(Record):
-    """The compiler knows that scratch memory is no part of the state, so it can fill many ranks at once."""
-
-    by_rank: Array = field(np.float32, KINDS)
 
 
 @compiled
@@ -171,8 +167,10 @@ def observe_main_pile(state: State, owner: int, place: int, side_tops: int, out:
 
 @compiled
 def write_tally(tally: int, each: float, out: Array) -> None:
+    counts = scratch(Draft).by_rank
+    unpack(tally, RANK_BITS, KINDS, counts)
     for rank in range(len(out)):
-        out[rank] = np.float32(count_of(tally, rank)) * np.float32(each)
+        out[rank] = counts[rank] * np.float32(each)
 
 
 @compiled

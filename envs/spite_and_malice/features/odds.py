@@ -5,13 +5,20 @@ import numpy as np
 from cardzoo.envs.core.bits import lowest_bit
 from cardzoo.envs.core.cards import JOKER_RANK, RANKS, rank_of
 from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array
+from cardzoo.envs.core.records import Array, Record, field, scratch
+from cardzoo.envs.core.vectors import unpack
 from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN, lot_ranks
-from cardzoo.envs.spite_and_malice.state import FACES, HAND, LOTS, MAIN_PILES, State
-from cardzoo.envs.spite_and_malice.tally import count_of, lowest_rank, one, total
+from cardzoo.envs.spite_and_malice.state import FACES, HAND, KINDS, LOTS, MAIN_PILES, State
+from cardzoo.envs.spite_and_malice.tally import RANK_BITS, count_of, lowest_rank, one, total
 
 # By card: the tally of it alone.
 TALLIES = np.array([one(rank_of(card)) for card in range(FACES)], np.int64)
+
+
+class Draft(Record):
+    """The compiler knows that scratch memory is no part of the state, so it can fill many ranks at once."""
+
+    by_rank: Array = field(np.float32, KINDS)
 
 
 @compiled
@@ -31,8 +38,11 @@ def add_lot(state: State, seat: int, lot: int, cards: int, expected: Array) -> N
     outside_main_piles = size - int(known.held[MAIN_PILES, NEVER_SEEN]) * (lot == NEVER_SEEN)
     joker_share = jokers / max(outside_main_piles, jokers, 1)
     each = cards * (1 - joker_share) / max(size - jokers, 1)
+    in_lot, in_hand = scratch(Draft).by_rank, scratch(Draft).by_rank
+    unpack(ranks, RANK_BITS, KINDS, in_lot)
+    unpack(own, RANK_BITS, KINDS, in_hand)
     for rank in range(RANKS):
-        expected[rank] += each * max(count_of(ranks, rank) - count_of(own, rank), 0)
+        expected[rank] += each * float(max(in_lot[rank] - in_hand[rank], np.float32(0)))
     expected[JOKER_RANK] += cards * joker_share
 
 
