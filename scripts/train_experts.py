@@ -1,0 +1,86 @@
+"""Trains the networks of `expert-v1` on from `expert-v0`, and packs them into FOLDER/networks.
+
+It takes about two hours on one core. Run it again to go on. Name some NETWORKS, such as krambambuli/romme,
+to train only those.
+"""
+
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+import numpy as np
+
+import cardzoo
+from cardzoo.agents.weights import Weights
+from cardzoo.cli import PlainErrors
+from cardzoo.support.files import write_whole
+
+CONFIGS = Path(__file__).parents[1] / "configs"
+SAMPLE_GAMES, SAMPLE_STEPS = 512, 600
+
+
+class Recipe(NamedTuple):
+    decisions: int
+    options: dict[str, Any]
+
+
+RECIPES = {
+    "krambambuli/default": Recipe(56_000_000, {}),
+    "la_malilla/default": Recipe(62_000_000, {}),
+    "spite_and_malice/default": Recipe(24_000_000, {}),
+    "krambambuli/romme": Recipe(10_000_000, {"melds": "romme"}),
+    "spite_and_malice/must-play": Recipe(6_000_000, {"must_play": True}),
+}
+
+
+def train(game: str, recipe: Recipe, share: float, out: Path) -> Path:
+    """The run's last weights. They are better than its best measured ones, which were picked by noise."""
+    cardzoo.train(
+        game,
+        config=CONFIGS / game / "expert.toml",
+        init="expert-v0",
+        opponent="expert-v0",
+        steps=math.ceil(share * recipe.decisions),
+        selection_deals=max(2, round(share * 1000)),
+        out=out,
+        resume=(out / "config.toml").exists(),
+        **recipe.options,
+    )
+    return out / "latest.safetensors"
+
+
+def packed(file: Path) -> Weights:
+    """In float16, and blind to the inputs that single deals at its table never set.
+
+    Training leaves the weights of such an input, a match's totals for one, at their random start.
+    """
+    weights = Weights.read(file)
+    batch = cardzoo.make_batch(weights.header.env_id, SAMPLE_GAMES, seed=0, **weights.header.options)
+    agents = [cardzoo.make_agent(name, seed=0) for name in (f"sample:{file}", "random")]
+    observed = described = False
+    for _ in range(SAMPLE_STEPS):
+        observed |= batch.observations.any(axis=0)
+        described |= batch.action_features().any(axis=0)
+        batch.step(np.where(np.arange(SAMPLE_GAMES) % 4, *(agent.act_batch(batch) for agent in agents)))
+    weights.tensors["trunk.0.weight"] *= observed
+    weights.tensors["scorer.0.weight"] *= described
+    return Weights(weights.header, {name: each.astype(np.float16) for name, each in weights.tensors.items()})
+
+
+@click.command(cls=PlainErrors, help=__doc__)
+@click.argument("folder", type=Path)
+@click.argument("networks", nargs=-1, type=click.Choice(list(RECIPES)), metavar="[NETWORKS]...")
+@click.option("--share", type=click.FloatRange(0, 100, min_open=True), default=1.0, help="Of each budget.")
+def main(folder: Path, networks: tuple[str, ...], share: float) -> None:
+    for name in networks or RECIPES:
+        out = folder / "networks" / f"{name}.safetensors"
+        if not out.exists():
+            trained = train(name.split("/")[0], RECIPES[name], share, folder / name)
+            out.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(out, packed(trained).to_bytes())
+        click.echo(out)
+
+
+if __name__ == "__main__":
+    main()
