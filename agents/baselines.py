@@ -60,9 +60,9 @@ class Baseline(Agent):
         game, moves = games.spec.game, 0
         loop = build(game.rules, game.history, policy_of(game, self._kind))
         while True:
-            made, full = zip(*games.run(loop, (games.logs, games.room, *shared), *by_row), strict=True)
-            moves += sum(made)
-            if not any(full):
+            shares = games.run(loop, (games.logs, games.room, *shared), *by_row)
+            moves += sum(made for made, _ in shares)
+            if not any(full for _, full in shares):
                 return moves
             games.make_room()
 

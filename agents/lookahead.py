@@ -9,7 +9,8 @@ from cardzoo.agents.base import Agent
 from cardzoo.agents.policy import Policy, Turn
 from cardzoo.envs.simulator import Simulator
 
-Integers, Floats = NDArray[np.int64], NDArray[np.float64]
+Integers = NDArray[np.int64]
+Floats = NDArray[np.float64]
 
 # For each round: the share of the worlds that is spent by its end, and how many rivals stay in after it.
 ROUNDS = ((1 / 8, 4), (1 / 4, 2), (1 / 2, 1), (1, 1))

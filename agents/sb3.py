@@ -94,7 +94,7 @@ class Sb3Agent(Agent):
         if hasattr(policy, "quantile_net"):
             return policy.quantile_net(inputs).mean(dim=1)
         if hasattr(policy, "lstm_actor"):
-            states = lstm_state.unflatten(1, (2, policy.lstm_actor.num_layers, -1)).permute(1, 2, 0, 3)
+            states = lstm_state.reshape(len(inputs), 2, policy.lstm_actor.num_layers, -1).permute(1, 2, 0, 3)
             policy_now, after = policy.get_distribution(
                 inputs, tuple(states.contiguous()), torch.zeros(len(inputs))
             )

@@ -23,7 +23,7 @@ from support import (
 import cardzoo
 from cardzoo.agents.base import games_of
 
-SCRIPTS = Path(__file__).parents[2] / "scripts"
+ROOT = Path(__file__).parents[2]
 
 every_real_table = over([case for case in TABLES if case[0] in cardzoo.GAMES])
 every_real_rule_set = over([case for case in RULE_SETS if case[0] in cardzoo.GAMES])
@@ -138,19 +138,19 @@ def test_a_best_response_starts_from_the_experts_own_weights(tmp_path):
     assert cardzoo.train("six", out=tmp_path, resume=True, steps=1000, progress=False).steps > run.steps
 
 
-def test_the_scripts_distil_a_better_network_and_pack_it(tmp_path):
-    tiny = {"steps": 1, "num_envs": 8, "minibatches": 2, "selection_deals": 2, "progress": False}
-    start = cardzoo.train("six", algo="selfplay", out=tmp_path / "start", **tiny)
-    distilled, packed = tmp_path / "distilled.safetensors", tmp_path / "six" / "3-players.safetensors"
-    for script, *arguments in (
-        ["distil_expert.py", "six", start, distilled, "--players=3", "--steps=40000"],
-        ["ship_expert.py", distilled, packed],
-    ):
-        subprocess.run([sys.executable, SCRIPTS / script, *arguments], check=True)
-    assert cardzoo.evaluate("six", [packed, "random"], 100, players=3).results[0].points_ci[0] > 15
-    assert packed.stat().st_size < 0.6 * distilled.stat().st_size
+def test_the_script_trains_and_packs_a_network_for_each_that_ships(tmp_path):
+    command = [sys.executable, ROOT / "scripts" / "train_experts.py", tmp_path, "--share=1e-6"]
+    subprocess.run(command, check=True)
+    made, shipped = (
+        {path.relative_to(folder): path for path in folder.rglob("*.safetensors")}
+        for folder in (tmp_path / "networks", ROOT / "agents" / "experts" / "v1")
+    )
+    assert {name: path.stat().st_size for name, path in made.items()} == pytest.approx(
+        {name: path.stat().st_size for name, path in shipped.items()}, rel=0.01
+    )
+    network = made[Path("la_malilla/default.safetensors")]
+    assert cardzoo.evaluate("la_malilla", [network, "greedy"], 100).results[0].points_ci[0] > 5
 
-    before = packed.read_bytes()
-    command = [sys.executable, SCRIPTS / "ship_expert.py", start, packed]
-    assert "another table" in subprocess.run(command, capture_output=True, text=True).stderr
-    assert packed.read_bytes() == before
+    before = network.stat().st_mtime_ns
+    subprocess.run(command, check=True)
+    assert network.stat().st_mtime_ns == before

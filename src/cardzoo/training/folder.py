@@ -128,7 +128,7 @@ class RunFolder:
 
 
 def code_digests(config: RunConfig, opponent: Agent) -> dict[str, str | None]:
-    return {"opponent_sha256": opponent.sha256, "model_sha256": config.model and config.model.sha256}
+    return {"opponent_sha256": opponent.sha256, "model_sha256": config.model.sha256 if config.model else None}
 
 
 def check_same_code(checkpoint: dict[str, Any], config: RunConfig, opponent: Agent) -> None:
