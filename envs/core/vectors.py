@@ -12,25 +12,38 @@ from numba.extending import intrinsic
 from cardzoo.envs.core.compiler import JIT_ENABLED
 from cardzoo.envs.core.records import Array
 
-if TYPE_CHECKING or not JIT_ENABLED:
 
-    def unpack(bits: int, width: int, count: int, out: Array) -> None:
-        """Writes the lowest `count` groups of 1 or 4 bits to `out`."""
-        out[:count] = [int(bits) >> width * index & (1 << width) - 1 for index in range(count)]
+def unpack(bits: int, width: int, count: int, out: Array) -> None:
+    """Writes the lowest `count` groups of 1 or 4 bits to `out`."""
+    out[:count] = [int(bits) >> width * index & (1 << width) - 1 for index in range(count)]
 
-    def pack(numbers: Array, start: int, count: int) -> int:
-        """Up to 15 int8 numbers from `start` on, in four bits each."""
-        return sum(int(numbers[start + index]) << 4 * index for index in range(count))
 
-    def matches(numbers: Array, start: int, count: int, wanted: int) -> int:
-        """A bit for each of the numbers from `start` on: whether it is `wanted`, which fits their type."""
-        return sum(int(numbers[start + index] == wanted) << index for index in range(count))
+def pack(numbers: Array, start: int, count: int) -> int:
+    """Up to 15 int8 numbers from `start` on, in four bits each."""
+    return sum(int(numbers[start + index]) << 4 * index for index in range(count))
 
-    def copy_numbers(source: Array, count: int, out: Array) -> None:
-        out[:count] = source[:count]
 
-else:
+def matches(numbers: Array, start: int, count: int, wanted: int) -> int:
+    """A bit for each of the numbers from `start` on: whether it is `wanted`, which fits their type."""
+    return sum(int(numbers[start + index] == wanted) << index for index in range(count))
+
+
+def copy_numbers(source: Array, count: int, out: Array) -> None:
+    out[:count] = source[:count]
+
+
+if JIT_ENABLED and not TYPE_CHECKING:
     _BYTE, _INDEX, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+
+    def _in_place_of(plain):
+        """An intrinsic that Python can call too, as it does the rules when it checks a position."""
+
+        def define(typer):
+            both = intrinsic(prefer_literal=True)(typer)
+            both.__class__ = type(plain.__name__, (type(both),), {"__call__": staticmethod(plain)})
+            return both
+
+        return define
 
     def _constant(values, kind=_INDEX):
         return ir.Constant(ir.VectorType(kind, len(values)), list(values))
@@ -53,7 +66,7 @@ else:
         high = builder.lshr(whole, _constant([4] * 8, _BYTE))
         return builder.shuffle_vector(low, high, _constant([lane // 2 + lane % 2 * 8 for lane in lanes]))
 
-    @intrinsic(prefer_literal=True)
+    @_in_place_of(unpack)
     def unpack(typing_context, bits, width, count, out):
         def emit(context, builder, signature, arguments):
             whole, lanes = builder.bitcast(arguments[0], ir.VectorType(_BYTE, 8)), range(count.literal_value)
@@ -65,7 +78,7 @@ else:
 
         return types.none(types.int64, width, count, out), emit
 
-    @intrinsic(prefer_literal=True)
+    @_in_place_of(pack)
     def pack(typing_context, numbers, start, count):
         def emit(context, builder, signature, arguments):
             loaded = _load(context, builder, numbers, arguments[0], count, arguments[1])
@@ -77,7 +90,7 @@ else:
 
         return types.int64(numbers, types.int64, count), emit
 
-    @intrinsic(prefer_literal=True)
+    @_in_place_of(matches)
     def matches(typing_context, numbers, start, count, wanted):
         def emit(context, builder, signature, arguments):
             loaded = _load(context, builder, numbers, arguments[0], count, arguments[1])
@@ -91,7 +104,7 @@ else:
 
         return types.int64(numbers, types.int64, count, types.int64), emit
 
-    @intrinsic(prefer_literal=True)
+    @_in_place_of(copy_numbers)
     def copy_numbers(typing_context, source, count, out):
         def emit(context, builder, signature, arguments):
             loaded = _load(context, builder, source, arguments[0], count)
