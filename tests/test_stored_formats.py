@@ -21,14 +21,31 @@ def test_a_position_opens_whole(game):
     assert stored.items() <= env.position().items()
 
 
-@pytest.mark.parametrize("algo", ["maskable-ppo", "selfplay"])
-def test_a_run_plays_as_it_did_and_resumes(algo, tmp_path):
+def test_a_position_keeps_its_history():
+    stored = json.loads((FIXTURES / "positions" / "six-history.json").read_text())
+    env = started("six")
+    env.reset(options={"position": stored})
+    assert stored.items() <= env.position().items()
+    assert len(env.history("player_0")) == len(stored["history"])
+
+
+@pytest.mark.parametrize(
+    ("algo", "prefix", "played"),
+    [
+        ("maskable-ppo", "", "actions.json"),
+        ("selfplay", "", "actions.json"),
+        ("raw", "", "actions-weights-v2.json"),
+        ("own-model", "torch:", "actions-weights-v2.json"),
+    ],
+)
+def test_a_run_plays_as_it_did_and_resumes(algo, prefix, played, tmp_path):
     folder = shutil.copytree(FIXTURES / "runs" / algo, tmp_path / "run")
-    agent, batch, actions = cardzoo.make_agent(str(folder)), cardzoo.make_batch("six", 1, seed=0), []
+    agent, actions = cardzoo.make_agent(f"{prefix}{folder}"), []
+    batch = cardzoo.make_batch("six", 1, seed=0, history=agent.history)
     for _ in range(24):
         actions += agent.act_batch(batch).tolist()
         batch.step(actions[-1:])
-    assert actions == json.loads((FIXTURES / "runs" / "actions.json").read_text())[algo]
+    assert actions == json.loads((FIXTURES / "runs" / played).read_text())[algo]
 
     pytest.importorskip("torch")
     run = cardzoo.train("six", out=folder, resume=True, steps=64, progress=False)
