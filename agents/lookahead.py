@@ -68,7 +68,8 @@ class Race:
 
     def winners(self) -> Integers:
         merits = np.where(self.running, self.leads() - self._budget.caution * self.errors(), -np.inf)
-        return np.where(merits.max(axis=1) > 0, merits.argmax(axis=1), self.favourites)
+        winners: Integers = np.where(merits.max(axis=1) > 0, merits.argmax(axis=1), self.favourites)
+        return winners
 
 
 class Lookahead(Policy):

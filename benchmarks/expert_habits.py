@@ -6,10 +6,7 @@ from experts import DEALS, games_argument, print_header, print_row
 from scipy import stats
 
 import cardzoo
-from cardzoo.agents.base import games_of
-from cardzoo.agents.expert import Expert
 from cardzoo.arena.report import with_interval
-from cardzoo.envs.engine import Engine
 from cardzoo.envs.spite_and_malice.rules import DISCARD, PASS
 
 GAMES, STEPS, SHOWN = 128, 1200, 12
@@ -57,37 +54,33 @@ def blocking() -> None:
     print_header("The expert is", "Moments", "It passes", "Playing a card instead gains")
     expert = cardzoo.make_agent("expert", seed=0)
     games = _chances_to_block(expert)
-    seats, sizes = games.tables["to_play"].copy(), games.states["main_sizes"].astype(int)
-    leads = sizes[games.rows, 1 - seats] - sizes[games.rows, seats]
-    passes = expert.choose(games, games.rows, games.bots_noise(games.rows)) == PASS
-    totals = _totals_after_a_card(expert, games)
-    gains = totals[games.rows, 1 - seats] - totals[games.rows, seats] - leads
+    leads = games.running_margins()[np.arange(len(games)), games.seats]
+    passes = expert.act_batch(games) == PASS
+    gains = _margins_after_a_card(expert, games) - leads
     for standing, chosen in (("ahead", leads > 0), ("behind", leads < 0)):
         sample = gains[chosen & passes]
         interval = stats.ttest_1samp(sample, 0).confidence_interval()
         print_row(standing, chosen.sum(), len(sample), with_interval(sample.mean(), interval))
 
 
-def _chances_to_block(agent: Expert) -> Engine:
+def _chances_to_block(agent: cardzoo.Agent) -> cardzoo.Simulator:
     """The moments when a pass would block the deal, and a card could be played instead."""
     batch, moments = cardzoo.make_batch("spite_and_malice", 8 * GAMES, seed=0), []
     for _ in range(2 * STEPS):
         seen, masks = batch.observation_layout.decode(batch.observations), batch.action_masks
         would_block = (masks[:, PASS] == 1) & (seen["passes"] > 0) & (seen["has_played"] == 0)
-        moments.extend(games_of(batch).states[would_block & masks[:, :DISCARD].any(axis=1)])
+        games = batch.simulator()[would_block & masks[:, :DISCARD].any(axis=1)]
+        moments.extend(games.position(row) for row in range(len(games)))
         batch.step(agent.act_batch(batch))
-    games = Engine(games_of(batch).spec, len(moments), seed=0)
-    games.states[:] = moments
-    return games
+    return cardzoo.make_simulator("spite_and_malice", moments, seed=0)
 
 
-def _totals_after_a_card(expert: Expert, games: Engine) -> np.ndarray:
+def _margins_after_a_card(expert: cardzoo.Agent, games: cardzoo.Simulator) -> np.ndarray:
     """Plays the expert's likeliest card in each game, and lets it finish the deal in both seats."""
-    chances = (expert.probabilities(games, row) for row in games.rows)
-    games.step(games.rows, np.array([max(each.keys() - {PASS}, key=each.get) for each in chances]))
-    games.tables["owners"] = 0
-    expert.play_on(games, games.rows, 0)
-    return games.tables["totals"].astype(int)
+    movers = games.seats
+    rewards, _ = games.step(expert.probabilities(games)[:, :DISCARD].argmax(axis=1))
+    rewards += games.play_out(expert, seed=0)
+    return rewards[np.arange(len(games)), movers] * games.reward_scale
 
 
 if __name__ == "__main__":

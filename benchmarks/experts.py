@@ -1,35 +1,36 @@
-"""How strong the shipped experts are, in points a deal with 95% intervals, on evaluation deals."""
+"""How strong the built-in bots are, in points a deal with 95% intervals, on evaluation deals."""
 
 from pathlib import Path
 
 import click
-from baselines import TABLES
 
 import cardzoo
 from cardzoo.arena.report import points_text
 
-DEALS = 2000
-HOUSE_RULES = [("la_malilla", {"must_trump": True}), ("la_malilla", {"discard": "blank"})]
-# Each bot meets the one that it is meant to improve on. A search is slow, so it gets fewer deals.
-RUNGS = [
-    ("greedy", "random"),
-    ("heuristic", "greedy"),
-    ("search", "heuristic"),
-    ("expert", "heuristic"),
-    ("expert+search", "expert"),
+OTHER_TABLES = [
+    *(("six", {"players": players}) for players in (3, 4, 5)),
+    ("six", {"variant": "golf"}),
+    ("spite_and_malice", {"players": 3}),
+    ("spite_and_malice", {"must_play": True}),
+    ("krambambuli", {"melds": "romme"}),
+    ("la_malilla", {"teams": False}),
+    *(("la_malilla", {"players": players}) for players in (3, 2)),
+    ("la_malilla", {"must_trump": True}),
+    ("la_malilla", {"discard": "blank"}),
 ]
+DEALS = 4000
+# Each bot meets the one that it is meant to improve on. A search is slow, so it gets fewer deals.
+RUNGS = {
+    "greedy": "random",
+    "heuristic": "greedy",
+    "search": "heuristic",
+    "expert-v0": "heuristic",
+    "expert-v1": "expert-v0",
+    "expert+search-v1": "expert-v0",
+}
 SLOW_DEALS = {
     "search": {"six": 400, "spite_and_malice": 40, "krambambuli": 80, "la_malilla": 60},
-    "expert+search": {"six": 300, "spite_and_malice": 40, "krambambuli": 100, "la_malilla": 1000},
-}
-RIVAL_DEALS = {"six": 100_000, "spite_and_malice": 4000}
-# With the step size and the entropy bonus that suit a new network, a run would first unlearn its start.
-FINE_TUNING = {
-    "num_envs": 1024,
-    "learning_rate": 5e-4,
-    "entropy": 0.005,
-    "final_entropy": 0.001,
-    "evaluations": 4,
+    "expert+search-v1": {"six": 200, "spite_and_malice": 32, "krambambuli": 48, "la_malilla": 160},
 }
 
 games_argument = click.argument("games", nargs=-1, type=click.Choice(cardzoo.GAMES))
@@ -49,44 +50,47 @@ def main() -> None:
     pass
 
 
-@main.command(help="`expert` against `heuristic` at every table.")
-def tables() -> None:
-    print_header("Game", "Table", "`expert` over `heuristic`", "Wins")
-    for game, options in TABLES + HOUSE_RULES:
-        result = cardzoo.evaluate(game, ["expert", "heuristic"], DEALS, **options).results[0]
-        table = ", ".join(f"`{name}={value}`" for name, value in options.items())
-        print_row(game, table, points_text(result), f"{result.win_rate:.0%}")
-
-
 @main.command(help="Every built-in bot at the default tables, with its time for a decision.")
 @games_argument
-def ladder(games: tuple[str, ...]) -> None:
+@click.option("--bot", "bots", type=click.Choice(RUNGS), multiple=True, default=list(RUNGS))
+def ladder(games: tuple[str, ...], bots: tuple[str, ...]) -> None:
     print_header("Game", "Bot", "Over", "Deals", "Margin", "A decision")
     for game in games or cardzoo.GAMES:
-        for bot, weaker in RUNGS:
+        for bot in bots:
             deals = SLOW_DEALS.get(bot, {}).get(game, DEALS)
-            found = cardzoo.evaluate(game, [bot, weaker], deals)
+            found = cardzoo.evaluate(game, [bot, RUNGS[bot]], deals)
             seconds = next(iter(found.seconds_a_decision.values()))
             time = f"{seconds * 1e3:.0f} ms" if seconds >= 1e-3 else f"{float(f'{seconds * 1e6:.2g}'):g} µs"
-            print_row(game, f"`{bot}`", f"`{weaker}`", f"{deals:,}", points_text(found.results[0]), time)
+            margin = points_text(found.results[0])
+            print_row(game, f"`{bot}`", f"`{RUNGS[bot]}`", f"{deals:,}", margin, time)
 
 
-@main.command(help="Ten-minute runs against `expert`. They are kept in FOLDER, and not trained twice.")
+@main.command(help="The quick bots at the other tables, and under each house rule.")
+def tables() -> None:
+    pairs = [("heuristic", "greedy"), ("expert-v1", "heuristic"), ("expert-v1", "expert-v0")]
+    print_header("Game", "Table", *(f"`{first}` over `{second}`" for first, second in pairs))
+    for game, options in OTHER_TABLES:
+        margins = (cardzoo.evaluate(game, list(pair), DEALS, **options).results[0] for pair in pairs)
+        table = ", ".join(f"`{name}={value}`" for name, value in options.items())
+        print_row(game, table, *map(points_text, margins))
+
+
+@main.command(help="`cardzoo exploit` for both experts. FOLDER keeps the best responses.")
 @click.argument("folder", type=Path)
 @games_argument
-def rivals(folder: Path, games: tuple[str, ...]) -> None:
-    print_header("Game", "Run", "Decisions", "Deals", "The run over `expert`")
+@click.option("--expert", "experts", multiple=True, default=["expert-v0", "expert-v1"])
+@click.option("--minutes", default=10.0, help="For each best response.")
+def exploits(folder: Path, games: tuple[str, ...], experts: tuple[str, ...], minutes: float) -> None:
+    print_header("Game", "Expert", "A best response wins", "Its own search wins")
     for game in games or cardzoo.GAMES:
-        exploiter = {"opponent": "expert", "init": "expert"} | FINE_TUNING
-        for algo, settings in (("selfplay", {}), ("best-response", exploiter)):
-            out = folder / f"{game}-{algo}"
-            run = cardzoo.train(
-                game, algo=algo, minutes=10, out=out, resume=out.exists(), progress=False, **settings
-            )
-            # The last weights, since a best response's "best" may be its start, which gains exactly 0.
-            agents, deals = [run.path / "latest.safetensors", "expert"], RIVAL_DEALS.get(game, 10_000)
-            result = cardzoo.evaluate(game, agents, deals).results[0]
-            print_row(game, f"`{algo}`", f"{run.steps / 1e6:.0f}M", f"{deals:,}", points_text(result))
+        for expert in experts:
+            budget = {
+                "minutes": minutes,
+                "deals": DEALS,
+                "search_deals": SLOW_DEALS["expert+search-v1"][game],
+            }
+            found = cardzoo.exploit(game, expert, out=folder / f"{game}-{expert}", progress=False, **budget)
+            print_row(game, f"`{expert}`", points_text(found.best_response), points_text(found.search))
 
 
 if __name__ == "__main__":

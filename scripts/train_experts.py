@@ -27,10 +27,10 @@ class Recipe(NamedTuple):
 
 RECIPES = {
     "krambambuli/default": Recipe(56_000_000, {}),
-    "la_malilla/default": Recipe(62_000_000, {}),
-    "spite_and_malice/default": Recipe(24_000_000, {}),
-    "krambambuli/romme": Recipe(10_000_000, {"melds": "romme"}),
-    "spite_and_malice/must-play": Recipe(6_000_000, {"must_play": True}),
+    "la_malilla/default": Recipe(50_000_000, {}),
+    "spite_and_malice/default": Recipe(16_000_000, {}),
+    "krambambuli/romme": Recipe(6_000_000, {"melds": "romme"}),
+    "spite_and_malice/must-play": Recipe(4_000_000, {"must_play": True}),
 }
 
 
