@@ -22,7 +22,8 @@ NEXT_CLICK = """() => {
   if (isCovered(x + 4) || isCovered(x + 40)) throw new Error(`${choice.dataset.key} is too narrow`);
   return point;
 }"""
-CUT_OFF = """() => [...document.querySelectorAll(".card, .caption, h1, h2, button, #status")]
+CUT_OFF = """() =>
+  [...document.querySelectorAll(".card, .caption, span, h1, h2, button, #status")]
   .filter((each) => each.getBoundingClientRect().left < 0 || each.getBoundingClientRect().right > innerWidth)
   .map((each) => each.outerHTML)"""
 

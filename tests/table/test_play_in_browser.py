@@ -142,6 +142,15 @@ def test_five_seats_fit_a_phone_and_a_held_key_moves_once(page):
         assert my_moves(page) == 1
 
 
+def test_teams_share_a_phones_width_evenly(page):
+    page.set_viewport_size(PHONE)
+    deal(page, "la_malilla")
+    next_click(page)
+    widths = [panel.bounding_box()["width"] for panel in page.locator(".others .panel").all()]
+    assert widths == pytest.approx([widths[0]] * 3, abs=1)
+    assert page.evaluate(CUT_OFF) == []
+
+
 def test_a_watched_match_marks_its_deals_and_no_step_back_is_dropped(page):
     deal(page, "six", target="30", player="greedy")
     assert next_click(page) == "over"

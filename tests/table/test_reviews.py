@@ -1,9 +1,10 @@
 """The review of a person's deal at the table."""
 
 import threading
+import time
 
 from playwright.sync_api import expect
-from table.browsing import deal, play_to_the_end
+from table.browsing import PHONE, deal, my_moves, next_click, play_to_the_end
 from table.visits import client_of, played, start, until
 
 from cardzoo.arena.records import read_line
@@ -72,3 +73,37 @@ def test_the_game_goes_on_during_a_review_and_a_click_shows_a_mistake(page, monk
     expect(page.locator(".mistaken, .hinted")).to_have_count(2)
     page.click("#return")
     assert page.inner_html("#table") == table
+
+
+def test_a_reviews_progress_swallows_no_click(page, monkeypatch):
+    monkeypatch.setattr(coach.DealReview, "_find_mistakes", lambda self: [])
+    monkeypatch.setattr(coach.DealReview, "shown", lambda self: time.sleep(0.1) or {"done": 0})
+    deal(page, "six", target="200")
+    play_to_the_end(page)
+    page.click("#review")
+    expect(page.locator("#review")).to_have_text("Reviewing…")
+    page.click("#deal")
+    page.wait_for_selector("[data-key]")
+    moves = my_moves(page)
+    page.mouse.move(*next_click(page))
+    page.mouse.down()
+    for _ in range(2):
+        page.wait_for_event("response", lambda response: response.url.endswith("/review"))
+    page.mouse.up()
+    assert my_moves(page) == moves + 1
+
+
+def test_a_mistake_keeps_the_focus_and_a_phone_returns_to_the_whole_table(page):
+    page.set_viewport_size(PHONE)
+    deal(page, "six")
+    play_to_the_end(page)
+    page.click("#review")
+    mistake, opponent = page.locator("#mistakes button").first, page.locator(".others h2")
+    mistake.press("Enter")
+    expect(mistake).to_be_focused()
+    expect(opponent).to_be_in_viewport()
+
+    page.locator("#log li").last.scroll_into_view_if_needed()
+    page.click("#new")
+    deal(page, "six", player="greedy")
+    expect(opponent).to_be_in_viewport()

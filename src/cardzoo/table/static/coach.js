@@ -1,6 +1,6 @@
 // Draws hints and reviews, with their numbers explained.
 
-import { byId, make } from "./common.js";
+import { byId, fill, make } from "./common.js";
 
 const signed = (points) => `${points > 0 ? "+" : ""}${points.toFixed(1)}`;
 const FIGURES = [
@@ -61,7 +61,7 @@ export function drawReview(review, picked, onPick) {
   byId("review-summary").textContent = !review.mistakes ? "Trying other moves in your place…"
     : mistakes.length ? "These decisions cost most, on average over all that you could not see. Choose one to see the table as it was."
       : "No move of yours was clearly worse than another.";
-  byId("mistakes").replaceChildren(...mistakes.map(item));
+  fill(byId("mistakes"), ...mistakes.map(item));
 }
 
 export function mistakeLines({ played, better, cost, cost_ci: [low, high] }) {

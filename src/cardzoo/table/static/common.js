@@ -9,6 +9,12 @@ export function make(tag, { dataset, ...properties }, ...children) {
   return element;
 }
 
+// Leaves equal children alone, since a click is lost if its element is replaced between press and release.
+export function fill(parent, ...children) {
+  const isSame = children.length === parent.children.length && children.every((child, index) => child.isEqualNode(parent.children[index]));
+  if (!isSame) parent.replaceChildren(...children);
+}
+
 // What the browser keeps for this address, across reloads and tabs.
 export const recall = (name, usual) => JSON.parse(localStorage.getItem(name)) ?? usual;
 export const remember = (name, value) => localStorage.setItem(name, JSON.stringify(value));

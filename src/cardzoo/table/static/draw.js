@@ -1,6 +1,6 @@
 // Draws a scene, as the server describes it. Nothing here knows a game.
 
-import { byId, make } from "./common.js";
+import { byId, fill, make } from "./common.js";
 
 const BUTTON = "button:";
 const CARD_WIDTHS = [88, 78, 70, 62, 56, 50, 44];
@@ -15,13 +15,14 @@ export function drawScene(scene, marks, reasons) {
   const panels = scene.panels.map((panel) => drawPanel(panel, drawAll(panel.zones)));
   const own = panels.pop();
   byId("table").classList.toggle("teams", scene.has_teams);
-  byId("table").replaceChildren(
+  fill(
+    byId("table"),
     make("div", { className: "band others" }, ...panels),
     make("div", { className: "band centre" }, ...scene.centre.map(drawAll)),
     own,
   );
   const buttons = [...marks].filter(([key]) => key.startsWith(BUTTON));
-  byId("buttons").replaceChildren(...buttons.map(([key, mark]) => button(key, "offer", mark, key.slice(BUTTON.length))));
+  fill(byId("buttons"), ...buttons.map(([key, mark]) => button(key, "offer", mark, key.slice(BUTTON.length))));
   byId("title").textContent = scene.title;
   byId("subtitle").textContent = scene.subtitle.join(" · ");
   byId("count").replaceChildren(...scene.count.map(drawSum));
@@ -65,10 +66,10 @@ export function fitCards(occasion, isPlayable) {
   }
 }
 
-// Where the table is too tall: the person's own cards, and above all the one to click next.
+// The whole table. Where that is too tall: the person's own cards, and above all the one to click next.
 export function bringIntoSight() {
   const next = [".hinted", ".target", "[data-key]"].map((kind) => document.querySelector(kind)).find(Boolean);
-  if (next) for (const each of [byId("table").lastChild, next]) each.scrollIntoView({ block: "nearest" });
+  if (next) for (const each of [byId("table"), byId("table").lastChild, next]) each.scrollIntoView({ block: "nearest" });
 }
 
 function drawPanel(panel, zones) {

@@ -14,9 +14,10 @@ export function offering(occasion, draw) {
   const focused = document.activeElement;
   const isNew = occasion !== offered.occasion;
   if (isNew) offered = { occasion, since: performance.now() };
-  if (isNew && focused.closest(".guarded")) focused.blur();
+  const losesFocus = isNew && focused.closest(".guarded");
+  if (losesFocus) focused.blur();
   draw();
-  if (!isNew && !focused.isConnected) [...document.querySelectorAll("[data-id]")].find((each) => each.dataset.id === focused.dataset.id)?.focus();
+  if (!losesFocus && !focused.isConnected) [...document.querySelectorAll("[data-id]")].find((each) => each.dataset.id === focused.dataset.id)?.focus();
 }
 
 // `onSpot(element)` is a click on a card or on a move's button, and `onPoint(text)` tells what one would do.

@@ -48,6 +48,7 @@ function enter(state, wish) {
   byId("adviser").replaceChildren(...agents(adviser));
   byId("stand-in").replaceChildren(...agents("heuristic"));
   draw();
+  byId("stage").scrollTop = 0;
   bringIntoSight();
   schedule();
 }

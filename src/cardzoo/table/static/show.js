@@ -61,7 +61,9 @@ function showButtons({ state, chosen, mistake, isElsewhere, trouble, review }) {
     controls: isHere && watching,
   };
   for (const [id, isShown] of Object.entries(shown)) byId(id).hidden = !isShown;
-  byId("review").textContent = isReviewing ? `Reviewing… ${Math.round(100 * review.done)}%` : "Review the deal";
+  // A short deal is judged in one go, and "0%" until its end would look stuck.
+  const share = review?.done ? ` ${Math.round(100 * review.done)}%` : "";
+  byId("review").textContent = isReviewing ? `Reviewing…${share}` : "Review the deal";
   byId("rules").disabled = false;
   byId("hint").disabled = !isHere || waitsFor !== (watching ? "bot" : "you");
   byId("download").href = byId("save").href = `/api/games/${state.key}/record`;
