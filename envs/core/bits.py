@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING
 
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from cardzoo.envs.core.compiler import JIT_ENABLED, compiled
+from cardzoo.envs.core.compiler import JIT_ENABLED, compiled, in_place_of
 
 
 @compiled
@@ -19,31 +18,32 @@ def has_bit(bits: int, member: int) -> bool:
     return int(bits) >> int(member) & 1 == 1
 
 
-if TYPE_CHECKING or not JIT_ENABLED:
+def count_bits(bits: int) -> int:
+    return int(bits).bit_count()
 
-    def count_bits(bits: int) -> int:
-        return int(bits).bit_count()
 
-    def lowest_bit(bits: int) -> int:
-        """The smallest member of a bit set that is not empty."""
-        return (int(bits) & -int(bits)).bit_length() - 1
+def lowest_bit(bits: int) -> int:
+    """The smallest member of a bit set that is not empty."""
+    return (int(bits) & -int(bits)).bit_length() - 1
 
-    def highest_bit(bits: int) -> int:
-        """The largest member of a bit set, or -1 if it is empty."""
-        return int(bits).bit_length() - 1
 
-else:
-    # One processor instruction each. Only compiled code can call these.
+def highest_bit(bits: int) -> int:
+    """The largest member of a bit set, or -1 if it is empty."""
+    return int(bits).bit_length() - 1
 
-    def _on_bits(operation):
-        @intrinsic
+
+if JIT_ENABLED and not TYPE_CHECKING:
+    # One processor instruction each.
+
+    def _on_bits(plain, operation):
+        @in_place_of(plain)
         def apply(typing_context, bits):
             return types.int64(types.int64), lambda context, builder, _, values: operation(builder, *values)
 
         return apply
 
-    count_bits = _on_bits(lambda builder, bits: builder.ctpop(bits))
-    lowest_bit = _on_bits(lambda builder, bits: builder.cttz(bits, cgutils.false_bit))
+    count_bits = _on_bits(count_bits, lambda builder, bits: builder.ctpop(bits))
+    lowest_bit = _on_bits(lowest_bit, lambda builder, bits: builder.cttz(bits, cgutils.false_bit))
     highest_bit = _on_bits(
-        lambda builder, bits: builder.sub(bits.type(63), builder.ctlz(bits, cgutils.false_bit))
+        highest_bit, lambda builder, bits: builder.sub(bits.type(63), builder.ctlz(bits, cgutils.false_bit))
     )

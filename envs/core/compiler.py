@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 import numba
 from numba import types
 from numba.core.compiler import Compiler
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 from cardzoo.envs.core.cache import cache_root
 from cardzoo.envs.core.kernel_cache import keep_on_disk
@@ -45,6 +45,17 @@ def inlined(function: F) -> F:
     """Copies `function` into its callers. Having no symbol, it alone may take any game's record."""
     register_jitable(inline="always", **_OPTIONS)(function)
     return function
+
+
+def in_place_of(plain: Callable[..., Any], prefer_literal: bool = False) -> Callable[[Any], Any]:
+    """Makes an intrinsic that runs `plain` when Python calls it, as it does the rules to read a position."""
+
+    def define(typer: Any) -> Any:
+        both = intrinsic(prefer_literal=prefer_literal)(typer)
+        both.__class__ = type(plain.__name__, (type(both),), {"__call__": staticmethod(plain)})
+        return both
+
+    return define
 
 
 def kernel(factory: Callable[P, F]) -> Callable[P, F]:

@@ -8,10 +8,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, typeof_impl
+from numba.extending import typeof_impl
 from numpy.typing import DTypeLike, NDArray
 
-from cardzoo.envs.core.compiler import JIT_ENABLED
+from cardzoo.envs.core.compiler import JIT_ENABLED, in_place_of
 
 Array = NDArray[Any]
 R = TypeVar("R", bound="Record")
@@ -46,27 +46,30 @@ class Record(metaclass=_RecordType):
         cls.dtype = np.dtype((np.record, np.dtype(fields, align=True)))
 
 
-if TYPE_CHECKING or not JIT_ENABLED:
+def scratch(cls: type[R]) -> R:
+    """A zeroed record on the stack. It lives until the calling function returns, so never return it."""
+    return cast(R, np.zeros(1, cls.dtype)[0])
 
-    def scratch(cls: type[R]) -> R:
-        """A zeroed record on the stack. It lives until the calling function returns, so never return it."""
-        return cast(R, np.zeros(1, cls.dtype)[0])
 
-    def as_record(cls: type[R], row: Array) -> R:
-        """A contiguous row, seen as a record of features."""
-        return cast(R, row.view(cls.dtype)[0])
+def as_record(cls: type[R], row: Array) -> R:
+    """A contiguous row, seen as a record of features."""
+    return cast(R, row.view(cls.dtype)[0])
 
-    def copy_record(target: R, source: R) -> None:
-        for name in source.dtype.names or ():
-            cast(Any, target)[name] = cast(Any, source)[name]
 
-    def clear_record(record: R) -> None:
-        copy_record(record, np.zeros(1, record.dtype)[0])
+def copy_record(target: R, source: R) -> None:
+    for name in source.dtype.names or ():
+        cast(Any, target)[name] = cast(Any, source)[name]
 
-    def prefetch(record: Record, part: int) -> None:
-        """Starts loading part 0, 1 and so on of a record. More than a part at once would stall the core."""
 
-else:
+def clear_record(record: R) -> None:
+    copy_record(record, np.zeros(1, record.dtype)[0])
+
+
+def prefetch(record: Record, part: int) -> None:
+    """Starts loading part 0, 1 and so on of a record. More than a part at once would stall the core."""
+
+
+if JIT_ENABLED and not TYPE_CHECKING:
     # The same operations in LLVM's terms. Numba has no stack memory or prefetch, and copies records slowly.
 
     _CACHE_LINE, _PART_BYTES = 64, 768
@@ -76,7 +79,7 @@ else:
     def _type_of_class(cls, context):
         return types.TypeRef(numba.from_dtype(cls.dtype))
 
-    @intrinsic
+    @in_place_of(scratch)
     def scratch(typing_context, cls):
         def emit(context, builder, signature, arguments):
             size = cls.instance_type.size
@@ -86,7 +89,7 @@ else:
 
         return cls.instance_type(cls), emit
 
-    @intrinsic
+    @in_place_of(as_record)
     def as_record(typing_context, cls, row):
         def emit(context, builder, signature, arguments):
             data = context.make_array(row)(context, builder, arguments[1]).data
@@ -94,7 +97,7 @@ else:
 
         return (cls.instance_type(cls, row), emit) if row.layout == "C" else None
 
-    @intrinsic
+    @in_place_of(copy_record)
     def copy_record(typing_context, target, source):
         def emit(context, builder, signature, arguments):
             cgutils.raw_memcpy(builder, *arguments, cgutils.intp_t(source.size), 1)
@@ -102,7 +105,7 @@ else:
 
         return (types.none(target, source), emit) if target == source else None
 
-    @intrinsic
+    @in_place_of(clear_record)
     def clear_record(typing_context, record):
         def emit(context, builder, signature, arguments):
             memory = builder.bitcast(arguments[0], cgutils.voidptr_t)
@@ -114,7 +117,7 @@ else:
 
         return types.none(record), emit
 
-    @intrinsic(prefer_literal=True)
+    @in_place_of(prefetch, prefer_literal=True)
     def prefetch(typing_context, record, part):
         def emit(context, builder, signature, arguments):
             memory = builder.bitcast(arguments[0], cgutils.voidptr_t)

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
-from cardzoo.envs.core.compiler import JIT_ENABLED
+from cardzoo.envs.core.compiler import JIT_ENABLED, in_place_of
 from cardzoo.envs.core.records import Array
 
 
@@ -35,16 +34,6 @@ def copy_numbers(source: Array, count: int, out: Array) -> None:
 if JIT_ENABLED and not TYPE_CHECKING:
     _BYTE, _INDEX, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
-    def _in_place_of(plain):
-        """An intrinsic that Python can call too, as it does the rules when it checks a position."""
-
-        def define(typer):
-            both = intrinsic(prefer_literal=True)(typer)
-            both.__class__ = type(plain.__name__, (type(both),), {"__call__": staticmethod(plain)})
-            return both
-
-        return define
-
     def _constant(values, kind=_INDEX):
         return ir.Constant(ir.VectorType(kind, len(values)), list(values))
 
@@ -66,7 +55,7 @@ if JIT_ENABLED and not TYPE_CHECKING:
         high = builder.lshr(whole, _constant([4] * 8, _BYTE))
         return builder.shuffle_vector(low, high, _constant([lane // 2 + lane % 2 * 8 for lane in lanes]))
 
-    @_in_place_of(unpack)
+    @in_place_of(unpack, prefer_literal=True)
     def unpack(typing_context, bits, width, count, out):
         def emit(context, builder, signature, arguments):
             whole, lanes = builder.bitcast(arguments[0], ir.VectorType(_BYTE, 8)), range(count.literal_value)
@@ -78,7 +67,7 @@ if JIT_ENABLED and not TYPE_CHECKING:
 
         return types.none(types.int64, width, count, out), emit
 
-    @_in_place_of(pack)
+    @in_place_of(pack, prefer_literal=True)
     def pack(typing_context, numbers, start, count):
         def emit(context, builder, signature, arguments):
             loaded = _load(context, builder, numbers, arguments[0], count, arguments[1])
@@ -90,7 +79,7 @@ if JIT_ENABLED and not TYPE_CHECKING:
 
         return types.int64(numbers, types.int64, count), emit
 
-    @_in_place_of(matches)
+    @in_place_of(matches, prefer_literal=True)
     def matches(typing_context, numbers, start, count, wanted):
         def emit(context, builder, signature, arguments):
             loaded = _load(context, builder, numbers, arguments[0], count, arguments[1])
@@ -104,7 +93,7 @@ if JIT_ENABLED and not TYPE_CHECKING:
 
         return types.int64(numbers, types.int64, count, types.int64), emit
 
-    @_in_place_of(copy_numbers)
+    @in_place_of(copy_numbers, prefer_literal=True)
     def copy_numbers(typing_context, source, count, out):
         def emit(context, builder, signature, arguments):
             loaded = _load(context, builder, source, arguments[0], count)
