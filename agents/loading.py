@@ -47,6 +47,10 @@ def find_function(address: str) -> Function | FileFunction:
     if place.lower().endswith(".py"):
         path = Path(os.path.expanduser(place))  # noqa: PTH111 (pathlib raises if there is no such user)
         source = read_bytes(path, MAX_SOURCE_BYTES)
+        try:
+            decode_source(source)
+        except (SyntaxError, UnicodeDecodeError):
+            raise CardzooError(f"cannot load {path}: it is not UTF-8 text; save it as UTF-8") from None
         return FileFunction(str(path.resolve()), source, name)
     if not all(part.isidentifier() for part in place.split(".")):
         raise CardzooError(f"{place!r:.100} is neither a .py file nor the name of a module")

@@ -122,9 +122,12 @@ class Turn(GameFacts):
                 f"{worlds:,} worlds for each of {len(rows):,} decisions are more than a simulator's "
                 f"{MAX_GAMES:,} games: sample for fewer `decisions` at a time"
             )
-        self._samples[chosen] += 1
+        samples = np.empty(len(chosen), np.int64)
+        for place, decision in enumerate(chosen.tolist()):  # one that is named twice gets other worlds
+            self._samples[decision] += 1
+            samples[place] = self._samples[decision]
         seeds = np.array([hashed(each) & MAX_KEY for each in noise[:, None]], np.int64)
-        keys = keys_under(keys_under(seeds, self._samples[chosen])[:, None], np.arange(worlds)).reshape(-1)
+        keys = keys_under(keys_under(seeds, samples)[:, None], np.arange(worlds)).reshape(-1)
         copies = games.take(rows, self._history).take(np.arange(len(rows)).repeat(worlds))
         copies.respec(self._observed.paying(reward))
         copies.resample_all(copies.movers(copies.rows), keys)

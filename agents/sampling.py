@@ -2,6 +2,7 @@
 
 from cardzoo.agents.base import Agent
 from cardzoo.agents.policy import PolicyAgent
+from cardzoo.agents.text import TextAgent
 from cardzoo.envs.core.chance import MAX_KEY
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
@@ -19,6 +20,8 @@ class Sampled(Agent):
         self.explains, self.unfit_for_search = agent.explains, agent.unfit_for_search
         if isinstance(agent, PolicyAgent) and agent.memory:
             raise CardzooError(f"{self.name} would not keep the bot's memory: draw with turn.rng in decide")
+        if isinstance(agent, TextAgent):
+            raise CardzooError(f"{self.name} cannot be drawn from: a text agent has no probabilities")
 
     def check(self, spec: Spec) -> None:
         self._agent.check(spec)

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import inspect
 from collections.abc import Callable
+from tokenize import TokenError
 from typing import Any
 
 import cloudpickle
@@ -119,5 +120,5 @@ def _source_of(code: Any) -> bytes:
     has_own = inspect.isroutine(code) or inspect.isclass(code)
     try:
         return inspect.getsource(code if has_own else type(code)).encode()
-    except (OSError, TypeError):  # typed at a prompt, or compiled
+    except (OSError, TypeError, SyntaxError, TokenError):  # typed at a prompt, compiled, or edited since
         return b""

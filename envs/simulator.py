@@ -42,8 +42,9 @@ class Simulator(common.GameEnv):
     Its arrays are computed when they are asked for, and belong to the player to move in each game.
     """
 
-    def __init__(self, games: Engine) -> None:
+    def __init__(self, games: Engine, remembering: tuple[tuple[Any, Player], ...] = ()) -> None:
         self._games = games
+        self._remembering = remembering  # the agents that `play_out` made, where they keep a memory
         self._seen: tuple[Array, Array] | None = None
 
     @classmethod
@@ -84,7 +85,7 @@ class Simulator(common.GameEnv):
         return len(self._games.rows)
 
     def __getitem__(self, rows: ArrayLike | slice) -> "Simulator":
-        return Simulator(self._games.take(checked_rows(rows, len(self))))
+        return Simulator(self._games.take(checked_rows(rows, len(self))), self._remembering)
 
     def __copy__(self) -> "Simulator":
         return self[:]
@@ -149,7 +150,7 @@ class Simulator(common.GameEnv):
         keys = keys_under(key_from(seed, Purpose.RESAMPLE), self._games.rows)
         games = copy.deepcopy(self._games)
         games.resample_all(observers, keys)
-        return Simulator(games)
+        return Simulator(games, self._remembering)
 
     def step(self, actions: ArrayLike) -> tuple[Array, Array]:
         """Plays one action in each game. A finished game ignores its own; an illegal one changes no game.
@@ -177,7 +178,7 @@ class Simulator(common.GameEnv):
         Returns:
             The sum of the rewards on the way, of shape `(games, players)`.
         """
-        games, player = self._games, _make_agent()(agent)
+        games, player = self._games, self._player(agent)
         player.check_games(games)
         limits = np.asarray(MAX_TURNS if turns is None else turns)
         if limits.shape not in ((), (len(self),)) or limits.dtype.kind not in "iu" or (limits < 0).any():
@@ -191,6 +192,16 @@ class Simulator(common.GameEnv):
 
     def __repr__(self) -> str:
         return f"<Simulator of {len(self):,} games of {self._games.spec}>"
+
+    def _player(self, agent: Any) -> Player:
+        """A memory belongs to one agent object, so a later call must find the same one."""
+        for given, player in self._remembering:
+            if given is agent or (isinstance(given, str) and given == agent):
+                return player
+        player = _make_agent()(agent)
+        if getattr(player, "memory", 0):
+            self._remembering += ((agent, player),)
+        return player
 
     def _look(self) -> tuple[Array, Array]:
         if self._seen is None:

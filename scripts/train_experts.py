@@ -50,19 +50,19 @@ def train(game: str, recipe: Recipe, share: float, out: Path) -> Path:
     return out / "latest.safetensors"
 
 
-def packed(file: Path) -> Weights:
+def packed(file: Path, games: int) -> Weights:
     """In float16, and blind to the inputs that single deals at its table never set.
 
     Training leaves the weights of such an input, a match's totals for one, at their random start.
     """
     weights = Weights.read(file)
-    batch = cardzoo.make_batch(weights.header.env_id, SAMPLE_GAMES, seed=0, **weights.header.options)
+    batch = cardzoo.make_batch(weights.header.env_id, games, seed=0, **weights.header.options)
     agents = [cardzoo.make_agent(name, seed=0) for name in (f"sample:{file}", "random")]
     observed = described = False
     for _ in range(SAMPLE_STEPS):
         observed |= batch.observations.any(axis=0)
         described |= batch.action_features().any(axis=0)
-        batch.step(np.where(np.arange(SAMPLE_GAMES) % 4, *(agent.act_batch(batch) for agent in agents)))
+        batch.step(np.where(np.arange(games) % 4, *(agent.act_batch(batch) for agent in agents)))
     weights.tensors["trunk.0.weight"] *= observed
     weights.tensors["scorer.0.weight"] *= described
     return Weights(weights.header, {name: each.astype(np.float16) for name, each in weights.tensors.items()})
@@ -78,7 +78,7 @@ def main(folder: Path, networks: tuple[str, ...], share: float) -> None:
         if not out.exists():
             trained = train(name.split("/")[0], RECIPES[name], share, folder / name)
             out.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(out, packed(trained).to_bytes())
+            write_whole(out, packed(trained, max(16, round(share * SAMPLE_GAMES))).to_bytes())
         click.echo(out)
 
 

@@ -2,6 +2,8 @@ import os
 
 # Compiled, an index past an array would silently overwrite the next field. Set before Numba is imported.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+# On a busy machine, torch's threads wait for each other far longer than they work.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 from hypothesis import settings
 

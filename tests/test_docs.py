@@ -28,8 +28,9 @@ def examples(page):
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
-    for example in examples(page):
-        exec(compile(example, str(page), "exec"), names)
+    for number, example in enumerate(examples(page)):
+        (file := tmp_path / f"example_{number}.py").write_text(example, encoding="utf-8")
+        exec(compile(example, file, "exec"), names)
 
 
 def commands(page):

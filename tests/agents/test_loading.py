@@ -139,3 +139,9 @@ def test_a_folders_name_need_not_be_utf8(helper):
     (folder := Path(os.fsdecode(b"caf\xe9"))).mkdir()
     (folder / "bot.py").write_text("def f(): return 1")
     assert load(f"{folder}/bot.py:f")() == 1
+
+
+def test_a_file_in_another_encoding_is_refused_plainly(tmp_path):
+    (tmp_path / "bot.py").write_text("def bot(view, legal): return legal[0]", encoding="utf-16")
+    with pytest.raises(cardzoo.CardzooError, match=r"bot.py: it is not UTF-8 text; save it as UTF-8$"):
+        cardzoo.make_agent(f"{tmp_path}/bot.py:bot")

@@ -239,3 +239,39 @@ def test_a_torch_module_plays(scores):
         assert action == max(legal(env), key=logits.__getitem__)
         env.step(action)
     assert net.training
+
+
+def test_a_decision_that_is_named_twice_gets_other_worlds():
+    def decide(turn):
+        worlds.extend(turn.sample(1, [0, 0, 0]).state().tolist())
+        return first(turn)
+
+    worlds = []
+    cardzoo.make_agent(policy(decide)).act(started("six"))
+    assert len(set(map(tuple, worlds))) == 3
+
+
+def test_a_policy_keeps_its_memory_from_one_play_out_to_the_next():
+    def decide(turn):
+        turn.memory += 1
+        counts.append(turn.memory[0, 0])
+        return first(turn)
+
+    counts, counting, sim = [], policy(decide, memory=1), started("la_malilla").simulator()
+    for _ in range(12):
+        sim = sim[[0]]
+        sim.play_out(counting, turns=1)
+    assert sorted(counts)[:12] == [1] * 4 + [2] * 4 + [3] * 4
+
+
+def test_records_tell_two_objects_of_one_class_apart():
+    one, other = policy(first), policy(lambda turn: turn.action_masks.cumsum(axis=1).argmax(axis=1))
+    for agents, names in (([one, other], {"Mine", "Mine (2)"}), ([one, one], {"Mine"})):
+        episode = next(cardzoo.evaluate("la_malilla", agents, 1, record=True).episodes())
+        assert set(episode.agents) == names
+
+
+def test_continuing_a_checkpoint_with_an_object_gives_a_warning():
+    cardzoo.evaluate("la_malilla", [policy(first), "random"], 2, checkpoint="kept")
+    with pytest.warns(UserWarning, match="knows the Python object Mine only by its name"):
+        cardzoo.evaluate("la_malilla", [policy(first), "random"], 2, checkpoint="kept")

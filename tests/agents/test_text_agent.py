@@ -207,3 +207,9 @@ def test_the_example_talks_to_a_server_and_waits_for_a_busy_one(monkeypatch):
                 points(f"text:{EXAMPLE}:ask")
         finally:
             server.shutdown()
+
+
+def test_it_cannot_be_sampled_which_would_hide_its_random_moves(tmp_path):
+    (tmp_path / "bot.py").write_text("def ask(prompt): return 'No idea.'")
+    with pytest.raises(cardzoo.CardzooError, match="a text agent has no probabilities"):
+        cardzoo.make_agent(f"sample:text:{tmp_path}/bot.py:ask")

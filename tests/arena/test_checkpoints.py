@@ -13,6 +13,8 @@ import support  # noqa: F401 (registers highest_card)
 import cardzoo
 from cardzoo.agents.text import TextAgent, text_agent
 
+pytestmark = pytest.mark.filterwarnings("ignore:continuing")
+
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "checkpoint-v1.jsonl"
 TOURNAMENT = {"game": "six", "agents": ["search:2", "random"], "deals": 3, "record": True}
 

@@ -6,6 +6,8 @@ import shlex
 import signal
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from click.testing import CliRunner
 
 import cardzoo
 from cardzoo.cli import main
+from cardzoo.support.files import write_whole
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and limits")
 
@@ -209,3 +212,15 @@ def test_a_folders_name_need_not_be_utf8():
     ):
         assert run(command).exit_code == 0
     assert cardzoo.read_records(folder / "a.jsonl")[0].agents[0] == bot
+
+
+def test_two_writers_at_once_leave_one_whole_file():
+    def lines(letter):
+        for _ in range(100):
+            both_under_way.wait(timeout=20)
+            yield letter * 10_000
+
+    both_under_way = threading.Barrier(2)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(write_whole, ["out"] * 2, map(lines, (b"a", b"b"))))
+    assert Path("out").read_bytes() in (b"a" * 10**6, b"b" * 10**6)

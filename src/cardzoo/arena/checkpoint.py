@@ -5,13 +5,15 @@ Lines are appended, since writing the whole file after each block would take eve
 
 import json
 import os
+import warnings
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from cardzoo.agents.user import UsersAgent
 from cardzoo.arena.blocks import Played
-from cardzoo.arena.plan import TournamentPlan
+from cardzoo.arena.plan import TournamentPlan, address_of
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.files import write_whole
 from cardzoo.support.settings import MAX_FILE_BYTES, check_version
@@ -45,6 +47,8 @@ class Checkpoint:
             raise CardzooError(f"cannot use the checkpoint {path}: {error.strerror}") from None
         if is_new:
             write_whole(self._path, header)
+        if any(self.finished):
+            _warn_of_objects(path, plans[0])
 
     def add(self, tournament: int, first_deal: int, played: Played) -> None:
         block = {"tournament": tournament, "first_deal": first_deal, **played.as_lists()}
@@ -90,6 +94,17 @@ class Checkpoint:
 
     def _refusal(self, cause: str) -> CardzooError:
         return CardzooError(f"{self._path} {cause}. Name another file, or delete it to start afresh")
+
+
+def _warn_of_objects(path: str | os.PathLike[str], plan: TournamentPlan) -> None:
+    """An object's attributes cannot be compared, since many change as it plays."""
+    for name, agent, given in zip(plan.names, plan.agents, plan.given, strict=True):
+        if isinstance(agent, UsersAgent) and address_of(given) is None:
+            warnings.warn(
+                f"continuing {path}, which knows the Python object {name} only by its name and source: "
+                "if its settings or weights have changed, the figures mix two agents",
+                stacklevel=1,
+            )
 
 
 def _difference(key: str, theirs: Any, ours: Any) -> str:

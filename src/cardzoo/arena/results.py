@@ -98,8 +98,15 @@ class Evaluation(Standings):
 
     def _episodes(self) -> Iterator[Episode]:
         plan, env_seed, logs = self.plan, self.plan.env_seed, iter(self.played.actions)
-        names = [tuple(plan.names[agent] for agent in lineup) for lineup in plan.seating.lineups]
         original_of = plan.originals()
+        # Copies of one agent share a name, but two agents must not: reviews and data sets pick by it.
+        marks = list(zip(plan.names, original_of, strict=True))
+        firsts = [marks.index(mark) for mark in marks]
+        called = [
+            name if first == plan.names.index(name) else self.labels[first]
+            for name, first in zip(plan.names, firsts, strict=True)
+        ]
+        names = [tuple(called[agent] for agent in lineup) for lineup in plan.seating.lineups]
         originals = [tuple(original_of[agent] for agent in lineup) for lineup in plan.seating.lineups]
         for deal, by_lineup in enumerate(self.played.totals):
             seen = set()

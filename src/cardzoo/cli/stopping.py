@@ -29,6 +29,8 @@ def sigterm_as_ctrl_c() -> Iterator[None]:
     except SystemExit as leaving:
         if terminated and leaving.code == STOPPED_BY_CTRL_C:
             leaving.code = STOPPED_BY_SIGTERM
+            # After an interrupt inside an `exec`, Python would exit by SIGINT. Another makes it forget.
+            exec("")
         raise
     finally:
         signal.signal(signal.SIGTERM, before)
