@@ -19,6 +19,7 @@ OTHER_TABLES = [
     ("la_malilla", {"discard": "blank"}),
 ]
 DEALS = 4000
+CLOSE_DEALS = {"melds": 40_000, "must_play": 12_000}  # under these rules, the margins are small
 # Each bot meets the one that it is meant to improve on. A search is slow, so it gets fewer deals.
 RUNGS = {
     "greedy": "random",
@@ -70,7 +71,8 @@ def tables() -> None:
     pairs = [("heuristic", "greedy"), ("expert-v1", "heuristic"), ("expert-v1", "expert-v0")]
     print_header("Game", "Table", *(f"`{first}` over `{second}`" for first, second in pairs))
     for game, options in OTHER_TABLES:
-        margins = (cardzoo.evaluate(game, list(pair), DEALS, **options).results[0] for pair in pairs)
+        deals = max(CLOSE_DEALS.get(name, DEALS) for name in options)
+        margins = (cardzoo.evaluate(game, list(pair), deals, **options).results[0] for pair in pairs)
         table = ", ".join(f"`{name}={value}`" for name, value in options.items())
         print_row(game, table, *map(points_text, margins))
 

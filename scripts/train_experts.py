@@ -1,6 +1,6 @@
 """Trains the networks of `expert-v1` on from `expert-v0`, and packs them into FOLDER/networks.
 
-It takes about two hours on one core. Run it again to go on. Name some NETWORKS, such as krambambuli/romme,
+It takes about an hour and a half on one core. Run it again to go on. Name some NETWORKS, such as krambambuli/romme,
 to train only those.
 """
 
@@ -30,7 +30,6 @@ RECIPES = {
     "la_malilla/default": Recipe(50_000_000, {}),
     "spite_and_malice/default": Recipe(16_000_000, {}),
     "krambambuli/romme": Recipe(6_000_000, {"melds": "romme"}),
-    "spite_and_malice/must-play": Recipe(4_000_000, {"must_play": True}),
 }
 
 

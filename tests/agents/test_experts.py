@@ -55,14 +55,33 @@ def test_a_choice_does_not_depend_on_the_other_games_in_the_batch(game, options)
         batch.step(together)
 
 
-@every_real_table
-def test_the_play_of_expert_v0_never_changes(game, options):
-    env, expert, actions = started(game, **options), cardzoo.make_agent("expert-v0"), []
+def assert_golden_play(folder, agent, game, options):
+    env, expert, actions = started(game, **options), cardzoo.make_agent(agent, seed=0), []
     while not is_over(env):
         actions.append(expert.act(env))
         env.step(actions[-1])
     name = "-".join([game, *(f"{key}={value}" for key, value in options.items())])
-    assert_golden(f"experts/{name}.txt", textwrap.fill(" ".join(map(str, actions)), 110) + "\n")
+    assert_golden(f"{folder}/{name}.txt", textwrap.fill(" ".join(map(str, actions)), 110) + "\n")
+
+
+@every_real_table
+def test_the_play_of_expert_v0_never_changes(game, options):
+    assert_golden_play("experts", "expert-v0", game, options)
+
+
+@pytest.mark.filterwarnings("ignore:expert-v1 was not trained")
+@every_real_rule_set
+def test_the_play_of_expert_v1_never_changes(game, options):
+    assert_golden_play("expert-v1", "expert-v1", game, options)
+
+
+@pytest.mark.parametrize("game", cardzoo.GAMES)
+def test_the_play_of_its_search_never_changes(game):
+    batch, expert = cardzoo.make_batch(game, 16, seed=0), cardzoo.make_agent("expert-v1")
+    for _ in range(14):
+        batch.step(expert.act_batch(batch))
+    actions = cardzoo.make_agent("expert+search-v1", seed=0).act_batch(batch)
+    assert_golden(f"expert-v1/{game}-search.txt", " ".join(map(str, actions)) + "\n")
 
 
 @pytest.mark.filterwarnings("ignore:expert-v1 was not trained")
