@@ -1,7 +1,7 @@
 """Trains the networks of `expert-v1` on from `expert-v0`, and packs them into FOLDER/networks.
 
-It takes about an hour and a half on one core. Run it again to go on. Name some NETWORKS, such as krambambuli/romme,
-to train only those.
+It takes about an hour and a half on one core. Run it again to go on. Name some NETWORKS, such as
+krambambuli/romme, to train only those.
 """
 
 import math
