@@ -262,7 +262,7 @@ def test_bad_names_are_refused(name, message):
     [
         (b"def first(:", "SyntaxError"),
         (b"\n1 / 0", "(?s)line 2.*ZeroDivisionError"),
-        (b"\xff\xfe", "SyntaxError"),
+        (b"\xff\xfe", "not UTF-8 text"),
     ],
 )
 def test_a_file_that_does_not_load_is_refused_with_its_own_error(source, message, bots_file):
