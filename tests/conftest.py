@@ -4,6 +4,8 @@ import os
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 # On a busy machine, torch's threads wait for each other far longer than they work.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# `expert+search-v0` orders equal moves by their last bits, so its goldens need one kind of matrix product.
+os.environ.setdefault("OPENBLAS_CORETYPE", "Haswell")
 
 from hypothesis import settings
 
