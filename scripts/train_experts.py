@@ -1,6 +1,6 @@
 """Trains the networks of `expert-v1` on from `expert-v0`, and packs them into FOLDER/networks.
 
-It takes about an hour and a half on one core. Run it again to go on. Name some NETWORKS, such as
+It takes two to four hours on one core. Run it again to go on. Name some NETWORKS, such as
 krambambuli/romme, to train only those.
 """
 
@@ -21,32 +21,39 @@ SAMPLE_GAMES, SAMPLE_STEPS = 512, 600
 
 
 class Recipe(NamedTuple):
-    decisions: int
+    stages: dict[str, int]  # the decisions under each of the game's configs, in order
     options: dict[str, Any]
 
 
 RECIPES = {
-    "krambambuli/default": Recipe(56_000_000, {}),
-    "la_malilla/default": Recipe(50_000_000, {}),
-    "spite_and_malice/default": Recipe(16_000_000, {}),
-    "krambambuli/romme": Recipe(6_000_000, {"melds": "romme"}),
+    "krambambuli/default": Recipe({"expert": 56_000_000, "expert-second": 64_000_000}, {}),
+    "la_malilla/default": Recipe({"expert": 50_000_000}, {}),
+    "spite_and_malice/default": Recipe({"expert": 16_000_000}, {}),
+    "krambambuli/romme": Recipe({"expert": 6_000_000}, {"melds": "romme"}),
 }
 
 
-def train(game: str, recipe: Recipe, share: float, out: Path) -> Path:
-    """The run's last weights. They are better than its best measured ones, which were picked by noise."""
-    cardzoo.train(
-        game,
-        config=CONFIGS / game / "expert.toml",
-        init="expert-v0",
-        opponent="expert-v0",
-        steps=math.ceil(share * recipe.decisions),
-        selection_deals=max(2, round(share * 1000)),
-        out=out,
-        resume=(out / "config.toml").exists(),
-        **recipe.options,
-    )
-    return out / "latest.safetensors"
+def train(name: str, share: float, folder: Path) -> Path:
+    """Each stage starts from the last one's final weights, since the best measured were picked by noise."""
+    game, recipe, start = name.split("/")[0], RECIPES[name], "expert-v0"
+    for stage, decisions in recipe.stages.items():
+        run, result = folder / stage, folder / f"{stage}.safetensors"
+        if not result.exists():
+            cardzoo.train(
+                game,
+                config=CONFIGS / game / f"{stage}.toml",
+                init=start,
+                opponent="expert-v0",
+                steps=math.ceil(share * decisions),
+                selection_deals=max(2, round(share * 1000)),
+                out=run,
+                resume=(run / "config.toml").exists(),
+                **recipe.options,
+            )
+            games = max(16, round(share * SAMPLE_GAMES))
+            write_whole(result, packed(run / "latest.safetensors", games).to_bytes())
+        start = str(result)
+    return Path(start)
 
 
 def packed(file: Path, games: int) -> Weights:
@@ -75,9 +82,9 @@ def main(folder: Path, networks: tuple[str, ...], share: float) -> None:
     for name in networks or RECIPES:
         out = folder / "networks" / f"{name}.safetensors"
         if not out.exists():
-            trained = train(name.split("/")[0], RECIPES[name], share, folder / name)
+            trained = train(name, share, folder / name)
             out.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(out, packed(trained, max(16, round(share * SAMPLE_GAMES))).to_bytes())
+            write_whole(out, trained.read_bytes())
         click.echo(out)
 
 
