@@ -108,7 +108,7 @@ class TextAgent(UsersAgent):
 
     def with_settings(self, **settings: object) -> "TextAgent":
         twin = object.__new__(TextAgent)
-        vars(twin).update(vars(self), _rng=copy.deepcopy(self._rng), counts=Counter())
+        vars(twin).update(vars(self), _rng=copy.deepcopy(self._rng))
         twin.settings = checked(TextSettings, dataclasses.asdict(self.settings) | settings, "setting")
         return twin
 

@@ -78,6 +78,14 @@ def test_a_prompt_holds_the_rules_and_the_description_and_a_forced_move_needs_no
     assert agent.counts == {"calls": len(prompts)}
 
 
+def test_its_own_counts_add_up_the_tournaments_that_it_played():
+    prompts = []
+    agent = cardzoo.text_agent(prompts.append, retries=0)
+    reported = [cardzoo.evaluate("six", [agent, "greedy"], deals=1).answers for _ in range(2)]
+    calls = [counts["calls"] for answers in reported for counts in answers.values()]
+    assert agent.counts["calls"] == sum(calls) == len(prompts) > 0
+
+
 def test_an_unusable_answer_is_asked_again_with_the_reason():
     prompts, answers = [], iter(["slot 1 or slot 2", "draw from the stock", "slot 4"])
     agent = cardzoo.text_agent(lambda prompt: prompts.append(prompt) or next(answers))

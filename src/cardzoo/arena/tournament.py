@@ -174,7 +174,7 @@ def make_agents(agents: Iterable[AgentLike], text_settings: Mapping[str, object]
     given = {name: value for name, value in text_settings.items() if value is not None}
     if given and not any(isinstance(agent, TextAgent) for agent in made):
         raise CardzooError(f"{', '.join(given)}: only a text agent takes that, such as text:FILE.py:FUNCTION")
-    # A copy counts its own answers, even where one agent is entered twice.
+    # The results count each copy's answers apart, even where one agent is entered twice.
     return tuple(agent.with_settings(**given) if isinstance(agent, TextAgent) else agent for agent in made)
 
 
