@@ -31,7 +31,7 @@ RUNGS = {
 }
 SLOW_DEALS = {
     "search": {"six": 400, "spite_and_malice": 40, "krambambuli": 80, "la_malilla": 60},
-    "expert+search-v1": {"six": 200, "spite_and_malice": 32, "krambambuli": 48, "la_malilla": 160},
+    "expert+search-v1": {"six": 200, "spite_and_malice": 16, "krambambuli": 48, "la_malilla": 160},
 }
 
 games_argument = click.argument("games", nargs=-1, type=click.Choice(cardzoo.GAMES))
