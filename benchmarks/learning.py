@@ -3,6 +3,7 @@
 Finished runs in the folder are kept, so it can be stopped and started again.
 """
 
+import itertools
 from pathlib import Path
 
 import click
@@ -20,7 +21,7 @@ RUNS = {
     "selfplay": ("selfplay", "features"),
     "selfplay-raw": ("selfplay", "raw"),
 }
-OPPONENTS = ("random", "greedy", "heuristic")
+OPPONENTS = ("greedy", "heuristic", "expert-v0")
 DEALS = 5000
 
 
@@ -28,31 +29,23 @@ DEALS = 5000
 @click.argument("folder", type=Path)
 @click.option("--game", "games", type=click.Choice(cardzoo.GAMES), multiple=True, default=cardzoo.GAMES)
 @click.option("--config", "configs", type=click.Choice(RUNS), multiple=True, default=list(RUNS))
-@click.option("--seed", default=0, help="The runs' seed.")
-@click.option("--steps", type=int, help="A budget in place of the configs' minutes.")
+@click.option("--seed", "seeds", multiple=True, default=[0], help="Each gives a run.")
+@click.option("--minutes", type=float, help="A budget in place of the configs' own.")
+@click.option("--steps", type=int, help="A budget in decisions.")
 @click.option("--chart", type=Path, help="Where to draw the curves.")
-def main(folder, games, configs, seed, steps, chart):
-    header = [
-        "Game",
-        "Algorithm",
-        "Observation",
-        "Minutes",
-        "Decisions",
-        *(f"Over `{each}`" for each in OPPONENTS),
-    ]
+def main(folder, games, configs, seeds, chart, **budget):
+    header = ["Game", "Config", "Seed", "Minutes", "Decisions", *(f"Over `{each}`" for each in OPPONENTS)]
     print(f"| {' | '.join(header)} |\n|" + " --- |" * len(header))
     runs = {game: {} for game in games}
-    for game in games:
+    for game, name, seed in itertools.product(games, configs, seeds):
+        (algo, observation), out = RUNS[name], folder / f"{game}-{name}-{seed}"
+        settings = {"algo": algo, "observation": observation, "seed": seed, **budget}
+        run = cardzoo.train(game, out=out, resume=out.exists(), progress=False, **settings)
+        runs[game][f"{name}, seed {seed}"] = run
         spec = Spec.of(find_game(game), {})
-        for name in configs:
-            (algo, observation), out = RUNS[name], folder / f"{game}-{name}-{seed}"
-            settings = {"algo": algo, "observation": observation, "seed": seed, "steps": steps}
-            run = runs[game][name] = cardzoo.train(
-                game, out=out, resume=out.exists(), progress=False, **settings
-            )
-            scores = (duel(spec, run.agent(), cardzoo.make_agent(each), DEALS, 0) for each in OPPONENTS)
-            row = [game, algo, observation, f"{run.seconds / 60:.0f}", f"{run.steps / 1e6:.1f}M"]
-            print(f"| {' | '.join([*row, *map(points_text, scores)])} |", flush=True)
+        scores = (duel(spec, run.agent(), cardzoo.make_agent(each), DEALS, 0) for each in OPPONENTS)
+        row = [game, name, str(seed), f"{run.seconds / 60:.0f}", f"{run.steps / 1e6:.1f}M"]
+        print(f"| {' | '.join([*row, *map(points_text, scores)])} |", flush=True)
     if chart is not None:
         write_whole(chart, picture(lambda figure: draw(figure, runs), (9, 6), format_of(chart)))
 
@@ -64,9 +57,9 @@ def draw(figure, runs):
             minutes, points = zip(
                 *((row["seconds"] / 60, row["points"]) for row in run.metrics[1:]), strict=True
             )
-            axes.plot(minutes, points, label=f"{name} against {run.config['opponent']}")
+            axes.plot(minutes, points, label=name)
         axes.axhline(0, color="grey", linewidth=0.8)
-        axes.set(title=game, xlabel="minutes on one core", ylabel="margin over its opponent (points)")
+        axes.set(title=game, xlabel="minutes on one core", ylabel="margin over heuristic (points)")
         axes.legend()
 
 
