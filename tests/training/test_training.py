@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -288,6 +289,29 @@ def test_init_starts_from_earlier_weights(six_run, tmp_path):
     run = train(tmp_path / "a", algo="best-response", init=six_run, opponent=str(six_run.path))
     assert run.metrics[0]["points"] == 0
     assert train(tmp_path / "b", init=six_run, transfer=True, players=3).config["rules"]["players"] == 3
+
+
+def test_self_play_keeps_earlier_weights_only_if_they_beat_the_last(tmp_path):
+    from cardzoo.arena.duel import duel
+    from cardzoo.envs.core.chance import Purpose
+    from cardzoo.envs.core.spec import Spec
+    from cardzoo.registry import find_game
+
+    spec, leads = Spec.of(find_game("six"), {}), []
+    for seed in range(10):
+        run = train(tmp_path / str(seed), seed=seed, learning_rate=0.1, entropy=10, final_entropy=10)
+        if len(set(weights(run.path))) == 2:
+            pair = (cardzoo.make_agent(run.path / f"{name}.safetensors") for name in ("best", "latest"))
+            leads.append(duel(spec, *pair, 4 * TINY["selection_deals"], seed, Purpose.SELECTION).points)
+    assert min(leads) > 0
+
+
+@every_game
+def test_a_config_of_the_first_release_keeps_its_optimizer_and_critic(game, tmp_path):
+    stored = (Path(__file__).parents[1] / "fixtures/runs/selfplay/config.toml").read_text()
+    (file := tmp_path / "config.toml").write_text(stored.partition("[rules]")[0].replace("six", game))
+    config = cardzoo.train(game, config=file, out=tmp_path / "again", progress=False).config
+    assert (config["optimizer"], list(config["critic"])) == ("adam", [64])
 
 
 @every_game

@@ -15,6 +15,9 @@ from cardzoo.training.settings import ALGORITHMS, BestResponseSettings, Settings
 
 CONFIG_FORMAT = 1
 DEFAULT_MINUTES = 5.0
+# A run's own config.toml names every setting. One from before `optimizer` existed must not take the tuned one.
+_SIGNS_OF_A_WHOLE_CONFIG = {"format", "transfer", "critic_sees_all"}
+_ONCE_FIXED = {"optimizer": "adam", "critic": [64]}
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Layer:
         try:
             check_version(typed, CONFIG_FORMAT)
             values = _by_plain_key(typed)
+            if values.keys() >= _SIGNS_OF_A_WHOLE_CONFIG and "optimizer" not in values:
+                values = _ONCE_FIXED | values
             values.pop("format", None)
             if plain(str(named := values.pop("game", game.name))) not in (game.name, plain(game.env_id)):
                 raise CardzooError(f"it is for the game {named!r}, not for {game.name!r}")

@@ -104,9 +104,9 @@ class Loop:
             ) from None
         return update
 
-    def strength(self, weights: Weights, deals: int) -> Score:
+    def strength(self, weights: Weights, deals: int, rival: Agent | None = None) -> Score:
         agent, seed = self.learner.agent(weights), self.config.settings.seed
-        return duel(self.config.spec, agent, self.opponent, deals, seed, Purpose.SELECTION)
+        return duel(self.config.spec, agent, rival or self.opponent, deals, seed, Purpose.SELECTION)
 
     def measure(self, update: Update) -> None:
         weights = self.learner.weights()
@@ -120,7 +120,11 @@ class Loop:
         if self.best_points == self.measurements[-1].points:
             return
         last, deals = self.learner.weights(), PLAYOFF_FACTOR * self.config.settings.selection_deals
-        if self.strength(last, deals).points >= self.strength(self.best, deals).points:
+        lead = self.strength(self.best, deals).points - self.strength(last, deals).points
+        if lead > 0 and self.config.algo == "selfplay":
+            # Early weights often take the most from a weak opponent, and yet lose heavily to the last.
+            lead = self.strength(self.best, deals, self.learner.agent(last)).points
+        if lead <= 0:
             self.best, self.best_points = last, self.measurements[-1].points
 
     def save(self) -> None:
