@@ -15,7 +15,7 @@ from cardzoo.training.settings import ALGORITHMS, BestResponseSettings, Settings
 
 CONFIG_FORMAT = 1
 DEFAULT_MINUTES = 5.0
-# A run's own config.toml names every setting. One from before `optimizer` existed must not take the tuned one.
+# A run's config.toml names every setting. One that is older than these two must not take their tuned values.
 _SIGNS_OF_A_WHOLE_CONFIG = {"format", "transfer", "critic_sees_all"}
 _ONCE_FIXED = {"optimizer": "adam", "critic": [64]}
 
