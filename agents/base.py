@@ -47,6 +47,11 @@ class Agent(ABC):
         self.name = name
         self._rng = np.random.default_rng(key_from(seed, Purpose.AGENT))
 
+    @property
+    def least_history(self) -> int:
+        """The rows that it cannot play without."""
+        return self.history
+
     def act(self, env: Any) -> int:
         """An action for the player to move in an AEC or Gymnasium env, wrapped or not."""
         games = games_of(env)
@@ -85,7 +90,7 @@ class Agent(ABC):
 
     def check_games(self, games: Engine) -> None:
         self.check(games.spec)
-        games.require_history(self.history, self.name)
+        games.require_history(self.least_history, self.name)
 
     @abstractmethod
     def choose(self, games: Engine, rows: Array, noise: Array) -> Array:

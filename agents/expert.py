@@ -32,7 +32,7 @@ class Expert(Agent):
     def check(self, spec: Spec) -> None:
         if spec.options in self._checked:
             return
-        if untrained := _untrained_rules(network_for(spec, self.name).weights, spec):
+        if untrained := untrained_rules(network_for(spec, self.name).weights, spec):
             warnings.warn(
                 f"{self.name} was not trained with {', '.join(untrained)} at this table, "
                 "and may play less well",
@@ -55,7 +55,7 @@ def network_for(spec: Spec, name: str = NAME) -> NetworkAgent:
         raise CardzooError(
             f"{name} cannot play {spec}: no network for that game and table ships with cardzoo"
         )
-    return NetworkAgent(name, min(fitting, key=lambda weights: len(_untrained_rules(weights, spec))))
+    return NetworkAgent(name, min(fitting, key=lambda weights: len(untrained_rules(weights, spec))))
 
 
 @functools.cache
@@ -66,7 +66,14 @@ def _shipped(game: str, name: str) -> list[Weights]:
     return [Weights.read(files[file]) for file in sorted(files)]
 
 
-def _untrained_rules(weights: Weights, spec: Spec) -> list[str]:
+@functools.cache
+def shipped_beliefs(name: str) -> list[Weights]:
+    """What that expert's search infers the hidden cards with. Each has learned from the expert's own play."""
+    folder = FOLDER / "beliefs" / name.removeprefix("expert-")
+    return [Weights.read(path) for path in sorted(folder.glob("*.safetensors"))]
+
+
+def untrained_rules(weights: Weights, spec: Spec) -> list[str]:
     return [
         f"{name}={value}"
         for name, value in spec.options_dict().items()

@@ -96,9 +96,12 @@ class Lookahead(Policy):
 
     def try_moves(self, turn: Turn, race: Race, decisions: Integers, worlds: int) -> None:
         places, actions = np.nonzero(race.running[decisions])
-        games = turn.sample(worlds, decisions)[(places[:, None] * worlds + np.arange(worlds)).ravel()]
+        games = self.sample(turn, worlds, decisions)[(places[:, None] * worlds + np.arange(worlds)).ravel()]
         margins = self.margins(games, actions.repeat(worlds), int(turn.rng.integers(2**62)))
         race.add(decisions[places], actions, margins.reshape(-1, worlds))
+
+    def sample(self, turn: Turn, worlds: int, decisions: Integers) -> Simulator:
+        return turn.sample(worlds, decisions)
 
     def margins(self, games: Simulator, actions: Integers, seed: int) -> Floats:
         """Each mover's margin at the end of the deal, or its running margin where the rollout is cut off."""

@@ -23,6 +23,10 @@ class Sampled(Agent):
         if isinstance(agent, TextAgent):
             raise CardzooError(f"{self.name} cannot be drawn from: a text agent has no probabilities")
 
+    @property
+    def least_history(self) -> int:
+        return self._agent.least_history
+
     def check(self, spec: Spec) -> None:
         self._agent.check(spec)
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,9 @@ from msgspec import Meta
 
 from cardzoo import configs
 from cardzoo.agents.base import Agent, Estimates
-from cardzoo.agents.lookahead import Budget, Lookahead
+from cardzoo.agents.expert import Expert, shipped_beliefs, untrained_rules
+from cardzoo.agents.inference import Belief, Inferring
+from cardzoo.agents.lookahead import Budget, Lookahead, Race
 from cardzoo.agents.policy import Turn
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
@@ -33,7 +36,13 @@ class Searching(Agent):
         if agent.unfit_for_search:
             raise CardzooError(f"{agent.name} cannot play a search's rollouts: {agent.unfit_for_search}")
         self._agent, self._worlds = agent, worlds
-        self.history, self.sha256 = agent.history, agent.sha256
+        self._beliefs = shipped_beliefs(agent.name) if isinstance(agent, Expert) else []
+        self.history = max([agent.history, *(belief.header.history for belief in self._beliefs)])
+        self.sha256 = agent.sha256
+
+    @property
+    def least_history(self) -> int:
+        return self._agent.least_history
 
     def check(self, spec: Spec) -> None:
         self._agent.check(spec)
@@ -42,22 +51,35 @@ class Searching(Agent):
         tables = games.tables
         actions: Array = tables["legal"][rows, 0].astype(np.int64)
         if (open_ := tables["num_legal"][rows] > 1).any():
-            policy = self._policy(games.spec)
-            actions[open_] = policy.decide(Turn(games, rows[open_], noise[open_], "features", self.history))
+            actions[open_] = self._race(games, rows[open_], noise[open_]).winners()
         return actions
 
     def estimate(self, games: Engine, row: int, noise: int) -> Estimates:
-        turn = Turn(games, np.array([row], np.int64), np.array([noise], np.int64), "features", self.history)
-        race = self._policy(games.spec).race(turn)
+        race = self._race(games, np.array([row], np.int64), np.array([noise], np.int64))
         tried = np.flatnonzero(race.worlds[0]).tolist()
         margins, errors = (
             {action: float(by[0, action]) for action in tried} for by in (race.margins(), race.errors())
         )
         return Estimates(int(race.winners()[0]), margins, errors)
 
+    def _race(self, games: Engine, rows: Array, noise: Array) -> Race:
+        policy = self._policy(games.spec)
+        if games.history_kept < policy.history:
+            warnings.warn(
+                f"{self.name} plays less well than it can: it reads the others' cards from the last "
+                f"{policy.history} moves, so make the games with history={policy.history}",
+                stacklevel=1,
+            )
+        return policy.race(Turn(games, rows, noise, "features", min(policy.history, games.history_kept)))
+
     def _policy(self, spec: Spec) -> Lookahead:
         budget = budget_of(spec.game.name)
-        return Lookahead(self._agent, dataclasses.replace(budget, worlds=self._worlds or budget.worlds))
+        budget = dataclasses.replace(budget, worlds=self._worlds or budget.worlds)
+        for weights in self._beliefs:
+            if weights.plays_at(spec) and not untrained_rules(weights, spec):
+                belief = Belief(weights.layers("belief"), spec.players, weights.header.history)
+                return Inferring(self._agent, budget, belief)
+        return Lookahead(self._agent, budget)
 
 
 @functools.cache

@@ -21,6 +21,9 @@ class Bot(Protocol):
     name: str
     history: int
 
+    @property
+    def least_history(self) -> int: ...
+
     def check(self, spec: Spec) -> None: ...
 
     def play_on(self, games: Engine, rows: Array, owner: int) -> int: ...
@@ -74,7 +77,7 @@ class Lineup:
             bot = self._bot_for(agent)
             bot.check(self._spec)
             if games is not None:
-                games.require_history(bot.history, bot.name)
+                games.require_history(bot.least_history, bot.name)
             entries.append(_Entry(_Given(agent), bot, owner, self._marked(its_slots)))
         for entry in self._entries:
             if entry.owner == owner:

@@ -77,7 +77,7 @@ def test_the_play_of_expert_v1_never_changes(game, options):
 
 @pytest.mark.parametrize("game", cardzoo.GAMES)
 def test_the_play_of_its_search_never_changes(game):
-    batch, expert = cardzoo.make_batch(game, 16, seed=0), cardzoo.make_agent("expert-v1")
+    batch, expert = cardzoo.make_batch(game, 16, seed=0, history=52), cardzoo.make_agent("expert-v1")
     for _ in range(14):
         batch.step(expert.act_batch(batch))
     actions = cardzoo.make_agent("expert+search-v1", seed=0).act_batch(batch)

@@ -8,7 +8,7 @@ import pytest
 from support import every_game, is_over, legal, started
 
 import cardzoo
-from cardzoo.agents import lookahead
+from cardzoo.agents import inference, lookahead
 from cardzoo.agents.base import games_of
 
 RUN = Path(__file__).parents[1] / "fixtures" / "runs" / "selfplay"
@@ -67,7 +67,10 @@ def test_a_policy_with_memory_is_refused_with_what_it_lacks(tmp_path):
         cardzoo.make_agent(f"{tmp_path}/mine.py:Mine+search")
 
 
-def test_it_imports_public_names_only():
-    tree = ast.parse(Path(lookahead.__file__).read_text())
-    ours = [node for node in tree.body if isinstance(node, ast.ImportFrom) and "cardzoo" in node.module]
+@pytest.mark.parametrize("module", [lookahead, inference])
+def test_it_imports_public_names_only(module):
+    imports = [
+        node for node in ast.parse(Path(module.__file__).read_text()).body if type(node) is ast.ImportFrom
+    ]
+    ours = [node for node in imports if "cardzoo" in node.module and node.module != lookahead.__name__]
     assert {alias.name for node in ours for alias in node.names} <= set(cardzoo.__all__)

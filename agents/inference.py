@@ -1,0 +1,64 @@
+"""A search that prefers the worlds which the others' play makes likely. It too uses public names only."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cardzoo.agents.base import Agent
+from cardzoo.agents.lookahead import Budget, Floats, Integers, Lookahead
+from cardzoo.agents.policy import Turn
+from cardzoo.envs.simulator import Simulator
+
+CANDIDATES = 32  # each world that is played out is drawn from so many
+FADING = 0.9  # of a move's trace, with each later move
+
+
+def traces(history: NDArray[np.int16], seats: int, actions: int) -> NDArray[np.float32]:
+    """For each seat and action: whether it was played, how lately, and whether it broke the seats' order."""
+    game, row = np.nonzero(history[..., 1] >= 0)
+    seat, action = history[game, row, 0], history[game, row, 1]
+    before = np.where(row > 0, history[game, row - 1, 0], -1)
+    marks = [np.ones(len(row)), FADING ** (history.shape[1] - 1 - row), seat != (before + 1) % seats]
+    found = np.zeros((len(history), seats, actions, len(marks)), np.float32)
+    np.maximum.at(found, (game, seat, action), np.stack(marks, axis=1, dtype=np.float32))
+    return found.reshape(len(history), -1)
+
+
+@dataclass(frozen=True)
+class Belief:
+    """A network from what a seat has seen to a weight for each of the first hidden numbers of `state()`.
+
+    Their weighted sum in a world is the logarithm of how much likelier than by chance that world is.
+    """
+
+    layers: list[tuple[NDArray[np.float32], NDArray[np.float32]]]
+    seats: int
+    history: int
+
+    def log_odds(self, turn: Turn, decisions: Integers, worlds: Simulator) -> Floats:
+        """A row for each decision, whose worlds are consecutive."""
+        seen = turn.observations[decisions]
+        played = traces(turn.history[decisions, -self.history :], self.seats, turn.action_masks.shape[1])
+        values = np.hstack([seen, played], dtype=np.float64)
+        for weight, bias in self.layers[:-1]:
+            values = np.maximum(values @ weight.T + bias, 0)
+        weight, bias = self.layers[-1]
+        hidden = worlds.state()[:, seen.shape[1] : seen.shape[1] + len(bias)]
+        odds: Floats = np.einsum(
+            "dwh,dh->dw", hidden.reshape(len(seen), -1, len(bias)), values @ weight.T + bias
+        )
+        return odds
+
+
+class Inferring(Lookahead):
+    def __init__(self, agent: Agent, budget: Budget, belief: Belief) -> None:
+        super().__init__(agent, budget)
+        self.belief, self.history = belief, max(agent.history, belief.history)
+
+    def sample(self, turn: Turn, worlds: int, decisions: Integers) -> Simulator:
+        """Each world has candidates of its own, so none is played twice and the errors stay honest."""
+        candidates = turn.sample(worlds * CANDIDATES, decisions)
+        odds = self.belief.log_odds(turn, decisions, candidates).reshape(-1, CANDIDATES)
+        drawn = (odds + turn.rng.gumbel(size=odds.shape)).argmax(axis=1)
+        return candidates[np.arange(len(odds)) * CANDIDATES + drawn]
