@@ -67,10 +67,10 @@ def _shipped(game: str, name: str) -> list[Weights]:
 
 
 @functools.cache
-def shipped_beliefs(name: str) -> list[Weights]:
+def shipped_beliefs(name: str) -> dict[Path, Weights]:
     """What that expert's search infers the hidden cards with. Each has learned from the expert's own play."""
     folder = FOLDER / "beliefs" / name.removeprefix("expert-")
-    return [Weights.read(path) for path in sorted(folder.glob("*.safetensors"))]
+    return {path: Weights.read(path) for path in sorted(folder.glob("*.safetensors"))}
 
 
 def untrained_rules(weights: Weights, spec: Spec) -> list[str]:

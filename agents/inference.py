@@ -1,15 +1,17 @@
 """A search that prefers the worlds which the others' play makes likely. It too uses public names only."""
 
-from dataclasses import dataclass
+from os import PathLike
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors.numpy import load_file
 
 from cardzoo.agents.base import Agent
 from cardzoo.agents.lookahead import Budget, Floats, Integers, Lookahead
 from cardzoo.agents.policy import Turn
 from cardzoo.envs.simulator import Simulator
 
+HISTORY = 52  # the rows that a belief reads
 CANDIDATES = 32  # each world that is played out is drawn from so many
 FADING = 0.9  # of a move's trace, with each later move
 
@@ -25,21 +27,23 @@ def traces(history: NDArray[np.int16], seats: int, actions: int) -> NDArray[np.f
     return found.reshape(len(history), -1)
 
 
-@dataclass(frozen=True)
 class Belief:
     """A network from what a seat has seen to a weight for each of the first hidden numbers of `state()`.
 
     Their weighted sum in a world is the logarithm of how much likelier than by chance that world is.
     """
 
-    layers: list[tuple[NDArray[np.float32], NDArray[np.float32]]]
-    seats: int
-    history: int
+    def __init__(self, file: str | PathLike[str], seats: int) -> None:
+        tensors, self.seats = load_file(file), seats
+        self.layers = [
+            (tensors[f"belief.{at}.weight"].astype(np.float64), tensors[f"belief.{at}.bias"])
+            for at in range(len(tensors) // 2)
+        ]
 
     def log_odds(self, turn: Turn, decisions: Integers, worlds: Simulator) -> Floats:
         """A row for each decision, whose worlds are consecutive."""
         seen = turn.observations[decisions]
-        played = traces(turn.history[decisions, -self.history :], self.seats, turn.action_masks.shape[1])
+        played = traces(turn.history[decisions, -HISTORY:], self.seats, turn.action_masks.shape[1])
         values = np.hstack([seen, played], dtype=np.float64)
         for weight, bias in self.layers[:-1]:
             values = np.maximum(values @ weight.T + bias, 0)
@@ -54,7 +58,7 @@ class Belief:
 class Inferring(Lookahead):
     def __init__(self, agent: Agent, budget: Budget, belief: Belief) -> None:
         super().__init__(agent, budget)
-        self.belief, self.history = belief, max(agent.history, belief.history)
+        self.belief, self.history = belief, max(agent.history, HISTORY)
 
     def sample(self, turn: Turn, worlds: int, decisions: Integers) -> Simulator:
         """Each world has candidates of its own, so none is played twice and the errors stay honest."""

@@ -12,7 +12,7 @@ from msgspec import Meta
 from cardzoo import configs
 from cardzoo.agents.base import Agent, Estimates
 from cardzoo.agents.expert import Expert, shipped_beliefs, untrained_rules
-from cardzoo.agents.inference import Belief, Inferring
+from cardzoo.agents.inference import HISTORY, Belief, Inferring
 from cardzoo.agents.lookahead import Budget, Lookahead, Race
 from cardzoo.agents.policy import Turn
 from cardzoo.envs.core.records import Array
@@ -36,9 +36,8 @@ class Searching(Agent):
         if agent.unfit_for_search:
             raise CardzooError(f"{agent.name} cannot play a search's rollouts: {agent.unfit_for_search}")
         self._agent, self._worlds = agent, worlds
-        self._beliefs = shipped_beliefs(agent.name) if isinstance(agent, Expert) else []
-        self.history = max([agent.history, *(belief.header.history for belief in self._beliefs)])
-        self.sha256 = agent.sha256
+        self._infers = isinstance(agent, Expert) and bool(shipped_beliefs(agent.name))
+        self.history, self.sha256 = HISTORY if self._infers else agent.history, agent.sha256
 
     @property
     def least_history(self) -> int:
@@ -67,7 +66,8 @@ class Searching(Agent):
         if games.history_kept < policy.history:
             warnings.warn(
                 f"{self.name} plays less well than it can: it reads the others' cards from the last "
-                f"{policy.history} moves, so make the games with history={policy.history}",
+                f"{policy.history} moves, so give history={policy.history} to the batch, "
+                "or to the Policy that calls it",
                 stacklevel=1,
             )
         return policy.race(Turn(games, rows, noise, "features", min(policy.history, games.history_kept)))
@@ -75,11 +75,13 @@ class Searching(Agent):
     def _policy(self, spec: Spec) -> Lookahead:
         budget = budget_of(spec.game.name)
         budget = dataclasses.replace(budget, worlds=self._worlds or budget.worlds)
-        for weights in self._beliefs:
+        for file, weights in shipped_beliefs(self._agent.name).items() if self._infers else ():
             if weights.plays_at(spec) and not untrained_rules(weights, spec):
-                belief = Belief(weights.layers("belief"), spec.players, weights.header.history)
-                return Inferring(self._agent, budget, belief)
+                return Inferring(self._agent, budget, _belief(file, spec.players))
         return Lookahead(self._agent, budget)
+
+
+_belief = functools.cache(Belief)
 
 
 @functools.cache

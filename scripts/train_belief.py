@@ -1,6 +1,7 @@
-"""Trains the belief of `expert+search-v1` for GAME's default table, and writes it to FILE.
+"""Trains a search's belief for GAME's default table, and writes it to FILE.
 
 It watches an agent play itself, and learns to tell the true hidden cards from others that are dealt again.
+Those of `expert+search-v1` are agents/experts/beliefs/v1/GAME.safetensors.
 """
 
 import math
@@ -14,14 +15,14 @@ from torch import nn
 
 import cardzoo
 from cardzoo.agents.base import games_of
-from cardzoo.agents.inference import traces
+from cardzoo.agents.inference import HISTORY, traces
 from cardzoo.agents.weights import Header, Weights
 from cardzoo.cli import PlainErrors
 from cardzoo.support.files import write_whole
 from cardzoo.training.optimizer import set_learning_rate
 from cardzoo.training.soap import Soap
 
-HISTORY, WIDTHS, DECOYS = 52, (256, 192), 7
+WIDTHS, DECOYS = (256, 192), 7
 GAMES, MOVES_BETWEEN_LOOKS, ROUND, MINIBATCH, LEARNING_RATE = 1024, 3, 100_000, 1024, 3e-3
 CUT_SHARE = 0.15  # of the histories lose their older rows, since a position or a batch may lack them
 
@@ -87,14 +88,15 @@ def trained(game: str, name: str, decisions: int) -> Weights:
     return Weights(replace(Header.of(games_of(batch).spec), history=HISTORY), tensors)
 
 
-@click.command(cls=PlainErrors, help=__doc__)
+@click.command(cls=PlainErrors, help=__doc__, context_settings={"show_default": True})
 @click.argument("game", type=click.Choice(cardzoo.GAMES))
 @click.argument("file", type=Path)
 @click.option("--agent", default="expert-v1", help="The network whose play it learns to read.")
-@click.option("--decisions", type=click.IntRange(1, 10**10), default=2_500_000)
+@click.option("--decisions", type=click.IntRange(1, 10**10), default=2_500_000, help="How many it watches.")
 def main(game: str, file: Path, agent: str, decisions: int) -> None:
     if file.exists():
         raise cardzoo.CardzooError(f"{file} exists already")
+    cardzoo.make_agent(agent)  # names the cause more plainly than `sample:` would
     file.parent.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
     write_whole(file, trained(game, agent, decisions).to_bytes())

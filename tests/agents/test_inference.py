@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import legal, started
+from support import legal, over, started
 
 import cardzoo
 from cardzoo.agents.inference import Belief, Inferring, traces
@@ -35,11 +35,11 @@ class Guessing(cardzoo.Policy):
 
 @every_belief
 def test_its_worlds_are_nearer_to_the_truth_than_those_of_chance(file):
-    weights, expert = Weights.read(file), cardzoo.make_agent("expert-v1")
+    expert = cardzoo.make_agent("expert-v1")
     batch = cardzoo.make_batch(file.stem, 200, seed=0, history=52)
     for _ in range(24):
         batch.step(expert.act_batch(batch))
-    belief = Belief(weights.layers("belief"), weights.header.options["players"], weights.header.history)
+    belief = Belief(file, seats=len(started(file.stem).possible_agents))
     hidden = slice(start := batch.observation_layout.size, start + len(belief.layers[-1][1]))
     truth = batch.simulator().state()[
         batch.action_masks.sum(axis=1) > 1
@@ -62,8 +62,19 @@ def test_a_trace_says_who_played_what_how_lately_and_whether_out_of_order():
 @pytest.mark.parametrize("history", [0, 5])
 def test_a_batch_with_too_little_history_is_played_with_a_warning(file, history):
     batch = cardzoo.make_batch(file.stem, 2, seed=0, history=history)
-    with pytest.warns(UserWarning, match="make the games with history=52"):
+    with pytest.warns(UserWarning, match="give history=52 to the batch"):
         batch.step(cardzoo.make_agent("expert+search:2").act_batch(batch))
+
+
+@pytest.mark.filterwarnings("error:.*history", "ignore:expert-v1 was not trained")
+@over([("six", {}), ("la_malilla", {"players": 3}), ("la_malilla", {"must_trump": True})])
+def test_elsewhere_there_is_no_belief_and_the_history_changes_nothing(game, options):
+    batches = [cardzoo.make_batch(game, 4, seed=0, history=rows, **options) for rows in (0, 52)]
+    for _ in range(8):
+        actions = [cardzoo.make_agent("expert+search:4", seed=0).act_batch(batch) for batch in batches]
+        assert actions[0].tolist() == actions[1].tolist()
+        for batch in batches:
+            batch.step(actions[0])
 
 
 @every_belief
