@@ -20,7 +20,7 @@ OTHER_TABLES = [
 ]
 DEALS = 4000
 CLOSE_DEALS = {"melds": 40_000, "must_play": 12_000}  # under these rules, the margins are small
-# Each bot meets the one that it is meant to improve on. A search is slow, so it gets fewer deals.
+# Each bot meets the one that it is meant to improve on.
 RUNGS = {
     "greedy": "random",
     "heuristic": "greedy",
@@ -29,9 +29,10 @@ RUNGS = {
     "expert-v1": "expert-v0",
     "expert+search-v1": "expert-v0",
 }
-SLOW_DEALS = {
+OTHER_DEALS = {  # a search is slow, so it gets fewer
+    "expert-v1": {"krambambuli": 40_000, "la_malilla": 40_000},
     "search": {"six": 400, "spite_and_malice": 40, "krambambuli": 80, "la_malilla": 60},
-    "expert+search-v1": {"six": 200, "spite_and_malice": 16, "krambambuli": 48, "la_malilla": 160},
+    "expert+search-v1": {"six": 200, "spite_and_malice": 16, "krambambuli": 48, "la_malilla": 120},
 }
 
 games_argument = click.argument("games", nargs=-1, type=click.Choice(cardzoo.GAMES))
@@ -58,7 +59,7 @@ def ladder(games: tuple[str, ...], bots: tuple[str, ...]) -> None:
     print_header("Game", "Bot", "Over", "Deals", "Margin", "A decision")
     for game in games or cardzoo.GAMES:
         for bot in bots:
-            deals = SLOW_DEALS.get(bot, {}).get(game, DEALS)
+            deals = OTHER_DEALS.get(bot, {}).get(game, DEALS)
             found = cardzoo.evaluate(game, [bot, RUNGS[bot]], deals)
             seconds = next(iter(found.seconds_a_decision.values()))
             time = f"{seconds * 1e3:.0f} ms" if seconds >= 1e-3 else f"{float(f'{seconds * 1e6:.2g}'):g} µs"
@@ -89,7 +90,7 @@ def exploits(folder: Path, games: tuple[str, ...], experts: tuple[str, ...], min
             budget = {
                 "minutes": minutes,
                 "deals": DEALS,
-                "search_deals": SLOW_DEALS["expert+search-v1"][game],
+                "search_deals": OTHER_DEALS["expert+search-v1"][game],
             }
             found = cardzoo.exploit(game, expert, out=folder / f"{game}-{expert}", progress=False, **budget)
             print_row(game, f"`{expert}`", points_text(found.best_response), points_text(found.search))

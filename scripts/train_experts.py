@@ -1,6 +1,6 @@
 """Trains the networks of `expert-v1` on from `expert-v0`, and packs them into FOLDER/networks.
 
-It takes three to five hours on one core. Run it again to go on. Name some NETWORKS, such as
+It takes five to eight hours on one core. Run it again to go on. Name some NETWORKS, such as
 krambambuli/romme, to train only those.
 """
 
@@ -26,8 +26,12 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    "krambambuli/default": Recipe({"expert": 56_000_000, "expert-second": 64_000_000}, {}),
-    "la_malilla/default": Recipe({"expert": 50_000_000, "expert-second": 71_000_000}, {}),
+    "krambambuli/default": Recipe(
+        {"expert": 56_000_000, "expert-second": 64_000_000, "expert-third": 90_000_000}, {}
+    ),
+    "la_malilla/default": Recipe(
+        {"expert": 50_000_000, "expert-second": 71_000_000, "expert-third": 110_000_000}, {}
+    ),
     "spite_and_malice/default": Recipe({"expert": 16_000_000}, {}),
     "krambambuli/romme": Recipe({"expert": 6_000_000}, {"melds": "romme"}),
 }
