@@ -26,5 +26,5 @@ bench: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --upgrade "pip>=25.1"
-	$(INSTALL) -e ".[cluster,openspiel,play,train]" --group trainers --group test --group lint --group docs
+	$(INSTALL) -e ".[chat,cluster,openspiel,play,train]" --group trainers --group test --group lint --group docs
 	touch $@
