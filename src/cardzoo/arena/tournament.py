@@ -18,6 +18,7 @@ from cardzoo.agents.text import TextAgent
 from cardzoo.arena.plan import TournamentPlan, address_of
 from cardzoo.arena.playing import Progress, Tournaments
 from cardzoo.arena.results import Evaluation
+from cardzoo.arena.rule_options import merged_rules
 from cardzoo.arena.seating import seat_pairs, seat_table
 from cardzoo.arena.workers import LocalWorkers, Workers
 from cardzoo.envs.core.spec import Spec
@@ -52,6 +53,7 @@ def evaluate(
     deals: int = DEFAULT_DEALS,
     seed: int = 0,
     *,
+    rules: Mapping[str, Any] | None = None,
     table: bool = False,
     workers: int | Executor = 1,
     cluster: str | None = None,
@@ -71,6 +73,7 @@ def evaluate(
             the three baselines.
         deals: The number of deals (with `match=True`, of matches). Each is played in every rotation.
         seed: Decides the deals and all the agents' chance.
+        rules: The game's rule options, also one that is named like an argument here.
         table: Seats the agents together, one in each seat, instead of in pairs.
         workers: A number of local processes, or any executor. The figures do not depend on it.
         cluster: The address of a Dask scheduler, in place of `workers`.
@@ -78,7 +81,7 @@ def evaluate(
         checkpoint: A file that keeps the finished deals. The same call then continues from it.
         progress: Called with the number of deals in each block that is finished, or in the checkpoint.
         concurrency: With `retries` and `timeout`, replaces that setting of every text agent.
-        **options: The game's rule options.
+        **options: Rule options, as keywords.
 
     Raises:
         BotError: A user's function failed, or chose an illegal action. Its `partial` is an `Evaluation`
@@ -87,6 +90,7 @@ def evaluate(
     """
     if checkpoint is not None and not isinstance(checkpoint, str | os.PathLike):
         raise CardzooError(f"checkpoint must be the path of a file, not {checkpoint!r:.60}")
+    options = merged_rules(game, rules, options, deals=deals)
     text = {"concurrency": concurrency, "retries": retries, "timeout": timeout}
     with keeping_the_folder() as folder:
         plan = plan_tournament(game, agents, deals, seed, table, record, options, text)
