@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cardzoo.agents.identity import digest
 from cardzoo.envs.core.chance import Purpose, key_from, keys_under
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
@@ -34,7 +35,9 @@ class Agent(ABC):
             freely.
         explains: It has probabilities or estimates that say more than its move does.
         unfit_for_search: Why `AGENT+search` cannot use it, if so.
-        sha256: The digest of a user's code, where it is known.
+        sha256: The digest of its own file or weights alone, where it has one.
+        is_built_in: No user's code runs in it, so its identity says all that there is to know.
+        checkable: Playing a deal again shows whether it still plays as it did.
     """
 
     history = 0
@@ -42,10 +45,20 @@ class Agent(ABC):
     independent = explains = False
     unfit_for_search = ""
     sha256: str | None = None
+    is_built_in = checkable = True
 
     def __init__(self, name: str, seed: int | None = None) -> None:
         self.name = name
         self._rng = np.random.default_rng(key_from(seed, Purpose.AGENT))
+
+    @property
+    def identity(self) -> str:
+        """A digest of all that decides its play and that can be seen. It follows an object's changes."""
+        return digest(self.makeup())
+
+    def makeup(self) -> tuple[object, ...]:
+        """What `identity` is a digest of."""
+        return (self.name,)
 
     @property
     def least_history(self) -> int:

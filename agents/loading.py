@@ -19,12 +19,11 @@ from typing import Any
 
 from cardzoo.agents import neighbours
 from cardzoo.agents.neighbours import Folder
+from cardzoo.agents.sources import MAX_SOURCE_BYTES, source_files
 from cardzoo.support.errors import CardzooError, match_name
-from cardzoo.support.settings import MAX_FILE_BYTES, read_bytes
+from cardzoo.support.settings import read_bytes
 
 Function = Callable[..., Any]
-
-MAX_SOURCE_BYTES = 50 * MAX_FILE_BYTES
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,11 @@ class FileFunction:
     path: str
     source: bytes
     name: str
+    beside: tuple[tuple[str, bytes], ...] = ()  # the modules that it imports, by their paths from its folder
+
+    def makeup(self) -> tuple[object, ...]:
+        files = (("", self.source), *sorted(self.beside))
+        return self.name, [(name, source.replace(b"\r\n", b"\n")) for name, source in files]
 
     def find(self) -> Function:
         return _function_of(_run_source(self.path, self.source), self.name, self.path)
@@ -51,7 +55,8 @@ def find_function(address: str) -> Function | FileFunction:
             decode_source(source)
         except (SyntaxError, UnicodeDecodeError):
             raise CardzooError(f"cannot load {path}: it is not UTF-8 text; save it as UTF-8") from None
-        return FileFunction(str(path.resolve()), source, name)
+        _, *beside = source_files(path.resolve(), source).items()
+        return FileFunction(str(path.resolve()), source, name, tuple(beside))
     if not all(part.isidentifier() for part in place.split(".")):
         raise CardzooError(f"{place!r:.100} is neither a .py file nor the name of a module")
     folder = Folder.at(Path.cwd())

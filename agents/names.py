@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from cardzoo.agents.arguments import split_arguments
 from cardzoo.agents.base import Agent
 from cardzoo.agents.baselines import BASELINES, Baseline
 from cardzoo.agents.expert import EXPERTS, Expert
@@ -25,7 +26,7 @@ AgentLike = str | os.PathLike[str] | Function | Policy | Agent
 BUILT_IN = (*BASELINES, "search", "expert", "expert+search")
 OTHER_FORMS = (
     "search:N, a run folder, AGENT+search, sample:AGENT, torch:RUN, sb3:MODEL.zip, "
-    "FILE.py:NAME, MODULE:NAME, policy:FILE.py:FUNCTION or text:FILE.py:FUNCTION"
+    "FILE.py:NAME, MODULE:NAME, policy:FILE.py:FUNCTION, text:FILE.py:FUNCTION or chat:MODEL"
 )
 _FIRST_VERSION = re.compile(r"_v0$")
 _SEARCHING = re.compile(
@@ -63,7 +64,9 @@ def with_version(name: str) -> str:
 def _is_built_in(name: str) -> bool:
     if found := _searching(name):
         return _is_built_in(found["agent"])
-    kind, colon, _ = name.partition(":")
+    kind, colon, rest = name.partition(":")
+    if _kind(kind) == "sample" and not _exists(rest.strip()):
+        return _is_built_in(rest)
     return _kind(kind) in (("search",) if colon else (*BASELINES, "search", "expert", "expert_v1"))
 
 
@@ -126,6 +129,14 @@ def _from_name(name: str, seed: int | None) -> Agent:
             with needs_extra("train"):
                 from cardzoo.agents.pytorch.agent import TorchAgent
             return TorchAgent.load(os.path.expanduser(rest), seed)  # noqa: PTH111
+        case "chat", True:
+            model, arguments = split_arguments(name)
+            if arguments and arguments.positional:
+                raise CardzooError(f"{name:.200}: name each setting, as in chat:MODEL(temperature=0)")
+            with needs_extra("chat"):
+                from cardzoo.agents.chat import chat_agent
+            settings = arguments.keywords if arguments else {}
+            return chat_agent(model.partition(":")[2].strip(), settings, name, seed)
         case "text", True if not rest.isidentifier():
             return TextAgent(find_function(rest), name, seed)
         case "policy", True if not rest.isidentifier():  # else a function in a module named policy

@@ -44,6 +44,9 @@ class NetworkAgent(Agent):
         agent.sha256 = hashlib.sha256(weights_file(path).read_bytes()).hexdigest()
         return agent
 
+    def makeup(self) -> tuple[object, ...]:
+        return self.weights.header.activation, sorted(self.weights.tensors.items()), self._sample
+
     def check(self, spec: Spec) -> None:
         self.weights.check_table(self.name, spec)
 

@@ -18,10 +18,14 @@ class Sampled(Agent):
         self._agent = agent
         self.history, self.block_deals, self.sha256 = agent.history, agent.block_deals, agent.sha256
         self.explains, self.unfit_for_search = agent.explains, agent.unfit_for_search
+        self.is_built_in = agent.is_built_in
         if isinstance(agent, PolicyAgent) and agent.memory:
             raise CardzooError(f"{self.name} would not keep the bot's memory: draw with turn.rng in decide")
         if isinstance(agent, TextAgent):
             raise CardzooError(f"{self.name} cannot be drawn from: a text agent has no probabilities")
+
+    def makeup(self) -> tuple[object, ...]:
+        return "sample", self._agent
 
     @property
     def least_history(self) -> int:

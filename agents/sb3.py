@@ -31,6 +31,8 @@ class Sb3Agent(Agent):
     An LSTM's state and stacked frames are kept for each game and seat, as a `Policy`'s memory is.
     """
 
+    is_built_in = False
+
     def __init__(self, path: str | Path, seed: int | None = None) -> None:
         super().__init__(f"sb3:{path}", seed)
         self._zip = Path(path).read_bytes() if Path(path).is_file() else b""
@@ -40,6 +42,9 @@ class Sb3Agent(Agent):
         self._normalizer, self._statistics = self._find_normalizer(Path(path), data)
         self.sha256 = hashlib.sha256(self._zip + self._statistics).hexdigest()
         self._token = secrets.token_hex(8)
+
+    def makeup(self) -> tuple[object, ...]:
+        return self._zip, self._statistics
 
     def check(self, spec: Spec) -> None:
         self._observation(spec)

@@ -38,6 +38,10 @@ class Searching(Agent):
         self._agent, self._worlds = agent, worlds
         self._infers = isinstance(agent, Expert) and bool(shipped_beliefs(agent.name))
         self.history, self.sha256 = HISTORY if self._infers else agent.history, agent.sha256
+        self.is_built_in = agent.is_built_in
+
+    def makeup(self) -> tuple[object, ...]:
+        return "search-v1", self._agent, self._worlds
 
     @property
     def least_history(self) -> int:

@@ -22,11 +22,17 @@ from cardzoo.support.errors import CardzooError
 class UsersAgent(Agent):
     """`origin` is the user's object itself, or where it is found in a file."""
 
+    is_built_in = False
+
     def __init__(self, origin: Any, name: str, seed: int | None = None) -> None:
         super().__init__(name, seed)
         self._origin = origin
         source = origin.source if isinstance(origin, FileFunction) else _source_of(origin)
         self.sha256 = hashlib.sha256(source).hexdigest() if source else None
+
+    def makeup(self) -> tuple[object, ...]:
+        # The digest of the source also tells apart the releases of an installed bot.
+        return self._origin, None if isinstance(self._origin, FileFunction) else self.sha256
 
     @functools.cached_property
     def _code(self) -> Any:
