@@ -2,13 +2,14 @@
 
 import copy
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
 import numpy as np
 from msgspec import Meta
 
 from cardzoo.envs.core import kernels
 from cardzoo.envs.core.chance import Purpose, key_from
+from cardzoo.envs.core.game import ShufflingRules
 from cardzoo.envs.core.positions import read_table, write_table
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
@@ -293,6 +294,17 @@ class Engine:
     def _resample(self, seats: Array, keys: Array) -> None:
         self.run(kernels.resample(self.spec.game.rules), (), self.rows, seats, keys)
         self.memories.keep_only(seats)
+
+    def shuffle_unseen(self, keys: Array) -> Array:
+        """Replaces what nobody has seen, and the bots' noise, in each game by its own key.
+
+        Says in which deals any chance is left. Rules that have no such shuffle keep each deal as it lies.
+        """
+        rules, has_chance = self.spec.game.rules, np.zeros(len(self.rows), np.bool_)
+        self.tables["bots_key"] = keys
+        if hasattr(rules, "shuffle_unseen"):
+            self.run(kernels.shuffle_unseen(cast(ShufflingRules, rules)), (), self.rows, keys, has_chance)
+        return has_chance
 
     def take(self, rows: Array, history: int | None = None) -> "Engine":
         """Copies of those games, which keep as much history as these, or less."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from cardzoo.envs.core.chance import below, mix
 from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.game import Observer, Rules
+from cardzoo.envs.core.game import Observer, Rules, ShufflingRules
 from cardzoo.envs.core.records import Array, Record, as_record, clear_record, field, scratch
 from cardzoo.envs.core.table import DENSE, MAX_PLAYERS, NOBODY, WIN, Table, same_side, seat_after
 
@@ -127,10 +127,22 @@ def pay(table: Table, gains: Array, scale: int) -> None:
 @compiled
 def resample(rules: Rules, state: Any, seat: int, key: int) -> None:
     """Replaces the cards that the seat has not seen, and all future shuffles and deals."""
-    state.table.episode_key = mix(key, 0)
-    state.table.stream = mix(key, 1)
+    replace_future(state.table, key)
     rules.resample(state, seat)
     list_legal(rules, state)
+
+
+@compiled
+def shuffle_unseen(rules: ShufflingRules, state: Any, key: int) -> bool:
+    """The same for the cards that nobody has seen. Says whether any chance is left in the deal."""
+    replace_future(state.table, key)
+    return state.table.to_play != NOBODY and rules.shuffle_unseen(state)
+
+
+@compiled
+def replace_future(table: Table, key: int) -> None:
+    table.episode_key = mix(key, 0)
+    table.stream = mix(key, 1)
 
 
 @compiled

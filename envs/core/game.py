@@ -68,6 +68,13 @@ class Rules(Protocol):
         """Deals again what the seat has not seen. The result must not depend on where those cards were."""
 
 
+class ShufflingRules(Rules, Protocol):
+    """What rules may add. Without it, a judge measures in the true deal as it lies, with more noise."""
+
+    def shuffle_unseen(self, state: Any, /) -> bool:
+        """Deals again what nobody has seen, wherever it lay. False if no chance is left in the deal."""
+
+
 class Observer(Protocol):
     """One kind of observation."""
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from cardzoo.envs.core import flow
 from cardzoo.envs.core import history as logged
 from cardzoo.envs.core.compiler import kernel
-from cardzoo.envs.core.game import Features, History, Observations, Observer, Rules
+from cardzoo.envs.core.game import Features, History, Observations, Observer, Rules, ShufflingRules
 from cardzoo.envs.core.records import Array, as_record, prefetch
 from cardzoo.envs.core.table import NOBODY, is_legal
 
@@ -203,6 +203,15 @@ def resample(rules: Rules) -> Callable[..., None]:
     def loop(states: Array, rows: Array, seats: Array, keys: Array) -> None:
         for index in range(len(rows)):
             flow.resample(rules, states[rows[index]], seats[index], keys[index])
+
+    return loop
+
+
+@kernel
+def shuffle_unseen(rules: ShufflingRules) -> Callable[..., None]:
+    def loop(states: Array, rows: Array, keys: Array, has_chance: Array) -> None:
+        for index in range(len(rows)):
+            has_chance[index] = flow.shuffle_unseen(rules, states[rows[index]], keys[index])
 
     return loop
 

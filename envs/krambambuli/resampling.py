@@ -5,6 +5,7 @@ import numpy as np
 from cardzoo.envs.core.bits import has_bit
 from cardzoo.envs.core.cards import PACK
 from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.core.piles import shuffle_afresh
 from cardzoo.envs.core.records import Array, Record, field, scratch
 from cardzoo.envs.core.table import shuffle
 from cardzoo.envs.krambambuli.building import Supply, find_supply, is_ready, may_take, usable_hand_cards
@@ -23,6 +24,12 @@ from cardzoo.envs.krambambuli.state import (
 
 class _Pool(Record):
     cards: Array = field(np.int8, CARDS)
+
+
+@compiled
+def shuffle_unseen(state: State) -> bool:
+    shuffle_afresh(state.table, state.stock, 0, state.stock_size)
+    return state.stock_size > 1
 
 
 @compiled

@@ -13,6 +13,7 @@ from cardzoo.envs.core.records import Record, copy_record, field, scratch
 from cardzoo.envs.core.table import allow, allow_each, end_deal, shuffle
 from cardzoo.envs.krambambuli.building import Supply, find_supply, is_ready, may_take, usable_hand_cards
 from cardzoo.envs.krambambuli.resampling import resample as resample
+from cardzoo.envs.krambambuli.resampling import shuffle_unseen as shuffle_unseen
 from cardzoo.envs.krambambuli.rows import LEFT, POINTS, RIGHT, begin_row, end_card, put_card, take_card
 from cardzoo.envs.krambambuli.state import (
     BUILDING,

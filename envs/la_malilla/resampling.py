@@ -12,6 +12,7 @@ import numpy as np
 from cardzoo.envs.core.bits import bit, count_bits, lowest_bit
 from cardzoo.envs.core.cards import PACK
 from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.core.piles import shuffle_afresh
 from cardzoo.envs.core.records import Array, Record, field, scratch
 from cardzoo.envs.core.table import Table, roll, seat_after, shuffle
 from cardzoo.envs.la_malilla.state import State, shown_in_hand, unseen_by
@@ -33,6 +34,12 @@ class _Share(Record):
 
 class _Pile(Record):
     cards: Array = field(np.int8, PACK)
+
+
+@compiled
+def shuffle_unseen(state: State) -> bool:
+    shuffle_afresh(state.table, state.stock, 0, state.stock_size)
+    return state.stock_size > 1
 
 
 @compiled

@@ -12,6 +12,7 @@ from cardzoo.envs.core.game import Match
 from cardzoo.envs.core.table import NOBODY, allow_each, end_deal, seat_after, shuffle
 from cardzoo.envs.la_malilla.pack import BLANKS, HAND, POINTS, SAME_SUIT, SUIT_CARDS, card_set, pack_for
 from cardzoo.envs.la_malilla.resampling import resample as resample
+from cardzoo.envs.la_malilla.resampling import shuffle_unseen as shuffle_unseen
 from cardzoo.envs.la_malilla.state import NO_SUIT, heads_trick, side_total, worth
 from cardzoo.envs.la_malilla.state import State as State
 from cardzoo.support.errors import CardzooError

@@ -15,6 +15,13 @@ class _Hidden(Record):
 
 
 @compiled
+def shuffle_unseen(state: State) -> bool:
+    """The mover has seen all that anybody has."""
+    resample(state, state.table.to_play)
+    return True
+
+
+@compiled
 def resample(state: State, seat: int) -> None:
     table = state.table
     hidden = scratch(_Hidden)

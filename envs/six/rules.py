@@ -13,6 +13,7 @@ from cardzoo.envs.core.game import Match
 from cardzoo.envs.core.table import MAX_PLAYERS, allow_each, end_deal, seat_after, shuffle
 from cardzoo.envs.core.vectors import matches
 from cardzoo.envs.six.resampling import resample as resample
+from cardzoo.envs.six.resampling import shuffle_unseen as shuffle_unseen
 from cardzoo.envs.six.state import FACE_DOWN, JOKERS, KINDS, top_of_stock
 from cardzoo.envs.six.state import SLOTS as SLOTS
 from cardzoo.envs.six.state import State as State

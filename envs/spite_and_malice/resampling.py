@@ -4,6 +4,7 @@ import numpy as np
 
 from cardzoo.envs.core.cards import JOKER, JOKER_RANK, NO_CARD, rank_of
 from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.core.piles import shuffle_afresh, sort_cards
 from cardzoo.envs.core.records import Array, Record, copy_record, field, scratch
 from cardzoo.envs.core.table import Table, roll, shuffle
 from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN, OLDEST_HELD, explain
@@ -20,6 +21,42 @@ class _Places(Record):
     barred: Array = field(np.int64, CARDS)  # rank sets
     cards: Array = field(np.int8, CARDS)
     pile: Array = field(np.int8, CARDS)
+
+
+@compiled
+def shuffle_unseen(state: State) -> bool:
+    """Each finished centre pile keeps its place under the stock, and is shuffled within itself."""
+    top = state.stock_size - state.memory.in_stock[NEVER_SEEN]
+    shuffle_never_seen(state, top)
+    for lot in range(NEVER_SEEN + 1, state.memory.lots):
+        bottom = top - state.memory.in_stock[lot]
+        shuffle_afresh(state.table, state.stock, bottom, top)
+        top = bottom
+    return True
+
+
+@compiled
+def shuffle_never_seen(state: State, bottom: int) -> None:
+    """Deals the main piles and the stock above `bottom` as at the start: the jokers join the stock last."""
+    pile, size, jokers = scratch(_Places).pile, 0, 0
+    for place in range(bottom, state.stock_size):
+        pile[size] = state.stock[place]
+        jokers += state.stock[place] == JOKER
+        size += 1
+    for owner in range(state.table.players):
+        for depth in range(state.main_sizes[owner] - 1):
+            pile[size] = state.main_piles[owner, depth]
+            size += 1
+    sort_cards(pile, 0, size)  # the jokers come last
+    shuffle(state.table, pile, 0, size - jokers)
+    dealt = 0
+    for owner in range(state.table.players):
+        for depth in range(state.main_sizes[owner] - 1):
+            state.main_piles[owner, depth] = pile[dealt]
+            dealt += 1
+    for place in range(bottom, state.stock_size):
+        state.stock[place] = pile[dealt + place - bottom]
+    shuffle(state.table, state.stock, bottom, state.stock_size)
 
 
 @compiled

@@ -16,6 +16,7 @@ from cardzoo.envs.core.vectors import matches
 from cardzoo.envs.spite_and_malice import memory
 from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN
 from cardzoo.envs.spite_and_malice.resampling import resample as resample
+from cardzoo.envs.spite_and_malice.resampling import shuffle_unseen as shuffle_unseen
 from cardzoo.envs.spite_and_malice.side_piles import put_on_side, side_top, take_from_side
 from cardzoo.envs.spite_and_malice.state import (
     CENTRE_PILES,
