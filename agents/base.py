@@ -1,5 +1,6 @@
 """What every agent offers."""
 
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cardzoo.agents.identity import digest
-from cardzoo.envs.core.chance import Purpose, key_from, keys_under
+from cardzoo.envs.core.chance import MAX_KEY, Purpose, key_from, keys_under
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY
@@ -35,6 +36,7 @@ class Agent(ABC):
             freely.
         explains: It has probabilities or estimates that say more than its move does.
         unfit_for_search: Why `AGENT+search` cannot use it, if so.
+        unfit_for_sampling: The same for `sample:AGENT`.
         sha256: The digest of its own file or weights alone, where it has one.
         is_built_in: No user's code runs in it, so its identity says all that there is to know.
         checkable: Playing a deal again shows whether it still plays as it did.
@@ -43,13 +45,14 @@ class Agent(ABC):
     history = 0
     block_deals = 500
     independent = explains = False
-    unfit_for_search = ""
+    unfit_for_search = unfit_for_sampling = ""
     sha256: str | None = None
     is_built_in = checkable = True
 
     def __init__(self, name: str, seed: int | None = None) -> None:
         self.name = name
         self._rng = np.random.default_rng(key_from(seed, Purpose.AGENT))
+        self._token = secrets.token_hex(8)  # under which games keep its memory
 
     @property
     def identity(self) -> str:
@@ -105,6 +108,22 @@ class Agent(ABC):
         self.check(games.spec)
         games.require_history(self.least_history, self.name)
 
+    def check_rollouts(self, spec: Spec) -> None:
+        """Refuses also an agent that cannot play every seat of a sampled world."""
+        self.check(spec)
+        forgets = "it needs its memory, and a sampled world lacks that of the other seats"
+        if cause := self.unfit_for_search or forgets * bool(self.memory_size(spec)):
+            raise CardzooError(f"{self.name} cannot play a search's rollouts: {cause}")
+
+    def memory_size(self, spec: Spec) -> int:
+        """How many numbers it remembers for each game and seat."""
+        return 0
+
+    def memory_in(self, games: Engine) -> Array:
+        """What it remembers, by game and seat."""
+        shape = (len(games.rows), games.spec.players, self.memory_size(games.spec))
+        return games.memories.of(self._token, shape) if shape[-1] else np.empty(shape, np.float32)
+
     @abstractmethod
     def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
         """An int64 action for each of those games. All chance in a decision comes from its `noise`."""
@@ -114,6 +133,10 @@ class Agent(ABC):
         copies = games.take(rows)
         chances: Array = np.eye(games.spec.game.rules.NUM_ACTIONS)[self.choose(copies, copies.rows, noise)]
         return chances
+
+    def sample(self, games: Engine, rows: Array, noise: Array) -> Array:
+        """Actions that are drawn by `distribution`. An agent with a memory must move that on too."""
+        return draw(self.distribution(games, rows, noise), noise / MAX_KEY)
 
     def estimate(self, games: Engine, row: int, noise: int) -> Estimates | None:
         """What a search expects of the moves that it compares in one unfinished game."""
@@ -143,6 +166,14 @@ class Agent(ABC):
 
     def __repr__(self) -> str:
         return f"<Agent {self.name}>"
+
+
+def draw(odds: Array, uniform: Array) -> Array:
+    """A column of each row, drawn in proportion to its odds."""
+    cumulative = odds.cumsum(axis=1, dtype=np.float64)
+    threshold = np.minimum(uniform, 1 - 1e-12) * cumulative[:, -1]
+    columns: Array = (cumulative <= threshold[:, None]).sum(axis=1)
+    return columns
 
 
 def history_for(agents: Iterable[Agent]) -> int:

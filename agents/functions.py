@@ -85,6 +85,8 @@ class BatchedAgent(FunctionAgent):
 class ModuleAgent(BatchedAgent):
     """A torch module. It gets tensors, and returns the actions or a score for every action."""
 
+    unfit_for_sampling = "a module's scores need not be probabilities. Write a Policy that gives them"
+
     def _call(self, function: Any, games: Engine, rows: Array, noise: Array) -> Any:
         torch, modes = sys.modules["torch"], {part: part.training for part in function.modules()}
         device = next((parameter.device for parameter in function.parameters()), "cpu")
@@ -93,10 +95,6 @@ class ModuleAgent(BatchedAgent):
             with torch.no_grad():
                 tensors = (torch.from_numpy(array).to(device) for array in arrays)
                 return function.eval()(*tensors, **self._chance(noise))
-        except (TypeError, AttributeError):
-            if not self.name.lower().startswith("policy"):
-                raise
-            return super()._call(function, games, rows, noise)  # that prefix has always promised arrays
         finally:
             for part, training in modes.items():
                 part.training = training
@@ -114,7 +112,7 @@ class ModuleAgent(BatchedAgent):
 def wrap_code(origin: Any, name: str | None, seed: int | None, batched: bool = False) -> UsersAgent:
     """The agent for a function, module or policy, with its own name if it has no address.
 
-    A function that is handed in is a batched one if its second parameter is named after masks.
+    A function is a batched one if its second parameter is named after masks.
     """
     code = origin.find() if isinstance(origin, FileFunction) else origin
     kind: type[UsersAgent]
@@ -123,7 +121,7 @@ def wrap_code(origin: Any, name: str | None, seed: int | None, batched: bool = F
     elif _is_module(code) and (batched or _takes_masks(code)):
         kind = ModuleAgent
     else:
-        kind = BatchedAgent if batched or (name is None and _takes_masks(code)) else ViewAgent
+        kind = BatchedAgent if batched or _takes_masks(code) else ViewAgent
     return kind(origin, name or getattr(code, "__name__", type(code).__name__), seed)
 
 

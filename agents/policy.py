@@ -1,7 +1,6 @@
 """`cardzoo.Policy`: a user's agent that decides many games at once, and may remember and look ahead."""
 
 import functools
-import secrets
 from typing import Annotated, Any
 
 import numpy as np
@@ -153,7 +152,6 @@ class PolicyAgent(UsersAgent):
 
     def __init__(self, origin: Any, name: str, seed: int | None = None) -> None:
         super().__init__(origin, name, seed)
-        self._token = secrets.token_hex(8)
         policy = self._code
         if type(policy).decide is Policy.decide:
             raise CardzooError(f"the bot {name} has no method decide(self, turn)")
@@ -165,6 +163,7 @@ class PolicyAgent(UsersAgent):
             raise CardzooError(f"the bot {name}: {error}") from None
         if self.memory:
             self.unfit_for_search = "it needs its memory, and a sampled world lacks that of the other seats"
+            self.unfit_for_sampling = "it would lose its memory. Draw with turn.rng in decide"
         self.explains = type(policy).probabilities is not Policy.probabilities
 
     @functools.cached_property
@@ -175,10 +174,8 @@ class PolicyAgent(UsersAgent):
         except Exception as error:
             raise CardzooError(f"cannot make the bot {self.name}:\n{users_traceback(error)}") from None
 
-    def memory_in(self, games: Engine) -> Array:
-        """What it remembers, by game and seat."""
-        shape = (len(games.rows), games.spec.players, self.memory)
-        return games.memories.of(self._token, shape) if self.memory else np.empty(shape, np.float32)
+    def memory_size(self, spec: Spec) -> int:
+        return self.memory
 
     def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
         tables = games.tables

@@ -1,9 +1,7 @@
 """`sample:AGENT`."""
 
 from cardzoo.agents.base import Agent
-from cardzoo.agents.policy import PolicyAgent
 from cardzoo.agents.text import TextAgent
-from cardzoo.envs.core.chance import MAX_KEY
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
@@ -19,10 +17,11 @@ class Sampled(Agent):
         self.history, self.block_deals, self.sha256 = agent.history, agent.block_deals, agent.sha256
         self.explains, self.unfit_for_search = agent.explains, agent.unfit_for_search
         self.is_built_in = agent.is_built_in
-        if isinstance(agent, PolicyAgent) and agent.memory:
-            raise CardzooError(f"{self.name} would not keep the bot's memory: draw with turn.rng in decide")
+        self._token = agent._token
         if isinstance(agent, TextAgent):
             raise CardzooError(f"{self.name} cannot be drawn from: a text agent has no probabilities")
+        if agent.unfit_for_sampling:
+            raise CardzooError(f"{self.name} cannot be drawn from: {agent.unfit_for_sampling}")
 
     def makeup(self) -> tuple[object, ...]:
         return "sample", self._agent
@@ -34,14 +33,18 @@ class Sampled(Agent):
     def check(self, spec: Spec) -> None:
         self._agent.check(spec)
 
+    def memory_size(self, spec: Spec) -> int:
+        return self._agent.memory_size(spec)
+
     def distribution(self, games: Engine, rows: Array, noise: Array) -> Array:
         return self._agent.distribution(games, rows, noise)
 
     def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
         tables = games.tables
         actions: Array = tables["legal"][rows, 0].astype("int64")
-        if (open_ := tables["num_legal"][rows] > 1).any():
-            cumulative = self.distribution(games, rows[open_], noise[open_]).cumsum(axis=1)
-            uniform = (noise[open_] / MAX_KEY).clip(max=1 - 1e-12)
-            actions[open_] = (cumulative <= (uniform * cumulative[:, -1])[:, None]).sum(axis=1)
+        if (asked := tables["num_legal"][rows] > (0 if self.memory_size(games.spec) else 1)).any():
+            actions[asked] = self.sample(games, rows[asked], noise[asked])
         return actions
+
+    def sample(self, games: Engine, rows: Array, noise: Array) -> Array:
+        return self._agent.sample(games, rows, noise)

@@ -3,19 +3,19 @@
 import hashlib
 import pickle
 import re
-import secrets
-import warnings
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import softmax
 from stable_baselines3.common.save_util import load_from_zip_file
 
-from cardzoo.agents.base import Agent
+from cardzoo.agents.base import Agent, draw
 from cardzoo.agents.failure import BotError
 from cardzoo.agents.pytorch.generators import global_generators_kept
+from cardzoo.envs.core.chance import MAX_KEY
 from cardzoo.envs.core.game import OBSERVATIONS
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
@@ -41,7 +41,8 @@ class Sb3Agent(Agent):
         self._policy, data = self._load()
         self._normalizer, self._statistics = self._find_normalizer(Path(path), data)
         self.sha256 = hashlib.sha256(self._zip + self._statistics).hexdigest()
-        self._token = secrets.token_hex(8)
+        self.explains = hasattr(self._policy, "get_distribution")
+        self.unfit_for_sampling = "" if self.explains else "it has action values, and no probabilities"
 
     def makeup(self) -> tuple[object, ...]:
         return self._zip, self._statistics
@@ -50,6 +51,25 @@ class Sb3Agent(Agent):
         self._observation(spec)
 
     def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
+        actions: Array = self._rate(games, rows, remember=True).argmax(axis=1)
+        return actions
+
+    def sample(self, games: Engine, rows: Array, noise: Array) -> Array:
+        return draw(softmax(self._rate(games, rows, remember=True), axis=1), noise / MAX_KEY)
+
+    def distribution(self, games: Engine, rows: Array, noise: Array) -> Array:
+        if not self.explains:
+            return super().distribution(games, rows, noise)
+        return softmax(self._rate(games, rows, remember=False), axis=1)
+
+    def memory_size(self, spec: Spec) -> int:
+        """The earlier frames, and then the LSTM's hidden and cell states."""
+        frames: int = self._policy.observation_space.shape[0] - spec.game.layout(self._observation(spec)).size
+        lstm = getattr(self._policy, "lstm_actor", None)
+        return frames + (2 * lstm.num_layers * lstm.hidden_size if lstm else 0)
+
+    def _rate(self, games: Engine, rows: Array, remember: bool) -> Array:
+        """Each action's logit or value, or -inf if it is illegal."""
         seats = games.movers(rows)
         observations, masks = games.observe(rows, seats, self._observation(games.spec))
         width, memory = self._policy.observation_space.shape[0], self.memory_in(games)[rows, seats]
@@ -64,18 +84,9 @@ class Sb3Agent(Agent):
             scores = np.where(masks, self._scores(inputs, torch.from_numpy(lstm_state)), -np.inf)
         if (is_nan := np.isnan(scores).any(axis=1)).any():
             raise BotError.of(games, int(rows[is_nan.argmax()]), self.name, "rated an action as NaN")
-        self.memory_in(games)[rows, seats] = memory
-        actions: Array = np.where(masks, np.nan_to_num(scores), -np.inf).argmax(axis=1)
-        return actions
-
-    def memory_in(self, games: Engine) -> Array:
-        """By game and seat: the earlier frames, and then the LSTM's hidden and cell states."""
-        frame = games.spec.game.layout(self._observation(games.spec)).size
-        size = self._policy.observation_space.shape[0] - frame
-        if lstm := getattr(self._policy, "lstm_actor", None):
-            size += 2 * lstm.num_layers * lstm.hidden_size
-        shape = (len(games.rows), games.spec.players, size)
-        return games.memories.of(self._token, shape) if size else np.empty(shape, np.float32)
+        if remember:
+            self.memory_in(games)[rows, seats] = memory
+        return np.where(masks, np.nan_to_num(scores).astype(np.float64), -np.inf)
 
     def _observation(self, spec: Spec) -> str:
         """The one whose size fits the model. Of two that do, the one of the model's type of number."""
@@ -124,21 +135,18 @@ class Sb3Agent(Agent):
     def _find_normalizer(self, model: Path, data: dict[str, Any]) -> tuple[Any, bytes]:
         """The `VecNormalize` that the model was trained behind, if any, and its file's contents."""
         file = _statistics_beside(model)
-        # Stable-Baselines3 keeps an unscaled observation only when it trains behind VecNormalize.
-        was_behind, has_trained = (data.get(key) is not None for key in ("_last_original_obs", "_last_obs"))
+        seen, space = data.get("_last_obs"), data["observation_space"]
+        # Stable-Baselines3 keeps an original observation only behind VecNormalize, which may scale just the
+        # rewards. Scaled observations fall below the space's bounds.
+        if seen is not None and (data.get("_last_original_obs") is None or (seen >= space.low).all()):
+            return None, b""
         if file is None:
-            if was_behind:
-                warnings.warn(
-                    f"{self.name} was trained behind VecNormalize, and gets unscaled observations. "
-                    f"To scale them, save the statistics as {model.with_name(STATISTICS)}",
-                    stacklevel=1,
-                )
-            return None, b""
-        if has_trained and not was_behind:
-            warnings.warn(
-                f"{self.name} was trained without VecNormalize, so {file} is not used", stacklevel=1
+            if seen is None:
+                return None, b""
+            raise CardzooError(
+                f"{self.name} was trained behind VecNormalize, and cannot play without its statistics: "
+                f"save them as {model.with_name(STATISTICS)}"
             )
-            return None, b""
         try:
             normalizer = pickle.loads(contents := file.read_bytes())
             normalizer.normalize_obs(np.zeros(shape := normalizer.observation_space.shape, np.float32))

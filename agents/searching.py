@@ -48,7 +48,7 @@ class Searching(Agent):
         return self._agent.least_history
 
     def check(self, spec: Spec) -> None:
-        self._agent.check(spec)
+        self._agent.check_rollouts(spec)
 
     def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
         tables = games.tables

@@ -27,6 +27,8 @@ MAX_TURNS = 10**9  # no deal has as many
 class Player(Protocol):
     def check_games(self, games: Engine) -> None: ...
 
+    def memory_size(self, spec: Spec) -> int: ...
+
     def play_out(self, games: Engine, turns: Array) -> None: ...
 
 
@@ -199,7 +201,7 @@ class Simulator(common.GameEnv):
             if given is agent or (isinstance(given, str) and given == agent):
                 return player
         player = _make_agent()(agent)
-        if getattr(player, "memory", 0):
+        if player.memory_size(self._spec):
             self._remembering += ((agent, player),)
         return player
 

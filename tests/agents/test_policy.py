@@ -275,3 +275,14 @@ def test_continuing_a_checkpoint_with_an_object_gives_a_warning():
     cardzoo.evaluate("la_malilla", [policy(first), "random"], 2, checkpoint="kept")
     with pytest.warns(UserWarning, match="knows the Python object Mine only by its name"):
         cardzoo.evaluate("la_malilla", [policy(first), "random"], 2, checkpoint="kept")
+
+
+def test_a_torch_modules_own_error_is_shown_whatever_its_name():
+    torch = pytest.importorskip("torch")
+
+    class PolicyNet(torch.nn.Module):
+        def forward(self, observations, action_masks):
+            return observations.softmax(dim=1).misspelt
+
+    with pytest.raises(cardzoo.BotError, match="no attribute 'misspelt'"):
+        cardzoo.make_agent(PolicyNet()).act(started("six"))

@@ -69,6 +69,7 @@ def test_every_form_of_one_bot_plays_alike(game, bots_file):
         "bots.py:first",
         f"{bots_file}:First",
         f"bots_for_{game}:first",
+        "bots.py:first_of_all",
         "policy:bots.py:first_of_all",
         f"Policy:bots_for_{game}:first-of-all",
         lambda view, legal_actions: legal_actions[0],

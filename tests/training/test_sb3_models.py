@@ -66,15 +66,20 @@ def test_the_statistics_of_vecnormalize_are_applied(model_file, statistics, norm
 
 def test_statistics_that_are_missing_damaged_or_anothers_are_named(normalized, tmp_path):
     model, env = normalized
-    with pytest.warns(UserWarning, match=r"unscaled observations.*vecnormalize\.pkl"):
-        cardzoo.make_agent(name := saved(model, tmp_path))
+    name = saved(model, tmp_path)
+    with pytest.raises(cardzoo.CardzooError, match=r"without its statistics.*vecnormalize\.pkl"):
+        cardzoo.make_agent(name)
     (tmp_path / "vecnormalize.pkl").write_bytes(b"torn")
     with pytest.raises(cardzoo.CardzooError, match=r"vecnormalize\.pkl holds no VecNormalize"):
         cardzoo.make_agent(name)
     env.save(tmp_path / "vecnormalize.pkl")
     plain = trained_on(cardzoo.make_sb3_env("six", 4))
-    with pytest.warns(UserWarning, match=r"vecnormalize\.pkl is not used"):
-        assert_plays_as(cardzoo.make_agent(saved(plain, tmp_path)), predicting(plain))
+    assert_plays_as(cardzoo.make_agent(saved(plain, tmp_path)), predicting(plain))
+
+
+def test_a_model_whose_rewards_alone_were_scaled_needs_no_statistics(tmp_path):
+    model = trained_on(wrappers.VecNormalize(cardzoo.make_sb3_env("six", 4), norm_obs=False))
+    assert_plays_as(cardzoo.make_agent(saved(model, tmp_path)), predicting(model))
 
 
 def test_qrdqn_plays_its_best_legal_action(tmp_path):
