@@ -5,10 +5,10 @@ import functools
 import inspect
 import os
 import threading
+import time
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
-from typing import Any
+from concurrent.futures import Future
+from typing import Any, cast
 
 _starting_loop = threading.Lock()
 
@@ -17,40 +17,51 @@ def is_async(function: Callable[..., Any]) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
-def start_call(function: Callable[[str], Any], argument: str, in_this_thread: bool) -> Future[Any]:
-    """Cancelling the future cancels an async call. A plain one runs on, but holds nobody up."""
-    outcome: Future[Any] = Future()
+class Call(Future[Any]):
+    """A call that has started. It is done only once the function has really ended."""
 
-    def call() -> None:
+    def __init__(self, function: Callable[[str], Any], argument: str, in_this_thread: bool) -> None:
+        super().__init__()
+        self._given_up: Future[None] = Future()
+        if in_this_thread:
+            self._run(function, argument)
+        else:
+            # An executor's threads are joined when Python exits, so one that hangs would hang that too.
+            threading.Thread(target=self._run, args=(function, argument), daemon=True).start()
+
+    def abandon(self, caller: str) -> None:
+        """Cancels an async call. A plain one runs on. Until it ends, it is one of `abandoned(caller)`."""
+        since = _abandoned.setdefault((os.getpid(), caller), {})
+        since[self] = time.monotonic()
+        self.add_done_callback(since.pop)
+        self._given_up.set_result(None)
+
+    def _run(self, function: Callable[[str], Any], argument: str) -> None:
         try:
             result = function(argument)
         except (Exception, SystemExit) as error:
-            _settle(outcome.set_exception, error)
+            self.set_exception(error)
             return
         if inspect.isawaitable(result):
-            task = asyncio.run_coroutine_threadsafe(_await(result, outcome), _event_loop())
-            outcome.add_done_callback(lambda _: task.cancel())
+            asyncio.run_coroutine_threadsafe(self._await(result), _event_loop())
         else:
-            _settle(outcome.set_result, result)
+            self.set_result(result)
 
-    if in_this_thread:
-        call()
-    else:
-        # An executor's threads are joined when Python exits, so one that hangs would hang that too.
-        threading.Thread(target=call, daemon=True).start()
-    return outcome
-
-
-async def _await(result: Awaitable[Any], outcome: Future[Any]) -> None:
-    try:
-        _settle(outcome.set_result, await result)
-    except BaseException as error:  # SystemExit would stop the loop
-        _settle(outcome.set_exception, error)
+    async def _await(self, result: Awaitable[Any]) -> None:
+        task = cast(asyncio.Task[None], asyncio.current_task())
+        self._given_up.add_done_callback(lambda _: task.get_loop().call_soon_threadsafe(task.cancel))
+        try:
+            self.set_result(await result)
+        except BaseException as error:  # SystemExit would stop the loop
+            self.set_exception(error)
 
 
-def _settle(setter: Callable[[Any], None], value: object) -> None:
-    with suppress(InvalidStateError):  # the caller has given up
-        setter(value)
+_abandoned: dict[tuple[int, str], dict[Future[Any], float]] = {}
+
+
+def abandoned(caller: str) -> dict[Future[Any], float]:
+    """The caller's abandoned calls that still run in this process, and when each was abandoned."""
+    return _abandoned.get((os.getpid(), caller), {}).copy()
 
 
 def _event_loop() -> asyncio.AbstractEventLoop:

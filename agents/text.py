@@ -5,18 +5,19 @@ import dataclasses
 import inspect
 import math
 import time
+import uuid
 import weakref
 from collections import Counter, deque
 from collections.abc import Awaitable, Callable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Self
 
 import numpy as np
 from msgspec import Meta
 
-from cardzoo.agents.calls import is_async, start_call
+from cardzoo.agents.calls import Call, abandoned, is_async
 from cardzoo.agents.loading import FileFunction, find_function, users_traceback
 from cardzoo.agents.user import UsersAgent, hashed
 from cardzoo.envs import text
@@ -30,8 +31,11 @@ Ask = Callable[[str], str | Awaitable[str | None] | None]
 COUNTS = ("calls", "unusable", "timeouts", "random_moves")
 ASYNC_CONCURRENCY = 32
 QUOTED = 200  # characters of an unusable answer
+STUCK_SECONDS = 600  # for which calls that timed out may keep all others from starting
 
-INSTRUCTION = 'Choose one of the legal moves. You may think first, but end with "Answer:" and the move.'
+
+class CutOff(str):
+    """A reply that the server did not let the model finish. No move is read from it."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ def text_agent(
 
     Args:
         ask: `ask(prompt) -> str`, plain or async, or its address as "FILE.py:FUNCTION".
-        concurrency: The most calls at once: by default 32 of an async `ask`, and 1 of a plain one.
+        concurrency: The most calls in flight, timed-out ones too: by default 32 if `ask` is async, or else 1.
         retries: How often a decision is asked again after an unusable answer, before a random move is made.
         timeout: The seconds after which a call counts as unanswered, or None for no limit.
         name: The name to report.
@@ -90,6 +94,7 @@ class TextAgent(UsersAgent):
 
     history = text.LATEST_MOVES
     independent = True
+    checkable = False
     unfit_for_search = "it would be asked thousands of times for each decision"
 
     def __init__(self, ask: Ask | FileFunction, name: str, seed: int | None = None) -> None:
@@ -101,13 +106,17 @@ class TextAgent(UsersAgent):
             raise CardzooError(f"the text agent {name} must take just a prompt: {error}") from None
         self.settings = TextSettings(ASYNC_CONCURRENCY if is_async(self._code) else 1)
         self.counts: Counter[str] = Counter()
+        self._caller = uuid.uuid4().hex  # shared by its copies, as a worker gets a new one with each block
+
+    def makeup(self) -> tuple[object, ...]:
+        return *super().makeup(), self.settings.retries, self.settings.timeout
 
     @property
     def games_at_once(self) -> int:
         return self.settings.concurrency
 
-    def with_settings(self, **settings: object) -> "TextAgent":
-        twin = object.__new__(TextAgent)
+    def with_settings(self, **settings: object) -> Self:
+        twin = object.__new__(type(self))
         vars(twin).update(vars(self), _rng=copy.deepcopy(self._rng))
         twin.settings = checked(TextSettings, dataclasses.asdict(self.settings) | settings, "setting")
         return twin
@@ -129,36 +138,54 @@ class TextAgent(UsersAgent):
 
     def _ask_all(self, games: Engine, waiting: deque[_Question], actions: Array) -> None:
         """Writes each usable answer over the random move in `actions`."""
-        running: dict[Future[Any], _Question] = {}
+        running: dict[Call, _Question] = {}
         try:
             while waiting or running:
-                while waiting and len(running) < self.settings.concurrency:
+                while waiting and len(running) + len(abandoned(self._caller)) < self.settings.concurrency:
                     question = waiting.popleft()
                     running[self._start(games, question)] = question
+                if not running and not self._await_room(games, waiting[0]):
+                    self._count(games, "timeouts")
+                    self._ask_again(games, waiting.popleft(), waiting)
                 for call in _ended(running):
                     question = running.pop(call)
-                    if (action := self._read(games, question, call)) is not None:
-                        actions[question.index] = action
-                    elif question.failures < self.settings.retries:
-                        question.failures += 1
-                        waiting.append(question)
+                    if (action := self._read(games, question, call)) is None:
+                        self._ask_again(games, question, waiting)
                     else:
-                        self._count(games, "random_moves")
+                        actions[question.index] = action
         finally:
             for call in running:
-                call.cancel()
+                call.abandon(self._caller)
 
-    def _start(self, games: Engine, question: _Question) -> Future[Any]:
-        # The rules come first, so that a server can reuse its work on them.
-        situation = text.describe(games, question.row, int(games.tables["to_play"][question.row]))
-        prompt = f"{text.rules_text(games.spec)}\n\n{situation}\n\n{question.complaint}{INSTRUCTION}"
+    def _ask_again(self, games: Engine, question: _Question, waiting: deque[_Question]) -> None:
+        if question.failures < self.settings.retries:
+            question.failures += 1
+            waiting.append(question)
+        else:
+            self._count(games, "random_moves")
+
+    def _await_room(self, games: Engine, question: _Question) -> bool:
+        """Whether, within the time limit, enough abandoned calls end for a new one to start."""
+        deadline = time.monotonic() + (self.settings.timeout or math.inf)
+        while len(calls := abandoned(self._caller)) >= self.settings.concurrency:
+            if (now := time.monotonic()) > max(calls.values()) + STUCK_SECONDS:
+                cause = "cannot be asked: its calls that timed out never end. Give its client a time limit"
+                raise self._failure(games, question.row, cause)
+            if now >= deadline:
+                return False
+            wait(calls, min(1.0, deadline - now), FIRST_COMPLETED)
+        return True
+
+    def _start(self, games: Engine, question: _Question) -> Call:
+        prompt = text.prompt(games, question.row, question.complaint)
         timeout, is_alone = self.settings.timeout, self.settings.concurrency == 1
         question.deadline = time.monotonic() + (timeout or math.inf)
         self._count(games, "calls")
-        return start_call(self._code, prompt, is_async(self._code) or (is_alone and timeout is None))
+        return Call(self._code, prompt, is_async(self._code) or (is_alone and timeout is None))
 
-    def _read(self, games: Engine, question: _Question, call: Future[Any]) -> int | None:
-        if call.cancel():
+    def _read(self, games: Engine, question: _Question, call: Call) -> int | None:
+        if not call.done():
+            call.abandon(self._caller)
             self._count(games, "timeouts")
             return None
         if (error := call.exception()) is not None:
@@ -169,6 +196,8 @@ class TextAgent(UsersAgent):
         if not isinstance(answer, str):
             raise self._failure(games, question.row, f"must return a string, not {answer!r:.100}")
         try:
+            if isinstance(answer, CutOff):
+                raise CardzooError("it was cut off before its end, so be briefer")
             return text.parse_action(games, question.row, answer)
         except CardzooError as reason:
             self._count(games, "unusable")
@@ -185,10 +214,10 @@ class TextAgent(UsersAgent):
 _counts: weakref.WeakKeyDictionary[Engine, dict[TextAgent, Counter[str]]] = weakref.WeakKeyDictionary()
 
 
-def _ended(running: dict[Future[Any], _Question]) -> list[Future[Any]]:
+def _ended(running: dict[Call, _Question]) -> list[Call]:
     """Waits until a call has returned or run out of time, and lists all that have."""
     # A second at a time, since Windows lets no Ctrl-C into a wait.
-    seconds = min(1.0, *(question.deadline - time.monotonic() for question in running.values()))
+    seconds = min([1.0, *(question.deadline - time.monotonic() for question in running.values())])
     wait(running, max(seconds, 0.0), FIRST_COMPLETED)
     now = time.monotonic()
     return [call for call, question in running.items() if call.done() or question.deadline <= now]

@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 
-from cardzoo.envs.answers import Reader
+from cardzoo.envs.answers import read
 from cardzoo.envs.core.cards import CARD_NAMES, NO_CARD
 from cardzoo.envs.core.history import DEALT
 from cardzoo.envs.core.spec import Spec
@@ -18,6 +18,8 @@ from cardzoo.envs.wording import NOTATION, Event, Move, Wording, who
 from cardzoo.support.errors import CardzooError
 
 LATEST_MOVES = 50  # a whole deal of La Malilla
+
+INSTRUCTION = 'Choose one of the legal moves. You may think first, but end with "Answer:" and the move.'
 
 _SAID_ELSEWHERE = ("format", "to_play", "dealer", "totals", "last_points", "deals_done", "actions")
 
@@ -39,6 +41,12 @@ def describe(games: Engine, row: int, seat: int) -> str:
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
+def prompt(games: Engine, row: int, complaint: str = "") -> str:
+    """What a text agent is sent. The rules come first, so that a server can reuse its work on them."""
+    situation = describe(games, row, int(games.tables["to_play"][row]))
+    return f"{rules_text(games.spec)}\n\n{situation}\n\n{complaint}{INSTRUCTION}"
+
+
 def parse_action(games: Engine, row: int, text: str) -> int:
     """The legal action that an answer names."""
     if not isinstance(text, str):
@@ -47,7 +55,7 @@ def parse_action(games: Engine, row: int, text: str) -> int:
         raise CardzooError("there is no player to move: the episode is over, or needs a reset")
     rules = games.spec.game.rules
     names = tuple(map(rules.action_name, range(rules.NUM_ACTIONS)))
-    return Reader(_moves(games, row, games.position(row, seat)), names).read(text)
+    return read(text, _moves(games, row, games.position(row, seat)), names)
 
 
 def _wording(spec: Spec) -> Wording:

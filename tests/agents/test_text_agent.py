@@ -1,20 +1,16 @@
 """Agents that answer in text."""
 
 import asyncio
-import json
+import pickle
 import re
 import sys
 import threading
-import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 from support import every_game, started
 
 import cardzoo
-
-EXAMPLE = Path(__file__).parents[2] / "examples" / "chat_agent.py"
 
 BOTS = """
 import asyncio, re
@@ -25,6 +21,33 @@ def first(prompt):
 async def first_later(prompt):
     await asyncio.sleep(0)
     return first(prompt)
+"""
+
+SLOW = """
+import asyncio, contextlib, pathlib, time
+
+LOG, running = pathlib.Path("in_flight").resolve(), []
+
+@contextlib.contextmanager
+def counted():
+    running.append(None)
+    with LOG.open("a") as log:
+        print(len(running), file=log)
+    try:
+        yield
+    finally:
+        running.pop()
+
+def plain(prompt):
+    with counted():
+        time.sleep(0.1)
+
+async def slow_to_cancel(prompt):
+    with counted():
+        try:
+            await asyncio.sleep(20)
+        finally:
+            await asyncio.sleep(0.1)
 """
 
 
@@ -90,7 +113,7 @@ def test_an_unusable_answer_is_asked_again_with_the_reason():
     prompts, answers = [], iter(["slot 1 or slot 2", "draw from the stock", "slot 4"])
     agent = cardzoo.text_agent(lambda prompt: prompts.append(prompt) or next(answers))
     assert agent.act(started("six")) == 4
-    assert "'draw from the stock'. It cannot be used: the answer names a move that is not legal" in prompts[2]
+    assert "'draw from the stock'. It cannot be used: there is no \"Answer:\"" in prompts[2]
     assert agent.counts == {"calls": 3, "unusable": 2}
 
 
@@ -136,8 +159,33 @@ def test_a_call_that_never_returns_meets_the_time_limit(kind):
     agent = cardzoo.text_agent(ask, timeout=0.1, retries=1)
     assert agent.act(started("six")) in range(6)
     released.set()
-    assert agent.counts == {"calls": 2, "timeouts": 2, "random_moves": 1}
+    assert agent.counts == {"calls": 1 if kind == "plain" else 2, "timeouts": 2, "random_moves": 1}
     assert kind == "plain" or cancelled.wait(20)
+
+
+@pytest.mark.parametrize("kind", ["plain", "slow_to_cancel"])
+def test_calls_that_timed_out_count_against_the_concurrency_in_copies_too(kind):
+    Path("slow.py").write_text(SLOW)
+    agent = cardzoo.text_agent(f"slow.py:{kind}", concurrency=2, timeout=0.02, retries=1)
+    for _ in range(3):
+        pickle.loads(pickle.dumps(agent)).act_batch(batch(3))
+    assert max(map(int, Path("in_flight").read_text().split())) == 2
+
+
+def test_calls_that_never_end_stop_the_run_rather_than_make_every_move_random(monkeypatch):
+    monkeypatch.setattr("cardzoo.agents.text.STUCK_SECONDS", 0.05)
+    released = threading.Event()
+    with pytest.raises(cardzoo.BotError, match="calls that timed out never end"):
+        cardzoo.text_agent(lambda prompt: released.wait(), timeout=0.02).act_batch(batch())
+    released.set()
+
+
+def test_its_identity_follows_what_decides_its_moves():
+    same = [cardzoo.text_agent(first, concurrency=concurrency) for concurrency in (1, 2)]
+    others = [cardzoo.text_agent(first, retries=0), cardzoo.text_agent(first, timeout=1)]
+    others.append(cardzoo.text_agent(lambda prompt: "0"))
+    assert same[0].identity == same[1].identity and not same[0].checkable
+    assert len({agent.identity for agent in same + others}) == 4
 
 
 async def exits(prompt):
@@ -177,44 +225,6 @@ def test_a_failure_is_the_bots_error(ask, message):
 def test_bad_settings_are_refused(ask, settings, message):
     with pytest.raises(cardzoo.CardzooError, match=message):
         cardzoo.text_agent(ask, **settings)
-
-
-class MockServer(BaseHTTPRequestHandler):
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        known = (self.path, self.headers["Authorization"], request["model"])
-        status = self.server.statuses.pop() if self.server.statuses else 200
-        self.send_response(status if known == ("/v1/chat/completions", "Bearer key", "mock") else 404)
-        self.end_headers()
-        content = f"Let me think.\n\nAnswer: **{first(request['messages'][-1]['content'])}**"
-        self.wfile.write(json.dumps({"choices": [{"message": {"content": content}}]}).encode())
-
-    def log_message(self, *_):
-        pass
-
-
-def test_the_example_talks_to_a_server_and_waits_for_a_busy_one(monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), MockServer) as server:
-        server.statuses = [429, 503]
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/v1/"
-        for name, value in {
-            "CHAT_URL": url,
-            "CHAT_MODEL": "mock",
-            "CHAT_KEY": "key",
-            "no_proxy": "*",
-        }.items():
-            monkeypatch.setenv(name, value)
-        monkeypatch.setattr(time, "sleep", lambda seconds: None)
-        try:
-            assert points(f"text:{EXAMPLE}:ask", "la_malilla", deals=1) == points(
-                lowest, "la_malilla", deals=1
-            )
-            monkeypatch.setenv("CHAT_MODEL", "missing")
-            with pytest.raises(cardzoo.BotError, match="the server answered 404"):
-                points(f"text:{EXAMPLE}:ask")
-        finally:
-            server.shutdown()
 
 
 def test_it_cannot_be_sampled_which_would_hide_its_random_moves(tmp_path):

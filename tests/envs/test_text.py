@@ -36,7 +36,7 @@ def test_every_legal_action_is_read_back_from_its_name_its_words_and_its_number(
             lambda action, words, name: f"I will {words.lower()}.",
             lambda action, words, name: str(action),
             lambda action, words, name: f"`{action}: {words.title()}`",
-            lambda action, words, name: f"That leaves little choice, so I pick {action} ({name})",
+            lambda action, words, name: f"That leaves little choice. So I pick {action} ({name})",
         ]
     )
     seen = set()
@@ -117,19 +117,19 @@ def malilla():
         "<think>KH? Or play KD.</think>9H",
         "I could play KH or KD.\r\n<answer>9H</answer>",
         "KH might lose, and I don't like KD. I'll lead the nine of hearts.",
-        "Since KH may lose, I play 9H",
-        "The king is weak so I choose 9H.",
-        "Play 9H because KH could lose.",
-        "I play 9H to draw trumps.",
         "I think the best move is 9H",
-        "Given the trumps the best play is 9 H",
-        "The nine is highest so <9H>",
-        "I'd play 9H instead of KH",
-        "Play 9H. It is sure to win.",
         "Play KH.\nFinal answer:\n\n9H",
         "Answer: 9H\n\nThe KH can wait.",
         "Answer: KH. No, that loses. Answer: 9H",
-        "a long thought, " * 5000 + "\n9H",
+        "a long thought. " * 5000 + "\n9H",
+        *["The best play is 9 H", "So <9H>", "KH is weak.\n\n**9H**", "My move:\n9H", "\ufeffAnswer: 9H"],
+        *[
+            "Answer: 9H\nThe next best move is KH.",
+            '{"move": "9H", "alternative": "KH"}',
+            "Answer: 9H<|im_end|>",
+        ],
+        *['{"action": 34, "reasoning": "KH is no better"}', '{"action": "play", "card": "9H"}'],
+        *["Answer: KH?</think>9H", '{"draft": "KH\nAnswer: 9H', "**Answer**:\n```\n9H\n```"],
     ],
     ids=lambda answer: ascii(answer[:30]),
 )
@@ -137,7 +137,7 @@ def test_an_answer_may_come_in_many_forms(answer):
     assert malilla().parse_action(answer) == 34
 
 
-@pytest.mark.parametrize("answer", ["as", "Play as.", "I play AS as it wins", "a♠", "the ace", "Answer: A"])
+@pytest.mark.parametrize("answer", ["as", "Play as.", "I play AS from my hand", "a♠", "the ace", "Answer: A"])
 def test_the_ace_of_spades_is_told_from_the_words_that_it_spells(answer):
     assert malilla().parse_action(answer) == 39
 
@@ -160,7 +160,13 @@ def test_the_ace_of_spades_is_told_from_the_words_that_it_spells(answer):
         "Play 9H. No, wait.",
         "Play 9H. On reflection KH wins more.",
         "Play 9H. Play 9D.",
-        "Answer: KH\nThat is settled.\nplay 9H",
+        *["First idea: play 9H.\nAnswer: the other one", "KH may lose, so I play 9H", "Play 9H. That would"],
+        *["KH is weak. The 9H", "I play 9H and", "Play 9H...", "I play a", "Play a spade.", "My hand: 9H"],
+        *["Options:\n1. Play KH.\n2. Play 9H.", "Options:\n- KH.\n- 9H.", "Do not play:\n\n9H", "❌ 9H"],
+        *["Answer: 9H. No, wait.", "Answer: 9H or KH", "Answer: not 9H", "Answer: 9H\nAnswer:", "<answer>9H"],
+        *["Answer: 9H\nAlternative answer: KH", "Answer: 9H\n<think>Or", r"\boxed{9H", r"\boxed{\neg 9H}"],
+        *['[{"move": "KH"}, {"move": "9H"}]', '{"tried": [{"move": "9H"}', '{"move": "KH", "action": 34}'],
+        *['{"move": "KH", "move": "9H"}', '{"worst": "9H"}', '{"move": ["9H", "KH"]}', '{"a":' * 5000],
         "<think>Play 9H",
         "Your legal moves:\n34: play 9H\n38: play KH",
         None,
@@ -205,6 +211,13 @@ def krambambuli():
         (lambda: six("9H"), "swap the 5", None),
         (lambda: six("9H"), "1. Count the points.\n2. Compare the columns", None),
         (lambda: six("9H"), "take the discard", None),
+        (lambda: six(None), "The discard is TH.", None),
+        (lambda: six(None), "Take the top card.", None),
+        (lambda: six(None), '{"action": "draw", "source": "discard"}', None),
+        (lambda: six("9H"), '{"action": 4, "reasoning": "slot 0 is no better"}', "turn up or swap slot 4"),
+        (lambda: six("9H"), '{"action": "swap", "slot": 4}', "turn up or swap slot 4"),
+        (spite, "play a three on centre pile 0", None),
+        (krambambuli, "the second row, next to 6H", None),
         (spite, "Play from my main pile", "play the top of the main pile"),
         (spite, "Play the 3 of spades", "play a three from the hand"),
         (spite, "play the joker", "play a joker from the hand as a three"),
