@@ -24,6 +24,8 @@ bench: .venv/installed
 	$(BIN)/python benchmarks/speed.py
 
 .venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 15) else \
+	"cardzoo needs Python 3.11 to 3.14, not %d.%d. Name another, as in: make PYTHON=python3.14" % sys.version_info[:2])'
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --upgrade "pip>=25.1"
 	$(INSTALL) -e ".[chat,cluster,openspiel,play,train]" --group trainers --group test --group lint --group docs

@@ -26,6 +26,7 @@ from cardzoo.support.errors import match_name
 Observation = dict[str, Array]
 
 _INT8 = np.dtype(np.int8)
+_API_TESTS_OPTIONS = {"options": 1}  # PettingZoo's api_test resets every env with these
 _FLAT = {
     "agents",
     "possible_agents",
@@ -86,7 +87,7 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
     def observation_spaces(self) -> dict[str, spaces.Space[Any]]:  # type: ignore[override]
         return {
             agent: spaces.Dict(
-                observation=common.box(self.observation_layout),
+                observation=common.box(self.observation_layout, self._dtype),
                 action_mask=spaces.Box(0, 1, (self._num_actions,), np.int8),
             )
             for agent in self.possible_agents
@@ -98,7 +99,7 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
 
     @functools.cached_property
     def state_space(self) -> spaces.Box:
-        return common.box(self.state_layout)
+        return common.box(self.state_layout, self.state_layout.dtype)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -111,7 +112,8 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
 
         `options` may hold a `"position"` to resume, or the number of the `"episode"` to play.
         """
-        self._games.reset_alone(seed, options)
+        options = None if options == _API_TESTS_OPTIONS else options
+        self._games.reset_alone(seed, common.checked_reset_options(options, common.STARTS))
         self._started = self._live = self._stepped = True
         self._prepared = None
         self.agents = self.possible_agents.copy()

@@ -1,15 +1,16 @@
 """What the PettingZoo, Gymnasium, vector and batch adapters have in common."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 
 from cardzoo.envs.core.features import Layout
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
-from cardzoo.support.errors import CardzooError, match_name, unknown_name, warn_of_unknown
+from cardzoo.support.errors import CardzooError, match_name, unknown_name
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDERING: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
@@ -17,6 +18,11 @@ RENDERING: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
 KEYWORDS = ("reward", "observation", "illegal", "render_mode", "show_all_cards")
 # What can be changed in a one-seat env once it is made.
 SETTABLE = ("opponent", "partner", "render_mode", "show_all_cards")
+# The reset options of an env of one game.
+STARTS = ("position", "episode")
+# The type of a one-seat env's observations, raw ones too. Stable-Baselines3's buffers and Gymnasium's
+# RescaleObservation keep scaled numbers in the space's own type, so integers would cut them off.
+ONE_SEAT_DTYPE = np.float32
 
 
 class GameFacts:
@@ -86,8 +92,7 @@ class GameEnv(GameFacts):
         return _draw(self._games, 0, None if self.show_all_cards else seat, "png")
 
 
-def box(layout: Layout) -> spaces.Box:
-    dtype: Any = layout.dtype
+def box(layout: Layout, dtype: Any = ONE_SEAT_DTYPE) -> spaces.Box:
     return spaces.Box(*layout.bounds(), dtype=dtype)
 
 
@@ -108,25 +113,28 @@ def forfeit_or_raise(games: Engine, moves: list[tuple[int, int]], raises: bool) 
         games.forfeit(row)
 
 
-def check_options_for_many(options: dict[str, Any] | None, valid: Collection[str]) -> None:
-    """Many games at once would otherwise ignore a position, and deal as if none had been given."""
-    given = dict(options or {})
-    for key in ("position", "episode"):
-        if given.pop(key, None) is not None:
+def checked_reset_options(options: object, valid: Collection[str]) -> dict[str, Any]:
+    """Those that are not None."""
+    if not isinstance(options, Mapping | None):
+        raise CardzooError(f"the reset options must be a dict, not {options!r:.60}")
+    given = {key: value for key, value in (options or {}).items() if value is not None}
+    for key in given:
+        if key in valid:
+            continue
+        if key in STARTS:
             raise CardzooError(
                 f"the reset option {key!r} needs an env of one game, such as gymnasium.make gives"
             )
-    if valid:
-        warn_of_unknown("reset option", given, valid)
-    elif given:
-        warnings.warn(f"Ignored: this env takes no reset options, and got {list(given)}", stacklevel=3)
+        if not valid:
+            raise CardzooError(f"this env takes no reset options, and got {key!r:.100}")
+        raise unknown_name("reset option", key, valid)
+    return given
 
 
-def warn_unless_settable(name: str) -> None:
-    """No error, since people also keep notes of their own on an env."""
+def check_settable(name: str) -> None:
     if name not in SETTABLE:
         cause = unknown_name("setting", name, SETTABLE)
-        warnings.warn(f"This has no effect on an env that is already made: {cause}", stacklevel=3)
+        raise CardzooError(f"this cannot be changed in an env that is already made: {cause}")
 
 
 def checked_render_mode(render_mode: str | None) -> str | None:

@@ -61,7 +61,7 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
         """Where `set_attr` of Gymnasium's own vector envs arrives."""
-        common.warn_unless_settable(name)
+        common.check_settable(name)
         return super().set_wrapper_attr(name, value, force=force)
 
     def reset(
@@ -71,7 +71,7 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
 
         In a resumed position the learner takes the seat that is to play.
         """
-        resumed = self._games.reset_alone(seed, options)
+        resumed = self._games.reset_alone(seed, common.checked_reset_options(options, common.STARTS))
         super().reset(seed=None if seed is None else int(seed))
         self._one_seat.sit_down_alone(resumed)
         self._started = True

@@ -158,7 +158,9 @@ class OneSeat:
         )
         if forfeited:
             report.illegal[list(forfeited)] = 1
-        return report
+        if report.observations.dtype == common.ONE_SEAT_DTYPE:
+            return report
+        return report._replace(observations=report.observations.astype(common.ONE_SEAT_DTYPE))
 
     def masks(self) -> Array:
         """The learner's legal actions. It is to move in every game that is not over."""
@@ -168,7 +170,7 @@ class OneSeat:
         return self.games.history(self.games.rows, self.seats, length)
 
     def state(self) -> Array:
-        return self.games.state(self.games.rows, seats=self.seats)
+        return self.games.state(self.games.rows, seats=self.seats).astype(common.ONE_SEAT_DTYPE, copy=False)
 
     def action_features(self) -> Array:
         """A row for each 1 in the masks. A finished game's mask is all ones, and its rows are zero."""

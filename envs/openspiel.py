@@ -44,11 +44,15 @@ class OpenSpielGame(pyspiel.Game):  # type: ignore[misc]
         options = dict(parameters)
         reward, observation = options.pop("reward"), options.pop("observation")
         self.history_rows: int = checked_value("history", options.pop("history"), Rows)
-        for name, usual in _optional(self.cards).items():
-            value = options.pop(name)
-            if value != UNSET:
-                options[name] = bool(value) if isinstance(usual, bool) else value
+        for name, default in _optional(self.cards).items():
+            if options[name] == default and (default == UNSET or _is_filled_in(name, parameters)):
+                del options[name]
         self.spec = spec = Spec.of(self.cards, options, reward, (), observation)
+        if spec.reward == "dense":
+            raise CardzooError(
+                "reward='dense' pays a seat on the others' turns too, and OpenSpiel's learners read rewards "
+                "only at their own. Use reward='score', which pays the same sum at the end"
+            )
         rules = self.cards.rules
         best = spec.forfeit_penalty / 2
         info = pyspiel.GameInfo(
@@ -60,7 +64,8 @@ class OpenSpielGame(pyspiel.Game):  # type: ignore[misc]
             utility_sum=0.0,
             max_game_length=MAX_HISTORY * (rules.max_deals(spec.options) if spec.options.match else 1),
         )
-        super().__init__(_game_type(spec, range(spec.players, spec.players + 1)), info, dict(parameters))
+        kind = _game_type(spec, range(spec.players, spec.players + 1))
+        super().__init__(kind, info, _parameters(spec, self.history_rows))
 
     def new_initial_state(self) -> "OpenSpielState":
         return OpenSpielState(self)
@@ -74,14 +79,15 @@ class OpenSpielGame(pyspiel.Game):  # type: ignore[misc]
     def max_chance_nodes_in_history(self) -> int:
         return SEED_BYTES
 
-    def make_py_observer(self, kind: Any = None, params: Any = None) -> "_Observer":
+    def make_py_observer(self, kind: Any = None, params: Any = None) -> "_Observer | None":
+        """A seat's own cards with the public ones. Any other kind gets None, as OpenSpiel expects."""
         if isinstance(kind, dict):  # OpenSpiel's own call when no kind is asked for
             kind, params = None, kind
         kind = kind or pyspiel.IIGObservationType(perfect_recall=False)
-        if params or not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
-            raise CardzooError(
-                "an observer shows one seat's cards and all public ones, and has no parameters"
-            )
+        if params:
+            raise CardzooError(f"an observer has no parameters, and got {params!r:.60}")
+        if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
+            return None
         return _Observer(self.spec, self.history_rows if kind.perfect_recall else None)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -95,7 +101,7 @@ class OpenSpielState(pyspiel.State):  # type: ignore[misc]
         super().__init__(game)
         self.spec, self.seed_bytes = game.spec, b""
         self.mover = int(pyspiel.PlayerId.CHANCE)
-        self.paid = self.last_paid = np.zeros(game.spec.players)
+        self.paid = np.zeros(game.spec.players)
 
     def begin(self, sim: Simulator, recall: Recall | None = None) -> None:
         self.sim, self.recall = sim, recall or Recall(sim)
@@ -117,8 +123,7 @@ class OpenSpielState(pyspiel.State):  # type: ignore[misc]
         if self.is_terminal():
             raise CardzooError("the game is over")
         if self.is_dealt():
-            self.last_paid = _zero_sum(self.sim.step([action])[0][0])
-            self.paid = self.paid + self.last_paid
+            self.paid = self.paid + _zero_sum(self.sim.step([action])[0][0])
             self.recall.follow(action)
             self._note_mover()
             return
@@ -132,13 +137,8 @@ class OpenSpielState(pyspiel.State):  # type: ignore[misc]
         is_chance = player == pyspiel.PlayerId.CHANCE
         return f"seed byte {action}" if is_chance else self.spec.game.rules.action_name(action)
 
-    def rewards(self) -> list[float]:
-        return list(self.last_paid.tolist()) if self.spec.reward == "dense" else self.returns()
-
     def returns(self) -> list[float]:
-        if self.spec.reward != "dense" and not self.is_terminal():
-            return [0.0] * self.spec.players
-        return list(self.paid.tolist())
+        return list(self.paid.tolist()) if self.is_terminal() else [0.0] * self.spec.players
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "OpenSpielState":
         """Its `history()` starts empty, since the true one holds the seed of the deal."""
@@ -146,7 +146,7 @@ class OpenSpielState(pyspiel.State):  # type: ignore[misc]
         if self.is_dealt():
             world = self.sim.resample(player, seed=int(sampler() * 2**53))
             state.begin(world, self.recall.in_world(world, player))
-            state.paid, state.last_paid = self.paid, self.last_paid
+            state.paid = self.paid
         return state
 
     def is_dealt(self) -> bool:
@@ -223,27 +223,36 @@ def _game_type(spec: Spec, players: range) -> Any:
         chance_mode=kinds.ChanceMode.EXPLICIT_STOCHASTIC,
         information=kinds.Information.IMPERFECT_INFORMATION,
         utility=kinds.Utility.ZERO_SUM,
-        reward_model=kinds.RewardModel.REWARDS if spec.reward == "dense" else kinds.RewardModel.TERMINAL,
+        reward_model=kinds.RewardModel.TERMINAL,
         max_num_players=players[-1],
         min_num_players=players[0],
         provides_information_state_string=True,
         provides_information_state_tensor=True,
         provides_observation_string=True,
         provides_observation_tensor=True,
-        parameter_specification=_parameters(usual, DEFAULT_HISTORY)
-        | dict.fromkeys(_optional(spec.game), UNSET),
+        parameter_specification=_parameters(usual, DEFAULT_HISTORY) | _optional(spec.game),
     )
 
 
 def _parameters(spec: Spec, history: int) -> dict[str, Any]:
-    options = spec.options_dict()
-    optional = {name: int(options.get(name, UNSET)) for name in _optional(spec.game)}
-    return options | optional | {"reward": spec.reward, "observation": spec.observation, "history": history}
+    ours = {"reward": spec.reward, "observation": spec.observation, "history": history}
+    return _optional(spec.game) | spec.options_dict() | ours
 
 
 def _optional(game: Game) -> dict[str, Any]:
-    """The options whose defaults depend on others, with their values at the usual table."""
+    """The options whose defaults depend on others, with the defaults that OpenSpiel is told.
+
+    A default also fixes the parameter's type, so a truth value's is that of the usual table.
+    """
     usual = game.rules.Options()
-    return {
+    found = {
         each.name: getattr(usual, each.name) for each in dataclasses.fields(usual) if each.default is None
     }
+    return {name: value if isinstance(value, bool) else UNSET for name, value in found.items()}
+
+
+def _is_filled_in(name: str, parameters: Mapping[str, Any]) -> bool:
+    """OpenSpiel lists a game string's own parameters first, and then the defaults, in alphabetical order."""
+    names = list(parameters)
+    from_there = names[names.index(name) :]
+    return from_there == sorted(from_there)

@@ -42,7 +42,7 @@ class OneSeatVecEnv(Slots, VecEnv):
         given = self._options
         self._reset_options()
         for options in given:
-            common.check_options_for_many(options, ())
+            common.checked_reset_options(options, ())
         # Stable-Baselines3 hands each slot its own seed, but the first decides them all.
         if self._seeds[0] is not None:
             self._one_seat.reseed(self._seeds[0], self._games.rows)
@@ -87,7 +87,7 @@ class OneSeatVecEnv(Slots, VecEnv):
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Sets "opponent" or "partner" in those slots to one agent, or to a list with one for each."""
-        common.warn_unless_settable(attr_name)
+        common.check_settable(attr_name)
         self._set(attr_name, value, self._slots(indices))
 
     def env_is_wrapped(

@@ -1,7 +1,6 @@
 """What the vector env and the VecEnv share: the members of a single env, for all slots at once."""
 
 import functools
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from cardzoo.envs import common
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.lineup import ROLES
 from cardzoo.envs.one_seat import OneSeat
+from cardzoo.support.errors import CardzooError
 
 # The methods whose result has a part for each slot.
 BY_SLOT = ("action_masks", "history", "state", "action_features")
@@ -79,9 +79,9 @@ class Slots(common.GameEnv):
         if name in ROLES:
             self._one_seat.swap(name, value, slots)
             return
+        if len(np.unique(slots)) < len(self._games.rows):
+            raise CardzooError(f"{name} has one value for all slots, so it cannot be set in only some")
         setattr(self, name, common.checked_render_mode(value) if name == "render_mode" else value)
-        if len(slots) < len(self._games.rows):
-            warnings.warn(f"{name} has one value for all slots, so it was set in all.", stacklevel=3)
 
     def _render_all(self) -> list[Any]:
         seats = self._one_seat.seats.tolist()

@@ -1,6 +1,5 @@
 """Any game as a natively batched Gymnasium vector env."""
 
-import warnings
 from typing import Annotated, Any
 
 import numpy as np
@@ -66,9 +65,9 @@ class OneSeatVectorEnv(Slots, VectorEnv[Array, Array, Array]):
         One `seed` spreads its episodes over the slots. With a list of seeds, each slot plays what a single
         env with its seed would.
         """
-        common.check_options_for_many(options, ("reset_mask",))
+        options = common.checked_reset_options(options, ("reset_mask",))
         chosen = np.ones(self.num_envs, np.bool_)
-        if options and "reset_mask" in options:
+        if "reset_mask" in options:
             chosen = np.asarray(options["reset_mask"], np.bool_)
             if chosen.shape != (self.num_envs,):
                 raise CardzooError(f"reset_mask needs {self.num_envs} truth values, not {chosen.shape}")
@@ -90,12 +89,12 @@ class OneSeatVectorEnv(Slots, VectorEnv[Array, Array, Array]):
         self._require_reset()
         idle, everywhere = self._waiting.copy(), np.ones(self.num_envs, np.bool_)
         playing = np.flatnonzero(~idle)
+        if self._mode == AutoresetMode.DISABLED and not len(playing):
+            raise ResetNeeded("Every game has ended, and autoreset is disabled: call envs.reset().")
         forfeited = self._one_seat.step(self._games.checked_actions(actions), playing)
         self._steps += ~idle
         if self._mode == AutoresetMode.NEXT_STEP and len(playing) < self.num_envs:
             self._restart(idle)
-        elif not len(playing):
-            warnings.warn("Every game has ended, and autoreset is disabled: call reset().", stacklevel=2)
         report = self._one_seat.report(idle, forfeited)
         truncated = (self._steps >= self._max_steps) & ~idle
         ended = report.done | truncated
@@ -131,7 +130,7 @@ class OneSeatVectorEnv(Slots, VectorEnv[Array, Array, Array]):
 
     def set_attr(self, name: str, values: Any) -> None:
         """Sets "opponent" or "partner" to one agent, or to a list with one for each slot."""
-        common.warn_unless_settable(name)
+        common.check_settable(name)
         if name not in ROLES and isinstance(values, list | tuple):
             if len(values) != self.num_envs or any(each != values[0] for each in values):
                 raise CardzooError(f"{name} has one value for all {self.num_envs} slots, not {values!r:.60}")

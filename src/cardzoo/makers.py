@@ -112,7 +112,7 @@ def rules_text(game: str, **options: Any) -> str:
 def make_openspiel(
     game: str, *, reward: str = "score", observation: str = "raw", history: int = 64, **options: Any
 ) -> Any:
-    """A `pyspiel.Game`. It needs the extra `openspiel`."""
+    """A `pyspiel.Game`, whose `reward` is "score" or "win". It needs the extra `openspiel`."""
     with needs_extra("openspiel"):
         from cardzoo.envs.openspiel import load_game
     spec = Spec.of(find_game(game), options, reward, ("reward", "observation", "history"), observation)

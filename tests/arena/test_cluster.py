@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from concurrent.futures import as_completed
+from concurrent.futures import as_completed, wait
 from pathlib import Path
 
 import pytest
@@ -161,6 +161,33 @@ def test_a_worker_with_another_version_is_named(cluster, client):
         client.run(set_version, cardzoo.__version__)
 
 
+def test_a_worker_on_another_commit_is_named_with_the_files_that_differ(cluster, client, tmp_path):
+    """Its package is laid out as a wheel's, with CRLF and stray files. Only the two edits count."""
+    package = tmp_path / "cardzoo"
+    shutil.copytree(Path(cardzoo.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    for file in (*package.rglob("*.py"), *package.rglob("*.toml"), *package.rglob("*.js")):
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    (package / ".DS_Store").touch()
+    (package / "makers.py~").touch()
+    edited = [min(package.rglob("*.safetensors")), package / "makers.py"]
+    for file in edited:
+        file.write_bytes(file.read_bytes() + b"#")
+    local = "--host 127.0.0.1 --dashboard-address 127.0.0.1:0 --no-nanny --nthreads 1"
+    command = [sys.executable, "-m", "dask", "worker", cluster.scheduler_address, *local.split()]
+    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)}) as worker:
+        try:
+            client.wait_for_workers(3, timeout=120)
+            client.run(exec, "import cardzoo")  # so that none is too busy to be checked
+            result = run(f"evaluate six random greedy --deals 2 --cluster {cluster.scheduler_address}")
+        finally:
+            worker.kill()
+    while len(client.nthreads()) > 2:
+        time.sleep(0.05)
+    names = ", ".join(file.relative_to(package).as_posix() for file in edited)
+    assert result.exit_code == 1 and result.stderr.count("the worker at") == 1
+    assert f"has another cardzoo, which differs in {names}. Install" in result.stderr
+
+
 def test_a_worker_with_another_python_is_named_and_gets_no_code(cluster, client, monkeypatch):
     versions, odd = client.get_versions(), min(client.nthreads())
     versions["workers"][odd]["host"]["python"] = "3.99.1.final.0"
@@ -186,17 +213,39 @@ def test_ctrl_c_drops_the_waiting_tasks(cluster, tmp_path):
     assert len(list(tmp_path.iterdir())) < 100
 
 
-def test_a_scheduler_without_workers_is_named(cluster, client, monkeypatch):
-    monkeypatch.setattr("cardzoo.arena.cluster.SECONDS_TO_ANSWER", 2)
-    cluster.scale(0)
+def test_a_run_stops_once_the_workers_are_gone_and_keeps_its_deals(cluster, client, monkeypatch, tmp_path):
+    from cardzoo.arena.cluster import cluster_at
+
+    monkeypatch.setattr("cardzoo.arena.cluster.SECONDS_WITHOUT_WORKERS", 1)
+    monkeypatch.setattr("cardzoo.arena.cluster.SECONDS_BETWEEN_COUNTS", 0.1)
+    address, finished = cluster.scheduler_address, []
+    deserted = f"{address} has had no workers for 1 s"
+
+    def dismiss_workers(deals):
+        finished.append(deals)
+        cluster.scale(0)
+
+    def play(**where):
+        cardzoo.evaluate("six", ["search:20", "random"], 20_000, checkpoint=tmp_path / "kept", **where)
+
+    def stop_at_restored(deals):
+        raise KeyboardInterrupt(deals)
+
     try:
-        while client.nthreads():
-            time.sleep(0.05)
-        result = run(f"evaluate six random greedy --cluster {cluster.scheduler_address}")
+        with pytest.raises(cardzoo.CardzooError, match=deserted), cluster_at(address) as executor:
+            with pytest.raises(cardzoo.CardzooError, match=deserted):
+                play(cluster=address, progress=dismiss_workers)
+            for task in wait([executor.submit(int)], timeout=60).done:  # as a study waits
+                task.exception()
+        monkeypatch.setattr("cardzoo.arena.cluster.SECONDS_TO_ANSWER", 1)
+        result = run(f"evaluate six random greedy --cluster {address}")
     finally:
         cluster.scale(2)
         client.wait_for_workers(2, timeout=120)
-    assert result.exit_code == 1 and f"{cluster.scheduler_address} has no workers" in result.stderr
+    assert result.exit_code == 1 and f"{address} has no workers" in result.stderr
+    with pytest.raises(KeyboardInterrupt) as restored:
+        play(progress=stop_at_restored)
+    assert restored.value.args == (sum(finished),)
 
 
 def test_a_lost_scheduler_is_named_without_a_traceback(caplog, monkeypatch):

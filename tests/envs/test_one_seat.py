@@ -170,16 +170,17 @@ def test_many_games_refuse_the_reset_options_of_one(options):
     assert len(venv.reset()) == 2
 
 
-def test_an_unknown_reset_option_is_named():
+def test_an_unknown_reset_option_is_refused():
     envs = [cardzoo.make_env("six"), gymnasium.make(env_id("six")), gymnasium.make_vec(env_id("six"), 2)]
     for env in envs:
-        with pytest.warns(UserWarning, match="Ignored.*'postion'") as caught:
+        with pytest.raises(cardzoo.CardzooError, match="unknown reset option 'postion'"):
             env.reset(options={"postion": {}})
-        assert caught[0].filename == __file__
+        with pytest.raises(cardzoo.CardzooError, match="must be a dict"):
+            env.reset(options=[("episode", 3)])
     pytest.importorskip("stable_baselines3")
     venv = cardzoo.make_sb3_env("six", 2)
     venv.set_options([{}, {"postion": {}}])
-    with pytest.warns(UserWarning, match="Ignored.*'postion'"):
+    with pytest.raises(cardzoo.CardzooError, match="no reset options, and got 'postion'"):
         venv.reset()
 
 

@@ -45,7 +45,7 @@ def test_openspiels_own_checks_pass(game, options):
     [
         ("six", {"variant": "golf", "match": True, "reward": "win", "history": 0}),
         ("spite_and_malice", {"players": 3, "deals": 2, "match": True, "history": 0}),
-        ("la_malilla", {"players": 3, "reward": "dense", "observation": "features"}),
+        ("la_malilla", {"players": 3, "observation": "features"}),
     ]
 )
 def test_they_pass_with_other_settings_which_a_games_name_keeps(game, options):
@@ -132,6 +132,36 @@ def test_bad_input_is_refused_and_changes_nothing():
     assert (all_it_gives(state, 0), state.history()) == before
     with pytest.raises(cardzoo.CardzooError, match="Did you mean 'players'"):
         cardzoo.make_openspiel("six", player=3)
+
+
+def test_dense_rewards_are_refused():
+    with pytest.raises(cardzoo.CardzooError, match="only at their own"):
+        cardzoo.make_openspiel("six", reward="dense")
+    with pytest.raises(cardzoo.CardzooError, match="only at their own"):
+        pyspiel.load_game(str(cardzoo.make_openspiel("six")).replace("score", "dense"))
+
+
+def test_a_match_pays_only_at_its_end():
+    *before, last = states(cardzoo.make_openspiel("highest_card", match=True))
+    assert not np.any([state.rewards() for state in before])
+    assert last.rewards() == last.returns() and any(last.returns())
+
+
+@pytest.mark.parametrize("options", [{}, {"teams": False}, {"teams": True}, {"players": 3}])
+def test_a_game_string_takes_the_makers_options(options):
+    made = cardzoo.make_openspiel("la_malilla", **options)
+    typed = ",".join(f"{name}={value}" for name, value in options.items())
+    loaded = pyspiel.load_game(f"cardzoo_la_malilla({typed})")
+    assert loaded.spec == made.spec and str(loaded) == str(made)
+    with pytest.raises(cardzoo.CardzooError, match="teams need four players"):
+        pyspiel.load_game("cardzoo_la_malilla(players=3,teams=True)")
+
+
+def test_openspiel_writes_a_playthrough():
+    from open_spiel.python.algorithms.generate_playthrough import playthrough
+
+    text = playthrough(str(cardzoo.make_openspiel("la_malilla", players=2, history=2)), None, seed=0)
+    assert "InformationStateString(1)" in text and "IsTerminal() = True" in text
 
 
 def test_outcome_sampling_gathers_regrets():

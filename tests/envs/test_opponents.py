@@ -114,8 +114,9 @@ def test_indices_pick_the_slots_of_the_vec_env():
     assert np.array_equal(run(start(venv)), expected)
     with pytest.raises(cardzoo.CardzooError, match="no game 3"):
         venv.set_attr("opponent", "random", indices=3)
-    with pytest.warns(UserWarning, match="one value for all slots"):
+    with pytest.raises(cardzoo.CardzooError, match="one value for all slots"):
         venv.set_attr("show_all_cards", True, indices=0)
+    assert venv.get_attr("show_all_cards") == [False] * 3
 
 
 @our_forms
@@ -139,8 +140,8 @@ def test_a_bad_agent_is_refused_and_changes_nothing(make, role, agents, message)
 
 @every_form
 @pytest.mark.parametrize("name", ["reward", "players", "oponent"])
-def test_setting_what_cannot_change_warns(make, name):
-    with pytest.warns(UserWarning, match=f"no effect.*'{name}'"):
+def test_setting_what_cannot_change_is_refused(make, name):
+    with pytest.raises(cardzoo.CardzooError, match=f"cannot be changed.*'{name}'"):
         make("six").set_attr(name, 3)
 
 

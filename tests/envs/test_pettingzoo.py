@@ -109,7 +109,7 @@ def test_use_before_reset_is_an_error(game):
     ):
         with pytest.raises(AssertionError, match="reset"):
             call()
-    with pytest.warns(UserWarning, match="unknown reset option"):
+    with pytest.raises(cardzoo.CardzooError, match="unknown reset option"):
         env.reset(options={"unknown": 1})
     with pytest.raises(AssertionError, match="need to call step"):
         list(env.agent_iter())

@@ -90,8 +90,8 @@ def test_without_autoreset_each_end_is_reported_once(limit):
         assert np.array_equal(observations[waiting], before[waiting]) and not rewards[waiting].any()
         ends += terminated | truncated
     assert ends.tolist() == [1, 1, 1, 1] and waiting.any()
-    with pytest.warns(UserWarning, match="Every game has ended"):
-        assert not np.any(envs.step(first_legal(envs))[1:4])
+    with pytest.raises(gymnasium.error.ResetNeeded, match="Every game has ended"):
+        envs.step(first_legal(envs))
 
 
 def test_attributes_are_a_single_envs():
@@ -99,7 +99,7 @@ def test_attributes_are_a_single_envs():
     for name in ("opponent", "partner", "rule_options", "observation_space", "action_space", "state_space"):
         assert ours.get_attr(name) == theirs.get_attr(name)
     assert ours.call("action_name", 0) == theirs.call("action_name", 0)
-    assert ours.reset(seed=0)[0] in ours.observation_space and ours.observation_space.dtype == np.int8
+    assert ours.reset(seed=0)[0] in ours.observation_space
     with pytest.raises(AttributeError, match="no_such_thing"):
         ours.get_attr("no_such_thing")
 
@@ -109,7 +109,7 @@ def test_the_vec_env_shows_what_the_vector_env_does():
     options = {"history": 6, "observation": "raw"}
     venv = cardzoo.make_sb3_env("six", 3, seed=4, **options)
     envs = gymnasium.make_vec(SIX, 3, autoreset_mode="SameStep", **options)
-    assert np.array_equal(venv.reset(), envs.reset(seed=4)[0]) and venv.observation_space.dtype == np.int8
+    assert np.array_equal(venv.reset(), envs.reset(seed=4)[0])
     for _ in range(40):
         for member in MEMBERS:
             assert np.array_equal(getattr(venv, member)(), getattr(envs, member)())

@@ -4,6 +4,7 @@ import logging
 import re
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager, suppress
@@ -14,11 +15,14 @@ from distributed import Client, KilledWorker
 
 import cardzoo
 from cardzoo.support.errors import CardzooError
+from cardzoo.support.installed import file_digests
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 SECONDS_TO_ANSWER = 5
+SECONDS_WITHOUT_WORKERS = 60  # time enough for a nanny to restart one
+SECONDS_BETWEEN_COUNTS = 1.0
 _DASKS_LOG = logging.getLogger("distributed.client")
 # Dask has other schemes too, and one of them looks for this machine's address on the internet.
 _ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]{1,253}|\[[0-9a-f:.]+\]):(?P<port>\d{1,5})", re.ASCII)
@@ -36,7 +40,8 @@ def cluster_at(address: str) -> Iterator[Executor]:
     _DASKS_LOG.addFilter(connected)
     try:
         _check_workers(client, address)
-        yield _Cluster(client)
+        with _Cluster(client, address) as executor:
+            yield executor
     except KilledWorker as error:
         raise CardzooError(
             f"a task killed each worker that tried it, the last at {error.last_worker.address}. "
@@ -54,14 +59,46 @@ def cluster_at(address: str) -> Iterator[Executor]:
 
 
 class _Cluster(Executor):
-    """Sends each task as bytes, which only a worker with this version of cardzoo opens."""
+    """Sends each task as bytes, which only a worker with the same cardzoo opens.
 
-    def __init__(self, client: Any) -> None:
+    Dask waits for workers for ever. So when there have long been none, this cancels the tasks, and the
+    `CancelledError` leaves its `with` block as an error that says why.
+    """
+
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address = client, address
         self._executor: Executor = client.get_executor(pure=False)
-        self._run = _task_runner(cardzoo.__version__)
+        self._run = _task_runner()
+        self._unfinished: set[Future[Any]] = set()
+        self._deserted, self._left = False, threading.Event()
+        self._watcher = threading.Thread(target=self._watch_workers, daemon=True)
+        self._watcher.start()
 
     def submit(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> Future[R]:
-        return self._executor.submit(self._run, cloudpickle.dumps((function, args, kwargs)))
+        future = self._executor.submit(self._run, cloudpickle.dumps((function, args, kwargs)))
+        self._unfinished.add(future)
+        future.add_done_callback(self._unfinished.discard)
+        return future
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._left.set()
+        self._watcher.join(SECONDS_TO_ANSWER)
+        if self._deserted and isinstance(error, CancelledError):
+            raise CardzooError(
+                f"the Dask scheduler at {self._address} has had no workers for {SECONDS_WITHOUT_WORKERS} s. "
+                "Start some, and run this again"
+            ) from None
+
+    def _watch_workers(self) -> None:
+        last_seen = time.monotonic()
+        while not self._left.wait(SECONDS_BETWEEN_COUNTS):
+            with suppress(Exception):  # a lost scheduler cancels the tasks by itself
+                if self._client.nthreads():
+                    last_seen = time.monotonic()
+                elif time.monotonic() - last_seen > SECONDS_WITHOUT_WORKERS:
+                    self._deserted = True
+                    for future in self._unfinished.copy():
+                        future.cancel()
 
 
 def _connect(address: str) -> Any:
@@ -93,7 +130,7 @@ def _check_workers(client: Any, address: str) -> None:
     _check_python(client, address)
     # A worker that is too busy to answer, or joins later, is checked by its first task.
     with suppress(TimeoutError):
-        check = _version_check(cardzoo.__version__)
+        check = _package_check()
         answers = client.run(check, on_error="ignore", callback_timeout=SECONDS_TO_ANSWER)
         if complaints := [answers[worker] for worker in sorted(answers) if answers[worker]]:
             raise CardzooError("\n".join(complaints))
@@ -113,21 +150,32 @@ def _check_python(client: Any, address: str) -> None:
 # These two return inner functions, which are pickled whole, and so run even where cardzoo is missing.
 
 
-def _version_check(wanted: str) -> Callable[[Any], str | None]:
+def _package_check() -> Callable[[Any], str | None]:
+    wanted, ours = cardzoo.__version__, file_digests()
+
     def complaint(dask_worker: Any) -> str | None:
+        worker = f"the worker at {dask_worker.address}"
+        remedy = "Install the same commit there, and restart the worker"
         try:
             from cardzoo import __version__ as version
+
+            if version != wanted:
+                return f"{worker} has cardzoo {version}, and this is cardzoo {wanted}. {remedy}"
+            from cardzoo.support.installed import file_digests
         except ImportError as error:
-            return f"the worker at {dask_worker.address} cannot import cardzoo: {error}"
-        if version == wanted:
-            return None
-        return f"the worker at {dask_worker.address} has cardzoo {version}, and this is cardzoo {wanted}"
+            return f"{worker} has no cardzoo, or another ({error}). {remedy}"
+        if differing := sorted({name for name, _ in ours.items() ^ file_digests().items()}):
+            more = f" and {len(differing) - 3} more" if len(differing) > 3 else ""
+            return (
+                f"{worker} has another cardzoo, which differs in {', '.join(differing[:3])}{more}. {remedy}"
+            )
+        return None
 
     return complaint
 
 
-def _task_runner(version: str) -> Callable[[bytes], Any]:
-    check = _version_check(version)
+def _task_runner() -> Callable[[bytes], Any]:
+    check = _package_check()
 
     def cardzoo_task(task: bytes) -> Any:
         import pickle

@@ -10,9 +10,10 @@ import time
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
-from queue import SimpleQueue
+from multiprocessing.process import BaseProcess
+from queue import Empty, SimpleQueue
 from typing import Annotated, Any, ParamSpec, TypeVar
 
 from msgspec import Meta
@@ -28,6 +29,7 @@ Workers = Annotated[int, Meta(ge=1, le=MAX_WORKERS)]
 
 TASKS_AHEAD = 1024
 SECONDS_TO_STOP = 2.0
+SECONDS_A_WAIT = 0.2  # on Windows, Ctrl-C is noticed only when a wait for a lock ends
 MAX_WORKERS_ON_WINDOWS = 61  # a process there can wait for no more at once
 
 # A worker holds this between tasks. If it died while sending a result, its pool would wait for ever.
@@ -54,7 +56,7 @@ def as_finished(
                 future.add_done_callback(ended.put)
             if not waiting:
                 break
-            if (future := ended.get()) not in waiting:
+            if (future := _next_of(ended)) not in waiting:
                 continue
             number, task = waiting.pop(future)
             if (error := future.exception()) is None:
@@ -79,6 +81,12 @@ def as_finished(
             future.cancel()
 
 
+def _next_of(queue: SimpleQueue[T]) -> T:
+    while True:
+        with suppress(Empty):
+            return queue.get(timeout=SECONDS_A_WAIT)
+
+
 class LocalWorkers(ProcessPoolExecutor):
     """Spawned processes that drop their work when the `with` block is left, or this process dies."""
 
@@ -95,20 +103,22 @@ class LocalWorkers(ProcessPoolExecutor):
             return super().submit(_run_task, function, args, kwargs)
 
     def __exit__(self, kind: type[BaseException] | None, *error: object) -> None:
-        if kind is not None:
-            self._stop_workers()
-        self.shutdown(cancel_futures=True)
-        self._lifeline.close()
-        self._theirs.close()
-
-    def _stop_workers(self) -> None:
         # The executor has no public way to its processes before Python 3.14.
-        processes = list((self._processes or {}).values())
-        deadline = time.monotonic() + SECONDS_TO_STOP + 1
+        processes: list[BaseProcess] = list((self._processes or {}).values())
         try:
             # First, since Python 3.11's executor trips over cancelled tasks when it finds a worker dead.
             self.shutdown(wait=False, cancel_futures=True)
+            for process in processes if kind is None else ():
+                while not wait([process.sentinel], SECONDS_A_WAIT):
+                    pass
+        finally:
+            self._stop(processes)
+
+    def _stop(self, processes: list[BaseProcess]) -> None:
+        deadline = time.monotonic() + SECONDS_TO_STOP + 1
+        try:
             self._lifeline.close()
+            self._theirs.close()
             for process in processes:
                 wait([process.sentinel], max(deadline - time.monotonic(), 0))
         finally:
