@@ -3,13 +3,16 @@
 import dataclasses
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from support import every_game, is_over, legal, started
 
 import cardzoo
+from cardzoo.arena import progress
 from cardzoo.arena.review import review
 from cardzoo.cli import main
 
@@ -61,6 +64,22 @@ def test_noise_alone_costs_nothing_on_average():
     assert len(found.mistakes) < 0.05 * found.decisions
 
 
+def test_a_cost_is_what_the_better_move_wins_in_the_true_deal_and_does_not_decide_the_order():
+    episodes = episodes_of("random", "la_malilla", 2)
+    mistakes = review(episodes, "mine", judge="heuristic", worlds=40).mistakes
+    for mistake in mistakes:
+        episode, env = episodes[mistake.episode], started("la_malilla")
+        env.reset(seed=episode.seed, options={"episode": episode.episode})
+        for action in episode.actions[: mistake.step]:
+            env.step(action)
+        both = env.simulator()[[0, 0]]
+        rewards = both.step([mistake.better, mistake.action])[0] + both.play_out("heuristic")
+        won = (rewards[0] - rewards[1])[mistake.seat] * both.reward_scale
+        assert (mistake.cost, *mistake.cost_ci) == pytest.approx([won] * 3, abs=1e-4)
+    costs = [each.cost for each in mistakes]
+    assert np.mean(costs) > 0 >= min(costs) and costs != sorted(costs, reverse=True)
+
+
 def test_cards_that_the_player_had_not_seen_change_nothing():
     episode = dataclasses.replace(episodes_of("random")[0], totals=None)
     by_view = {}
@@ -76,6 +95,33 @@ def test_cards_that_the_player_had_not_seen_change_nothing():
         for each in (number, by_view[view])
     )
     assert one == other and one.points_lost != 0
+    assert "Points lost with these cards" in str(one)
+
+
+def test_ctrl_c_keeps_the_finished_episodes(tmp_path, monkeypatch):
+    episodes, quick = episodes_of("random", "la_malilla", 3), {"judge": "heuristic", "worlds": 8}
+    first = review(episodes[0], **quick)
+
+    def stop_after(decisions):
+        def tell(done, total):
+            if done >= decisions:
+                raise KeyboardInterrupt
+
+        return tell
+
+    partials = []
+    for decisions in (1, first.decisions):
+        with pytest.raises(KeyboardInterrupt) as stop:
+            review(episodes, progress=stop_after(decisions), **quick)
+        partials.append(stop.value.partial)
+    assert partials == [None, dataclasses.replace(first, partial=True)] and not first.partial
+
+    record, written = tmp_path / "games.jsonl", tmp_path / "review.json"
+    record.write_text("\n".join(episode.to_json() for episode in episodes))
+    monkeypatch.setattr(progress, "counting", lambda *_: nullcontext(stop_after(first.decisions)))
+    result = run(record, "--judge=heuristic", "--worlds=8", "--json", written)
+    assert result.exit_code == 130 and "(partial)" in result.stdout
+    assert json.loads(written.read_text()) == partials[1].to_dict()
 
 
 @every_game
@@ -110,11 +156,12 @@ def test_bad_arguments_are_refused(arguments, message):
         review(**{"records": RECORD} | arguments)
 
 
-def test_the_command_shows_the_worst_positions_and_keeps_the_first_format(tmp_path):
-    old = json.loads((FIXTURES / "review-v1.json").read_text())
+def test_the_command_shows_the_worst_positions_and_keeps_every_key(tmp_path):
     result = run(RECORD, "--agent=random", "--judge=heuristic", "--worlds=8", "--json", tmp_path / "new.json")
     new = json.loads((tmp_path / "new.json").read_text())
-    assert old.keys() <= new.keys() and old["mistakes"][0].keys() <= new["mistakes"][0].keys()
+    for version in (1, 2):
+        old = json.loads((FIXTURES / f"review-v{version}.json").read_text())
+        assert old.keys() <= new.keys() and old["mistakes"][0].keys() <= new["mistakes"][0].keys()
     found = review(RECORD, "random", judge="heuristic", worlds=8)
     assert new == found.to_dict()
     assert f"Points lost a deal: {found.points_lost:.2f}" in result.stdout

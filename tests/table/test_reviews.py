@@ -69,7 +69,7 @@ def test_the_game_goes_on_during_a_review_and_a_click_shows_a_mistake(page, monk
     may_end.set()
     page.locator("#mistakes button").first.click()
     expect(page.locator("#title")).to_have_text("Six · deal 1")
-    expect(page.locator("#status")).to_contain_text("That gains about")
+    expect(page.locator("#status")).to_contain_text("As the cards lay")
     expect(page.locator(".mistaken, .hinted")).to_have_count(2)
     page.click("#return")
     assert page.inner_html("#table") == table

@@ -11,13 +11,13 @@ from cardzoo.arena import report
 from cardzoo.arena.intervals import Interval
 from cardzoo.arena.results import as_json, library_versions, write_json
 
-REVIEW_FORMAT = 1
+REVIEW_FORMAT = 2
 WORST_SHOWN = 10
 
 
 @dataclass(frozen=True)
 class Mistake:
-    """A decision at which another move was measurably better.
+    """A decision at which another move was clearly better, as far as the player could know.
 
     Attributes:
         episode: The episode's index in the records.
@@ -26,7 +26,8 @@ class Mistake:
         position: That seat's view before the move.
         action: The move, and `action_name` the same in words.
         better: The better move, and `better_name` the same in words.
-        cost: The margin that it would have gained, in game points. `cost_ci` is the 95% interval.
+        cost: The margin that it would have gained in the true deal, in game points. The others' cards may
+            make that 0 or less. `cost_ci` is the 95% interval, which has no width if no chance was left.
     """
 
     episode: int
@@ -47,9 +48,12 @@ class Review:
 
     Attributes:
         deals: The deals that were reviewed, once for each side that the agent played in them.
+        different_deals: The same, with all plays of the same cards counted once.
         decisions: Its moves in them that were not forced.
-        points_lost: The sum of a side's costs in a deal, on average. `points_lost_ci` is the 95% interval.
-        mistakes: A `Mistake` for each decision whose cost's interval lies above 0, worst first.
+        points_lost: The sum of a side's costs in a deal, on average. `points_lost_ci` is the 95% interval:
+            for the agent's deals in general, or if `different_deals` is 1, for these cards alone.
+        mistakes: Each `Mistake`, worst first by what the player could know, and so not in the order of costs.
+        partial: Whether it was stopped, and covers only the episodes that were finished.
     """
 
     env_id: str
@@ -58,10 +62,12 @@ class Review:
     worlds: int
     seed: int
     deals: int
+    different_deals: int
     decisions: int
     points_lost: float
     points_lost_ci: Interval
     mistakes: list[Mistake]
+    partial: bool
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` writes."""
@@ -81,10 +87,12 @@ class Review:
         """Episodes and steps are counted from 1 here, as `cardzoo replay` counts them."""
         who = "All seats" if self.agent is None else report.printable(self.agent)
         judge, lost = report.printable(self.judge), (self.points_lost, self.points_lost_ci)
+        size = f"deals {self.deals:,}, decisions {self.decisions:,}" + " (partial)" * self.partial
+        scope = "a deal" if self.different_deals > 1 else "with these cards"
         parts: list[RenderableType] = [
-            Text(f"{who} in {self.env_id}: deals {self.deals:,}, decisions {self.decisions:,}", style="bold"),
+            Text(f"{who} in {self.env_id}: {size}", style="bold"),
             Text(f"Judged by {judge} in {self.worlds:,} worlds; seed {self.seed}; 95% intervals"),
-            Text(f"\nPoints lost a deal: {report.with_interval(*lost, '.2f')}"),
+            Text(f"\nPoints lost {scope}: {report.with_interval(*lost, '.2f')}"),
             Text(f"Clear mistakes: {len(self.mistakes):,}"),
         ]
         rows = [
@@ -95,8 +103,10 @@ class Review:
             for each in self.mistakes[:worst]
         ]
         if rows:
-            header = ["number", "step", "seat", "played", "better", "cost in points"]
-            parts += report.section("The worst", report.grid(header, rows, names=5))
+            header = ["number", "step", "seat", "played", "better", "cost as the cards lay"]
+            parts += report.section(
+                "The worst, by what the player could see", report.grid(header, rows, names=5)
+            )
         return Group(*parts)
 
     def __str__(self) -> str:

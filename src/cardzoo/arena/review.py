@@ -1,4 +1,4 @@
-"""`cardzoo.review`: where a player lost points, judged by what the player could see."""
+"""`cardzoo.review`: the moves that a player could have known to be better, and what they would have won."""
 
 import math
 import os
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, cast
 
 import numpy as np
 from msgspec import Meta
@@ -16,8 +16,7 @@ from cardzoo.agents.base import Agent
 from cardzoo.agents.baselines import has_heuristics
 from cardzoo.agents.lookahead import Budget
 from cardzoo.agents.names import AgentLike, make_agent
-from cardzoo.agents.policy import Turn
-from cardzoo.arena.costs import budget_for, costs_of
+from cardzoo.arena.costs import Cost, budget_for, costs_of
 from cardzoo.arena.intervals import Interval, around, margin_interval
 from cardzoo.arena.mistakes import Mistake, Review
 from cardzoo.arena.records import Episode, each_record
@@ -43,9 +42,16 @@ class Decision(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    cost: float
-    error: float
+    cost: Cost
     mistake: Mistake | None
+
+
+class ReviewInterrupted(KeyboardInterrupt):
+    """Ctrl-C during a review. `partial` covers the episodes that were finished, if any."""
+
+    def __init__(self, partial: Review | None) -> None:
+        super().__init__()
+        self.partial = partial
 
 
 @dataclass(frozen=True)
@@ -70,18 +76,22 @@ def review(
     workers: int | Executor = 1,
     progress: Callable[[int, int], object] | None = None,
 ) -> Review:
-    """Estimates the points that each of an agent's decisions lost, from what its seat could see.
+    """Finds better moves from what an agent's seat could see, and measures their gain in the true deals.
 
     Args:
         records: A file of records, or episodes, all of one game.
         agent: The name that the records give the player. None reviews every seat.
         judge: The agent that proposes other moves and plays on from them. By default it is `expert`,
             or where none ships, the best baseline.
-        worlds: The sampled worlds in which a move's cost is measured. The default depends on the game.
+        worlds: The sampled worlds that confirm a better move, and as many that measure its gain. The
+            default depends on the game.
         steps: Reviews only these steps of each episode, counted from 0.
         seed: Decides the sampled worlds.
         workers: A number of local processes, or any executor. The figures do not depend on it.
         progress: Called as `progress(done, total)` with numbers of decisions.
+
+    Raises:
+        KeyboardInterrupt: After Ctrl-C. Its `partial` is a `Review` of the finished episodes, or None.
     """
     seed, episodes = checked_value("seed", seed, Seed), _episodes(records)
     check_choice(episodes, agent)
@@ -91,30 +101,49 @@ def review(
         raise CardzooError(f"steps must be a range, not {steps!r:.60}")
     choices, sides_by_deal = _decisions(episodes, agent, steps)
     total, verdicts = sum(map(len, choices)), dict[Decision, Verdict]()
-    tell = progress or (lambda done, total: None)
-    with keeping_the_folder(), executor_for(workers) as executor:
-        judging = _judge_for(episodes, judge)
-        tasks = (
-            Task(
-                some, [episodes[each.episode] for each in some], judging, replace(budget, worlds=worlds), seed
-            )
-            for at_a_table in choices
-            for start in range(0, len(at_a_table), DECISIONS_AT_ONCE)
-            if (some := at_a_table[start : start + DECISIONS_AT_ONCE])
+    tell, budget = progress or (lambda done, total: None), replace(budget, worlds=worlds)
+
+    def so_far() -> Review | None:
+        unfinished = {each.episode for at_a_table in choices for each in at_a_table if each not in verdicts}
+        deals = {deal: sides for deal, sides in sides_by_deal.items() if deal[0] not in unfinished}
+        whole = {each: verdicts[each] for each in sorted(verdicts) if each.episode not in unfinished}
+        if unfinished and not whole:
+            return None
+        # An order by the measured costs would put the luckiest measurements first.
+        worst_first = sorted(whole.values(), key=lambda each: -each.cost.clear_lead)
+        points_lost, interval, different_deals = _points_lost(episodes, deals, whole, worlds)
+        return Review(
+            env_id=episodes[0].spec.game.env_id,
+            agent=agent,
+            judge=judging.name,
+            worlds=worlds,
+            seed=seed,
+            deals=sum(map(len, deals.values())),
+            different_deals=different_deals,
+            decisions=len(whole),
+            points_lost=points_lost,
+            points_lost_ci=interval,
+            mistakes=[each.mistake for each in worst_first if each.mistake],
+            partial=bool(unfinished),
         )
-        tell(0, total)
-        with closing(as_finished(judge_task, tasks, executor)) as finished:
-            for task, found in finished:
-                verdicts.update(zip(task.decisions, found, strict=True))
-                tell(len(verdicts), total)
-    verdicts = dict(sorted(verdicts.items()))
-    mistakes = sorted(
-        (each.mistake for each in verdicts.values() if each.mistake), key=lambda each: -each.cost
-    )
-    points_lost, interval = _points_lost(episodes, sides_by_deal, verdicts, worlds)
-    deals = sum(map(len, sides_by_deal.values()))
-    env_id = episodes[0].spec.game.env_id
-    return Review(env_id, agent, judging.name, worlds, seed, deals, total, points_lost, interval, mistakes)
+
+    try:
+        with keeping_the_folder(), executor_for(workers) as executor:
+            judging = _judge_for(episodes, judge)
+            tasks = (
+                Task(some, [episodes[each.episode] for each in some], judging, budget, seed)
+                for at_a_table in choices
+                for start in range(0, len(at_a_table), DECISIONS_AT_ONCE)
+                if (some := at_a_table[start : start + DECISIONS_AT_ONCE])
+            )
+            tell(0, total)
+            with closing(as_finished(judge_task, tasks, executor)) as finished:
+                for task, found in finished:
+                    verdicts.update(zip(task.decisions, found, strict=True))
+                    tell(len(verdicts), total)
+    except KeyboardInterrupt:
+        raise ReviewInterrupted(so_far() if verdicts else None) from None
+    return cast(Review, so_far())
 
 
 def judge_task(task: Task) -> list[Verdict]:
@@ -124,19 +153,15 @@ def judge_task(task: Task) -> list[Verdict]:
         pass
     games, played = replay.games, replay.actions[replay.starts + stops]
     indices = np.array([decision.episode for decision in task.decisions])
-    noise = keys_under(keys_under(key_from(task.seed, Purpose.RESAMPLE), indices), stops)
+    keys = keys_under(keys_under(key_from(task.seed, Purpose.RESAMPLE), indices), stops)
     with one_numpy_thread():
-        turn = Turn(games, games.rows, noise, "features", task.judge.history)
-        costs = costs_of(turn, played, task.judge, task.budget)
-    verdicts, figures = [], zip(*(each.tolist() for each in (played, *costs)), strict=True)
-    for row, (decision, (action, better, cost, error)) in enumerate(
-        zip(task.decisions, figures, strict=True)
-    ):
-        interval = around(cost, error, task.budget.worlds)
-        where = decision.episode, decision.step, decision.seat, turn.view(row)
-        names = games.action_name(action), games.action_name(better)
-        mistake = Mistake(*where, action, better, *names, cost, interval)
-        verdicts.append(Verdict(cost, error, mistake if interval[0] > 0 else None))
+        costs = costs_of(games, played, keys, task.judge, task.budget)
+    verdicts = []
+    for row, (decision, action, cost) in enumerate(zip(task.decisions, played.tolist(), costs, strict=True)):
+        where = decision.episode, decision.step, decision.seat, games.position(row, decision.seat)
+        names = games.action_name(action), games.action_name(cost.better)
+        mistake = Mistake(*where, action, cost.better, *names, cost.points, cost.interval)
+        verdicts.append(Verdict(cost, mistake if cost.clear_lead else None))
     return verdicts
 
 
@@ -193,8 +218,8 @@ def _points_lost(
     sides_by_deal: dict[tuple[int, int], set[int]],
     verdicts: dict[Decision, Verdict],
     worlds: int,
-) -> tuple[float, Interval]:
-    """A side's mean loss in a deal. All plays of the same cards are one sample, as in a tournament."""
+) -> tuple[float, Interval, int]:
+    """A side's mean loss in a deal, and its samples. As in a tournament, plays of the same cards are one."""
 
     def cards(index: int, deal: int) -> tuple[int, int, int]:
         return episodes[index].seed, episodes[index].episode, deal
@@ -205,12 +230,12 @@ def _points_lost(
     variance = 0.0
     for decision, verdict in verdicts.items():
         sample = cards(decision.episode, decision.deal)
-        lost[sample] += verdict.cost / plays[sample]
-        variance += (verdict.error / plays[sample] / len(plays)) ** 2
+        lost[sample] += verdict.cost.points / plays[sample]
+        variance += (verdict.cost.error / plays[sample] / len(plays)) ** 2
     samples = np.array([[lost[sample]] for sample in plays])
     mean = float(samples.mean())
     low, high = around(mean, math.sqrt(variance), worlds)
     if len(samples) > 1:
-        below, above = margin_interval(samples, usual=1.0, most=math.inf)
+        below, above = margin_interval(samples, usual=episodes[0].spec.game.rules.REWARD_SCALE, most=math.inf)
         low, high = min(low, below), max(high, above)
-    return mean, (low, high)
+    return mean, (low, high), len(samples)

@@ -36,19 +36,23 @@ def review(
     from cardzoo.arena import report
     from cardzoo.arena.progress import counting
     from cardzoo.arena.records import each_record
-    from cardzoo.arena.review import review
+    from cardzoo.arena.review import ReviewInterrupted, review
 
     outputs = {} if json is None else {"--json": json}
     check_outputs(outputs, [str(file), *files_of(judge or "")])
+    stopped = False
     try:
         episodes = list(each_record(file, unfinished=True))
         with counting("Judged", "decisions") as progress:
             found = review(
                 episodes, agent, judge=judge, worlds=worlds, seed=seed, workers=workers, progress=progress
             )
-    except KeyboardInterrupt:
-        tell("Stopped.")
-        sys.exit(STOPPED_BY_CTRL_C)
+    except KeyboardInterrupt as stop:
+        if not isinstance(stop, ReviewInterrupted) or stop.partial is None:
+            tell("Stopped before the first episode was finished.")
+            sys.exit(STOPPED_BY_CTRL_C)
+        tell("Stopped. The review is partial: it covers the finished episodes.")
+        found, stopped = stop.partial, True
     try:
         report.show(found.report(worst))
         for mistake in found.mistakes[:worst]:
@@ -60,3 +64,5 @@ def review(
             click.echo(f"{drawing}\nPlayed: {mistake.action_name}\nBetter: {mistake.better_name}")
     finally:
         write_outputs(outputs, {"--json": found.write_json})
+    if stopped:
+        sys.exit(STOPPED_BY_CTRL_C)

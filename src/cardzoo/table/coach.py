@@ -34,7 +34,10 @@ def hint(course: Course, agent: Agent) -> Json:
 
 
 class DealReview:
-    """The person's costliest decisions in the `steps` of one finished deal. Its `job` starts at once."""
+    """The person's worst decisions in the `steps` of one deal. Its `job` starts at once.
+
+    The deal must be finished, since a cost depends on the cards that the others held.
+    """
 
     def __init__(self, episode: Episode, names: Sequence[str], steps: range) -> None:
         self._episode, self._names, self._steps = episode, names, steps

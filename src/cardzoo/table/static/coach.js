@@ -45,13 +45,15 @@ export function adviceLine({ agent, options, picked }) {
   return `${isBest ? "Hint from" : "Not the choice of"} ${agent}: ${picked.move}${figures.length ? ` (${figures.join(", ")})` : ""}`;
 }
 
+const outcome = ({ cost }) => (cost >= 0.05 ? `Cost about ${cost.toFixed(1)} points` : "No cost measured this time");
+
 // `review` has the share that is `done`, and then its `mistakes`. A click on one calls `onPick` with it.
 export function drawReview(review, picked, onPick) {
   byId("review-part").hidden = !review;
   if (!review) return;
   const { deal, done, mistakes = [] } = review;
   const item = (mistake) => {
-    const lines = [make("b", {}, `About ${mistake.cost.toFixed(1)} points`), make("span", {}, `You: ${mistake.played.move}`), make("span", {}, `Better: ${mistake.better.move}`)];
+    const lines = [make("b", {}, outcome(mistake)), make("span", {}, `You: ${mistake.played.move}`), make("span", {}, `Better: ${mistake.better.move}`)];
     return make("li", {}, pickButton(`mistake:${mistake.step}`, mistake === picked, () => onPick(mistake), ...lines));
   };
   byId("review-title").textContent = `Review of deal ${deal}`;
@@ -59,14 +61,15 @@ export function drawReview(review, picked, onPick) {
   if (done) byId("review-progress").value = done;
   else byId("review-progress").removeAttribute("value");
   byId("review-summary").textContent = !review.mistakes ? "Trying other moves in your place…"
-    : mistakes.length ? "These decisions cost most, on average over all that you could not see. Choose one to see the table as it was."
+    : mistakes.length ? "Going by what you could see, these were your worst decisions. Their costs are for the cards as they really lay, so luck may have spared you. Choose one to see the table as it was."
       : "No move of yours was clearly worse than another.";
   fill(byId("mistakes"), ...mistakes.map(item));
 }
 
 export function mistakeLines({ played, better, cost, cost_ci: [low, high] }) {
+  const range = low < high ? `, likely ${signed(low)} to ${signed(high)}` : "";
   return {
     said: `You chose (red): ${played.move}`,
-    status: `Better (blue): ${better.move}. That gains about ${cost.toFixed(1)} points, likely ${low.toFixed(1)} to ${high.toFixed(1)}.`,
+    status: `Better (blue): ${better.move}. As the cards lay, and with good play from there, it makes ${signed(cost)} points for you${range}.`,
   };
 }
