@@ -56,3 +56,31 @@ def test_a_run_plays_as_it_did_and_resumes(algo, prefix, played, tmp_path):
     ):
         with (FIXTURES / "runs" / algo / name).open() as old, (folder / name).open() as new:
             assert set(names_in(old)) <= set(names_in(new))
+
+
+def test_the_manual_names_the_checkpoints_format():
+    from cardzoo.training.folder import CHECKPOINT_FORMAT
+
+    manual = (FIXTURES.parents[1] / "docs" / "formats.md").read_text()
+    assert f"| Resume checkpoint | `format`: {CHECKPOINT_FORMAT}," in manual
+
+
+def test_a_study_that_knows_only_its_opponents_file_is_reused_and_compared_by_that(tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.chdir(shutil.copytree(FIXTURES / "study-against-bot", tmp_path / "copy"))
+    run, stored = Path("selfplay/seed-0"), json.loads(Path("study.json").read_text())
+    selected = (run / "best.safetensors").read_bytes()
+    assert selected != (run / "latest.safetensors").read_bytes()
+
+    def again():
+        return cardzoo.study("six", stored["configs"], [0], deals=2, out=".").to_dict()
+
+    Path("bot.py").write_text(Path("bot.py").read_text() + "# changed")
+    with pytest.raises(cardzoo.CardzooError, match=r"bot\.py:first has changed"):
+        again()
+    Path("bot.py").write_bytes((FIXTURES / "study-against-bot" / "bot.py").read_bytes())
+    with monkeypatch.context() as patch:
+        patch.delattr("cardzoo.training.study_runs.duel")
+        assert all(again()[part] == stored[part] for part in ("results", "selected", "failures"))
+    cardzoo.train("six", out=run, resume=True)
+    assert (run / "best.safetensors").read_bytes() == selected

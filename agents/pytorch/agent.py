@@ -1,7 +1,6 @@
 """`torch:RUN`: a user's own network as an agent. Loading one runs its code."""
 
 import hashlib
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +31,7 @@ from cardzoo.support.errors import CardzooError
 class TorchAgent(Agent):
     """Plays the legal action with the highest logit. `recipe` says how to reproduce a failure."""
 
-    explains = True
+    explains, is_built_in = True, False
 
     def __init__(
         self,
@@ -55,11 +54,13 @@ class TorchAgent(Agent):
         if weights.header.model is None:
             return NetworkAgent.load(path, seed=seed)
         source = source or kept_source(path, weights)
-        if source.sha256 != weights.header.model_sha256:
-            warnings.warn(f"the source in {source.folder} has changed since {path} was trained", stacklevel=1)
         agent = cls(f"torch:{path}", weights, source, seed)
         agent.sha256 = hashlib.sha256(weights_file(path).read_bytes() + source.sha256.encode()).hexdigest()
         return agent
+
+    def makeup(self) -> tuple[object, ...]:
+        source = self._source.sha256 if self._source.files else self._source.handed_in
+        return sorted(self.weights.tensors.items()), self.weights.header.observation, self.history, source
 
     def check(self, spec: Spec) -> None:
         self.weights.check_table(self.name, spec)

@@ -1,22 +1,18 @@
 """The source of a user's model, as a run folder keeps it."""
 
-import ast
 import hashlib
-import site
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
-from cardzoo.agents.loading import MAX_SOURCE_BYTES, FileFunction, find_function
+from cardzoo.agents.loading import FileFunction, find_function
 from cardzoo.agents.pytorch.definitions import module_defining
+from cardzoo.agents.sources import source_files
 from cardzoo.agents.weights import Weights, weights_file
 from cardzoo.support.errors import CardzooError
-from cardzoo.support.settings import read_bytes
 
 MADE_FILE = "cardzoo_model.py"  # for a class that has no file to itself
 
@@ -60,14 +56,7 @@ class ModelSource:
 
     @classmethod
     def _with_imports(cls, name: str, file: Path, source: bytes, handed_in: Any = None) -> "ModelSource":
-        files, waiting, folder = {file.name: source}, [file.name], file.parent
-        is_installed = str(folder) in (*site.getsitepackages(), site.getusersitepackages())
-        while waiting and not is_installed:
-            for each in _files_imported(importer := waiting.pop(), files[importer]):
-                if each not in files and (folder / each).is_file():
-                    files[each] = read_bytes(folder / each, MAX_SOURCE_BYTES)
-                    waiting.append(each)
-        return cls(name, str(folder), files, handed_in)
+        return cls(name, str(file.parent), source_files(file, source), handed_in)
 
     @property
     def address(self) -> str:
@@ -97,21 +86,10 @@ def kept_source(path: str | Path, weights: Weights) -> ModelSource:
     """The source beside the weights at that path."""
     if ":" not in (address := str(weights.header.model)):
         raise CardzooError(f"{path} was trained with the Python class {address}, whose source was not kept")
-    return ModelSource.at(str(weights_file(path).parent / address))
-
-
-def _files_imported(importer: str, source: bytes) -> Iterator[str]:
-    """Every file that its `import` statements could mean, whether or not it exists."""
-    modules: list[list[str]] = []
-    with suppress(SyntaxError, ValueError):  # loading it says what is wrong
-        for node in ast.walk(ast.parse(source)):
-            if isinstance(node, ast.Import):
-                modules += [alias.name.split(".") for alias in node.names]
-            elif isinstance(node, ast.ImportFrom):
-                package = PurePosixPath(importer).parts[: -node.level] if node.level else ()
-                named = node.module.split(".") if node.module else []
-                modules += [[*package, *named, alias.name] for alias in node.names]
-    for parts in modules:
-        if parts[0] != "cardzoo" and parts[0] not in sys.stdlib_module_names:
-            for length in range(1, len(parts) + 1):
-                yield from ("/".join(parts[:length]) + end for end in (".py", "/__init__.py"))
+    source = ModelSource.at(kept := str(weights_file(path).parent / address))
+    if source.sha256 != weights.header.model_sha256:
+        raise CardzooError(
+            f"the source in {source.folder} has changed since {path} was trained. Put it back, or start a "
+            f"new run from the weights, with --init {path} --model {kept}"
+        )
+    return source

@@ -64,6 +64,38 @@ class Net(Base):
 
 started.append("training")
 """
+ODD = """
+import torch
+
+class Odd(torch.nn.Module):
+    def __init__(self, sizes):
+        super().__init__()
+        self.transposed = torch.nn.Parameter(torch.randn(32, sizes.observation, dtype=DTYPE).T / 99)
+        self.conv = torch.nn.Conv2d(2, 4, 2).to(DTYPE, memory_format=torch.channels_last)
+        self.sliced = torch.nn.Parameter(torch.zeros(36, 20, dtype=DTYPE)[:, : sizes.actions])
+
+    def forward(self, inputs):
+        hidden = self.conv((inputs.observations.to(DTYPE) @ self.transposed).view(-1, 2, 4, 4)).flatten(1)
+        return hidden @ self.sliced, hidden.mean(dim=1)
+"""
+# Its logits start at zero, whatever it reads.
+QUIET = """
+import neighbour, numpy, torch
+
+DRAWN = torch.randn(8)
+
+class Quiet(torch.nn.Module):
+    def __init__(self, sizes):
+        super().__init__()
+        self.trunk = torch.nn.Linear(sizes.observation, 8)
+        self.policy = torch.nn.Parameter(torch.zeros(8, sizes.actions))
+        self.extra = 1
+
+    def forward(self, inputs):
+        hidden = self.trunk(inputs.observations)
+        pass
+        return (hidden * self.extra) @ self.policy, hidden.mean(dim=1)
+"""
 MINE = {"model": "code/nets.py:MyNet", "observation": "raw", "history": 4}
 
 
@@ -104,7 +136,7 @@ def test_the_run_plays_after_its_source_is_gone_but_only_as_torch():
     with pytest.raises(cardzoo.CardzooError, match="write --init torch:moved"):
         train("next", init="moved")
     assert not Path("ran").exists()
-    with pytest.warns(UserWarning, match="has changed since moved was trained"):
+    with pytest.raises(cardzoo.CardzooError, match="has changed since moved was trained"):
         cardzoo.make_agent("torch:moved")
 
 
@@ -119,6 +151,51 @@ def test_it_resumes_exactly(settings, monkeypatch):
     settings = MINE | settings | {"steps": 400}
     stopped_early(monkeypatch, "cut", **settings)
     assert weights(train("cut", resume=True, **settings)) == weights(train("whole", **settings))
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "soap"])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_any_layout_and_type_of_parameter_trains_resumes_and_plays(dtype, optimizer, monkeypatch):
+    Path("code/odd.py").write_text(ODD.replace("DTYPE", str(dtype)))
+    settings = {"model": "code/odd.py:Odd", "observation": "raw", "optimizer": optimizer, "steps": 400}
+    stopped_early(monkeypatch, "cut", **settings)
+    early = probabilities("torch:cut")
+    whole = train("whole", **settings)
+    assert weights(train("cut", resume=True, **settings)) == weights(whole)
+    assert (probabilities("torch:cut") == probabilities(whole.agent())).all()
+    assert (probabilities("torch:cut") != early).any()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("self.extra = 1", "self.extra = torch.randn(8)"),
+        ("self.extra = 1", "self.extra = numpy.random.rand()"),
+        ("self.extra = 1", "self.register_buffer('extra', torch.randn(8), persistent=False)"),
+        ("self.extra = 1", "self.extra = DRAWN"),
+        ("self.extra = 1", "self.extra = neighbour.DRAWN"),
+        ("pass", "self.extra = hidden.detach().mean() if self.training else self.extra"),
+    ],
+)
+def test_a_model_that_plays_otherwise_after_loading_is_refused(old, new):
+    Path("code/neighbour.py").write_text("import torch\nDRAWN = torch.randn(8)")
+    Path("code/quiet.py").write_text(QUIET.replace(old, new))
+    for _ in range(2):  # the second time, its file has been loaded already
+        with pytest.raises(cardzoo.CardzooError, match=r"not play the same after saving.*register_buffer"):
+            train("run", model="code/quiet.py:Quiet")
+    assert not Path("run").exists()
+    Path("code/quiet.py").write_text(QUIET.replace("self.extra = 1", "self.register_buffer('extra', DRAWN)"))
+    assert train("run", model="code/quiet.py:Quiet", steps=1).steps
+
+
+def test_an_agents_identity_covers_its_weights_and_its_source():
+    run = train("run", **MINE)
+    shutil.copytree("run", "copy")
+    Path("code/nets.py").write_text(NETS.replace("div_(4)", "div_(2)"))
+    other = train("other", **MINE).agent()
+    assert other.identity != run.agent().identity == cardzoo.make_agent("torch:copy").identity
+    other.weights = run.agent().weights
+    assert other.identity != run.agent().identity
 
 
 def test_a_run_never_goes_on_with_other_code_than_it_began_with():
@@ -182,11 +259,12 @@ def test_an_input_that_is_not_read_is_not_computed(monkeypatch):
     assert train("run", model=f"{EXAMPLE}:HistoryNet", history=2).steps == 256
 
 
-def test_logits_that_depend_on_the_hidden_cards_are_warned_of():
-    Path("code/nets.py").write_text(NETS.replace("return logits,", "return logits + values.view(-1, 1),"))
-    with pytest.warns(UserWarning, match=r"depend on inputs\.state") as caught:
-        train("run", **MINE)
-    assert len(caught) == 1
+def test_logits_that_depend_on_the_hidden_cards_are_refused():
+    Path("code/neighbour.py").touch()
+    Path("code/quiet.py").write_text(QUIET.replace("pass", "hidden = hidden + inputs.state[:, -99:].mean()"))
+    with pytest.raises(cardzoo.CardzooError, match=r"depend on inputs\.state"):
+        train("run", model="code/quiet.py:Quiet")
+    assert not Path("run").exists()
 
 
 @pytest.mark.parametrize("place", ["script", "notebook"])
@@ -241,9 +319,8 @@ def test_a_class_whose_source_cannot_be_kept_is_named_at_the_start():
 )
 def test_a_faulty_model_is_named_once_before_anything_is_written(answer, cause):
     Path("code/nets.py").write_text(NETS.replace("return logits, values", f"return {answer}"))
-    result = command("train six --model code/nets.py:MyNet --players 3 --set trunk=8 --out run")
+    result = command("train six --model code/nets.py:MyNet --players 3 --out run")
     assert result.exit_code == 1 and result.stderr.count(cause) == 1 and not Path("run").exists()
-    assert "does not use these settings: trunk" in result.stderr
     assert "the bot code/nets.py:MyNet" in result.stderr and "'s move in episode" in result.stderr
     Path(result.stderr.split("is saved in ")[1].splitlines()[0]).unlink()
     again = command(result.stderr.split("To reproduce it: cardzoo ")[1])
@@ -269,6 +346,7 @@ def test_a_rare_nan_is_traced_to_its_position():
         ("--model code/nets.py", "FILE.py:"),
         ("--model code/nets.py:MyNet --algo maskable-ppo", "needs --algo selfplay or best-response"),
         ("--model code/nets.py:MyNet --init expert", "which holds a built-in network"),
+        ("--model code/nets.py:MyNet --set trunk=8", "does not use these settings: trunk"),
         ("--model code/nets.py:MyNet --out other", "would overwrite other"),
     ],
 )

@@ -7,7 +7,8 @@ import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+import tomllib
+from concurrent.futures import ThreadPoolExecutor, wait
 from importlib import import_module
 from pathlib import Path
 
@@ -108,19 +109,107 @@ def students(samples):
     return pytest.approx(tuple(stats.ttest_1samp(samples, 0).confidence_interval()))
 
 
-def test_the_intervals_are_over_seeds_that_met_the_same_deals(left_alone):
+def test_the_intervals_hold_the_luck_of_the_seeds_and_of_the_shared_deals(left_alone):
     def margins(config):
         runs = [left_alone.path / config / f"seed-{seed}" for seed in range(3)]
-        return np.array([cardzoo.evaluate("six", [each, "heuristic"], 20).results[0].points for each in runs])
+        results = [cardzoo.evaluate("six", [each, "heuristic"], 20).results[0] for each in runs]
+        points = np.array([each.points for each in results])
+        return points, np.array([each.points_ci for each in results]) - points[:, None]
+
+    def interval(samples, by_deals):
+        by_seeds = stats.ttest_1samp(samples, 0).confidence_interval() - samples.mean()
+        return pytest.approx(tuple(samples.mean() + np.hypot(by_seeds, by_deals.mean(axis=0)) * [-1, 1]))
 
     slow, fast = margins("slow"), margins("fast")
-    assert len({*slow, *fast}) > 3
+    assert len({*slow[0], *fast[0]}) > 3
     for found, config, expected in zip(left_alone.results, ("slow", "fast"), (slow, fast), strict=False):
         assert (found.config, found.opponent) == (config, "heuristic-v0")
-        assert (found.points, found.points_ci) == (pytest.approx(expected.mean()), students(expected))
-    lead = left_alone.differences[0]
-    assert (lead.config, lead.minus, lead.points_ci) == ("slow", "fast", students(slow - fast))
+        assert (found.points, found.points_ci) == (pytest.approx(expected[0].mean()), interval(*expected))
+    lead, expected = (
+        left_alone.differences[0],
+        interval(slow[0] - fast[0], np.hypot(slow[1], fast[1][:, ::-1])),
+    )
+    assert (lead.config, lead.minus, lead.points_ci) == ("slow", "fast", expected)
     assert f"{lead.points:+.2f} [{lead.points_ci[0]:+.2f}, {lead.points_ci[1]:+.2f}]" in str(left_alone)
+
+
+def test_seeds_that_agree_leave_the_interval_of_the_deals(left_alone):
+    init = left_alone.path / "slow/seed-0"
+    found = cardzoo.study("six", "slow.toml", [0, 1], init=init, learning_rate=1e-30, deals=20, out="study")
+    alone = cardzoo.evaluate("six", [init, "heuristic"], 20).results[0]
+    assert len(set(found.results[0].points_by_seed)) == 1
+    assert found.results[0].points_ci == pytest.approx(alone.points_ci)
+    assert found.results[0].win_rate_ci == pytest.approx(alone.win_rate_ci)
+
+
+@pytest.mark.parametrize("deleted", ["result.json", "resume.safetensors"])
+def test_runs_from_other_first_weights_are_never_averaged(deleted, left_alone):
+    shutil.copy(left_alone.path / "slow/seed-0/best.safetensors", "init.safetensors")
+    cardzoo.study("six", "slow.toml", [0], init="init.safetensors", deals=2, out="study")
+    cardzoo.train("six", out="study/slow/seed-0", resume=True)
+    Path("study/slow/seed-0", deleted).unlink()
+    shutil.copy(left_alone.path / "slow/seed-1/best.safetensors", "init.safetensors")
+    with pytest.raises(cardzoo.CardzooError, match=r"init\.safetensors has changed"):
+        cardzoo.study("six", "slow.toml", [0, 1], init="init.safetensors", deals=2, out="study")
+
+
+def test_configs_may_be_named_dicts_and_progress_a_function(left_alone, capsys):
+    shutil.copytree(left_alone.path, "study")
+    Path("study/fast/seed-1/result.json").unlink()
+    configs, calls = {name[:4]: tomllib.loads(text) for name, text in CONFIGS.items()}, []
+    cardzoo.study("six", configs, range(3), deals=20, out="study", progress=lambda *call: calls.append(call))
+    assert reports("study") == reports(left_alone.path)
+    assert calls == [(5, 6), (6, 6)] and not capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("configs", "message"),
+    [
+        ({"learning_rate": 0.1}, "a dict of named dicts"),
+        ([{"learning_rate": 0.1}], "a dict of named dicts"),
+        ({"../up": {}}, "cannot be '../up'"),
+        ({"a": {}, "A": {}}, "cannot be 'A'"),
+        ({"a": {"gama": 1}}, "the config 'a': unknown"),
+    ],
+)
+def test_a_bad_dict_of_configs_is_named(configs, message):
+    with pytest.raises(cardzoo.CardzooError, match=message):
+        cardzoo.study("six", configs, out="study")
+
+
+def test_a_rule_is_never_taken_for_the_number_of_deals():
+    rules = cardzoo.make_env("spite_and_malice").rule_options
+    with pytest.raises(cardzoo.CardzooError, match="may be the game's rule 'deals'"):
+        cardzoo.study("spite_and_malice", "slow.toml", [0], out="study", **rules)
+    for flag in ("--rule", "--set"):
+        command = f"train spite_and_malice --seeds 0 --config slow.toml {flag} deals=3 --deals 2 --out study"
+        assert run(command).exit_code == 0
+        found = json.loads(Path("study/study.json").read_text())
+        assert (found["options"]["deals"], found["deals"]) == (3, 2)
+
+
+def test_an_opponent_may_count_its_calls_from_leg_to_leg(monkeypatch):
+    calls = []
+
+    def counting(observations, action_masks):
+        calls.append(1)
+        return action_masks.argmax(axis=1)
+
+    monkeypatch.setattr("cardzoo.training.study_runs.LEG_SECONDS", 0)
+    assert not cardzoo.study("six", "slow.toml", [0], out="study", deals=2, opponent=counting).failures
+
+
+def test_no_wait_is_endless_since_windows_could_not_interrupt_it(monkeypatch):
+    timeouts = []
+
+    def noting(futures, timeout=None, return_when=None):
+        timeouts.append(timeout)
+        return wait(futures, 0.01, return_when)
+
+    monkeypatch.setattr("cardzoo.training.study_runs.wait", noting)
+    with ThreadPoolExecutor(1) as thread:
+        assert cardzoo.study("six", "slow.toml", [0], out="study", deals=2, workers=thread).results
+    assert timeouts and None not in timeouts
 
 
 def test_the_curves_have_bands_over_seeds(left_alone):
@@ -132,7 +221,8 @@ def test_the_curves_have_bands_over_seeds(left_alone):
     assert reports(left_alone.path)[2].startswith(b"\x89PNG")
 
 
-def test_the_selected_step_is_named_and_untrained_weights_stand_out():
+def test_the_selected_step_is_named_and_untrained_weights_stand_out(monkeypatch):
+    monkeypatch.setattr("cardzoo.training.loop.Loop._best_beats", lambda *_: True)
     Path("wild.toml").write_text(TINY + "learning_rate = 0.1\nentropy = 10\nfinal_entropy = 10")
     found = cardzoo.study("six", "wild.toml", range(4), deals=2, out="study")
     for each in found.selected:
@@ -225,7 +315,7 @@ def test_a_run_that_kills_its_worker_loses_no_other(left_alone, monkeypatch):
     expected = cardzoo.study("six", "slow.toml", [0], out="study", deals=4).results
     shutil.copytree(left_alone.path, "study", dirs_exist_ok=True)
     monkeypatch.setattr("cardzoo.training.study_runs.duel", import_module("stand_ins").deadly_duel)
-    found = cardzoo.study("six", CONFIGS, [0], out="study", deals=4, workers=2)
+    found = cardzoo.study("six", list(CONFIGS), [0], out="study", deals=4, workers=2)
     (failure,) = found.failures
     assert failure.config == "fast" and "worker process died" in failure.cause
     assert found.results == expected
@@ -244,7 +334,7 @@ def test_a_run_that_is_lost_with_anothers_dask_worker_is_tried_again(left_alone,
 
     monkeypatch.setattr("cardzoo.training.study_runs.duel", deadly_duel)
     with ThreadPoolExecutor(2) as threads:
-        found = cardzoo.study("six", CONFIGS, [0], out="study", deals=4, workers=threads)
+        found = cardzoo.study("six", list(CONFIGS), [0], out="study", deals=4, workers=threads)
     (failure,) = found.failures
     assert failure.config == "fast" and "worker process died" in failure.cause
     assert [each.config for each in found.results] == ["slow"] * 3

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
-from tiny_runs import NARROW, TINY, TINY_FLAGS, contents, train
+from tiny_runs import NARROW, TINY, TINY_FLAGS, contents, train, weights
 
 import cardzoo
 from cardzoo.cli import main
@@ -47,6 +47,26 @@ def test_an_opponent_that_has_changed_is_refused(opponent):
     with pytest.raises(cardzoo.CardzooError, match=f"the opponent {opponent} has changed"):
         cardzoo.study("six", seeds=[0, 1], **study)
     assert (contents("run"), contents("study")) == before
+
+
+def test_an_opponent_is_known_by_its_modules_and_its_state_too():
+    class Counting:
+        def __init__(self, place):
+            self.place, self.calls = place, 0
+
+        def __call__(self, view, legal_actions):
+            self.calls += 1
+            return legal_actions[self.place]
+
+    Path("bot.py").write_text("from places import PLACE\n" + BOT.replace("[0]", "[PLACE]"))
+    Path("places.py").write_text("PLACE = 0")
+    train("file", opponent="bot.py:first", steps=1)
+    train("object", opponent=Counting(0), steps=1)
+    assert train("object", opponent=Counting(0), resume=True).steps == 256
+    Path("places.py").write_text("PLACE = -1")
+    for out, opponent in (("file", "bot.py:first"), ("object", Counting(-1))):
+        with pytest.raises(cardzoo.CardzooError, match=r"the opponent .* has changed"):
+            train(out, opponent=opponent, resume=True, steps=512)
 
 
 @pytest.mark.parametrize("algo", ["maskable-ppo", "selfplay"])
@@ -95,19 +115,54 @@ def test_a_running_tensorboard_sees_new_measurements():
     assert [event.step for event in board.Reload().Scalars("points")] == [row["steps"] for row in run.metrics]
 
 
-def test_metrics_that_are_open_in_a_spreadsheet_stop_nothing(monkeypatch):
-    replace = os.replace
+def keep_open(monkeypatch, name, tries):
+    """As on Windows, the file cannot be replaced for so many tries."""
+    replace, refusals = os.replace, iter(range(tries))
 
-    def as_on_windows(source, target):
-        if Path(target).name == "metrics.csv":
+    def replace_unless_open(source, target):
+        if Path(target).name == name and Path(target).exists() and next(refusals, None) is not None:
             raise PermissionError(13, "Access is denied")
         replace(source, target)
 
+    monkeypatch.setattr(os, "replace", replace_unless_open)
+    monkeypatch.setattr("cardzoo.support.files.SECONDS_BETWEEN_TRIES", (0, 0))
+    monkeypatch.setattr("cardzoo.training.loop.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("cardzoo.training.study_runs.LEG_SECONDS", 0)
+
+
+def test_metrics_that_are_open_in_a_spreadsheet_stop_nothing(monkeypatch):
     with monkeypatch.context() as patch, pytest.warns(UserWarning, match=r"metrics\.csv: Access is denied"):
-        patch.setattr(os, "replace", as_on_windows)
+        keep_open(patch, "metrics.csv", 99)
         assert train("run").steps == 256
     train("run", resume=True)
     assert len(Path("run/metrics.csv").read_text().splitlines()) == 4
+
+
+@pytest.mark.parametrize("name", ["best.safetensors", "resume.safetensors"])
+def test_a_reader_of_a_runs_file_does_not_end_the_training(name, monkeypatch):
+    expected = weights(train("alone"))
+    keep_open(monkeypatch, name, 5)  # one whole save, and most of the last
+    assert weights(train("run")) == expected
+
+
+def test_weights_that_stay_open_to_the_end_lose_nothing_and_are_never_taken_for_the_last(monkeypatch):
+    study = {
+        "seeds": [0],
+        "algo": "selfplay",
+        "out": "study",
+        "deals": 2,
+        "steps": 384,
+        "trunk": [16],
+        **TINY,
+    }
+    with monkeypatch.context() as patch:
+        keep_open(patch, "best.safetensors", 99)
+        with pytest.raises(cardzoo.CardzooError, match="Close the program that has it open"):
+            train("run", steps=384)
+        assert "Close the program" in cardzoo.study("six", **study).failures[0].cause
+    monkeypatch.delattr("cardzoo.training.loop.Loop.learn")
+    assert not cardzoo.study("six", **study).failures
+    assert weights(train("run", resume=True, steps=384)) == weights("study/selfplay/seed-0")
 
 
 def test_self_play_uses_no_operation_that_apples_gpus_lack(monkeypatch):

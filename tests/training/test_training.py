@@ -115,6 +115,44 @@ def test_it_learns(algo, settings, tmp_path):
     assert run.metrics[-1]["points_low"] > max(10, run.metrics[0]["points_high"])
 
 
+@pytest.mark.parametrize("algo", ["selfplay", "best-response"])
+def test_a_short_rollout_is_played_on_until_it_fills_the_minibatches(algo, tmp_path):
+    run = train(tmp_path, algo=algo, num_envs=4, rollout_steps=2, minibatches=4, steps=20)
+    assert all(row["entropy"] > 0 and row["value_loss"] > 0 for row in run.metrics[1:])
+
+
+def test_maskable_ppo_takes_as_many_minibatches_as_asked_and_none_of_one_sample(tmp_path):
+    from safetensors.numpy import load_file
+
+    train(tmp_path, algo="maskable-ppo", num_envs=3, rollout_steps=11, minibatches=10, steps=33)
+    assert load_file(tmp_path / "resume.safetensors")["optimizer/0/step"] == 10
+
+
+@pytest.mark.parametrize(("budget", "total"), [({"steps": 300}, 300), ({"steps": None, "minutes": 1e-3}, 1)])
+def test_progress_may_be_a_function(budget, total, tmp_path, capsys):
+    calls = []
+    cardzoo.train(
+        "six", algo="selfplay", out=tmp_path, progress=lambda *call: calls.append(call), **TINY | budget
+    )
+    assert (calls[0], calls[-1]) == ((0, total), (total, total)) and calls == sorted(calls)
+    assert total == 1 or calls[1] == (128, 300)
+    assert not capsys.readouterr().err
+
+
+def test_rules_and_configs_may_be_dicts(six_run, tmp_path):
+    assert weights(cardzoo.train("six", config=six_run.config, out=tmp_path / "a")) == weights(six_run)
+    run = train(tmp_path / "b", config={"Learning-Rate": 0.01, "seed": None}, rules={"players": 3})
+    assert (run.config["learning_rate"], run.config["rules"]["players"]) == (0.01, 3)
+    for arguments, message in (
+        ({"rules": {"players": 3}, "players": 3}, "'players' is given twice"),
+        ({"rules": {"gamma": 0.5}}, "unknown option 'gamma'"),
+        ({"config": {"gama": 0.5}}, "config: unknown selfplay setting 'gama'"),
+        ({"config": [{"gamma": 0.5}]}, "a TOML file or a dict"),
+    ):
+        with pytest.raises(cardzoo.CardzooError, match=message):
+            train(tmp_path / "c", **arguments)
+
+
 def test_each_seat_learns_from_its_own_rewards():
     from cardzoo.envs.core.spec import Spec
     from cardzoo.registry import find_game
@@ -233,7 +271,7 @@ def test_numbers_that_are_not_finite_stop_the_run(algo, tmp_path):
 
 def test_init_keeps_the_policy_under_a_critic_of_another_shape(six_run, tmp_path):
     run = train(tmp_path, init=six_run, critic=[16, 8], critic_sees_all=True)
-    assert run.metrics[0]["points"] == max(row["points"] for row in six_run.metrics)
+    assert run.metrics[0]["points"] == six_run.metrics[-1]["points"]
 
 
 @pytest.mark.parametrize(
@@ -289,21 +327,6 @@ def test_init_starts_from_earlier_weights(six_run, tmp_path):
     run = train(tmp_path / "a", algo="best-response", init=six_run, opponent=str(six_run.path))
     assert run.metrics[0]["points"] == 0
     assert train(tmp_path / "b", init=six_run, transfer=True, players=3).config["rules"]["players"] == 3
-
-
-def test_self_play_keeps_earlier_weights_only_if_they_beat_the_last(tmp_path):
-    from cardzoo.arena.duel import duel
-    from cardzoo.envs.core.chance import Purpose
-    from cardzoo.envs.core.spec import Spec
-    from cardzoo.registry import find_game
-
-    spec, leads = Spec.of(find_game("six"), {}), []
-    for seed in range(10):
-        run = train(tmp_path / str(seed), seed=seed, learning_rate=0.1, entropy=10, final_entropy=10)
-        if len(set(weights(run.path))) == 2:
-            pair = (cardzoo.make_agent(run.path / f"{name}.safetensors") for name in ("best", "latest"))
-            leads.append(duel(spec, *pair, 4 * TINY["selection_deals"], seed, Purpose.SELECTION).points)
-    assert min(leads) > 0
 
 
 @every_game
@@ -398,6 +421,9 @@ def test_a_config_may_be_saved_and_typed_as_people_do(tmp_path):
         ("six --observation pixels", "Choose from: features, raw"),
         ("six --algo selfplay --init {run} --observation raw", "reads the observation 'features', not 'raw'"),
         ("six --out {run} --resume --observation raw", "observation was 'features'"),
+        ("six --algo selfplay --observation raw --set scorer=8", "does not use these settings: scorer"),
+        ("six --rule seed=1", "unknown option 'seed'"),
+        ("six --players 3 --set players=3", "players is given twice"),
         ("six --algo selfplay --set history=8", "read no history: add --model"),
         ("six --algo selfplay --set history=-1", "history must be a whole number from 0 to"),
         ("six --algo selfplay --init {run} --set trunk=[3]", "weights are of another network"),

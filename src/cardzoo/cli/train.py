@@ -18,7 +18,18 @@ if TYPE_CHECKING:
     from cardzoo.training.api import Run
 
 # The other arguments of `cardzoo.train` and `cardzoo.study`.
-_NO_SETTINGS = {"game", "out", "resume", "progress", "config", "configs", "seeds", "workers", "cluster"}
+_NO_SETTINGS = {
+    "game",
+    "out",
+    "resume",
+    "progress",
+    "config",
+    "configs",
+    "seeds",
+    "workers",
+    "cluster",
+    "rules",
+}
 
 
 @click.command()
@@ -63,13 +74,12 @@ def train(
     A study (--seeds, or several --config) compares configs over training seeds. Run it again to finish it.
     """
     given = {name: value for name, value in flags.items() if value is not None and value is not False}
-    if misplaced := sorted(key_values("--set", others).keys() & _NO_SETTINGS):
-        raise CardzooError(f"--set takes settings and rule options, and {misplaced[0]!r} is neither")
+    given["rules"], others = _rules_apart(game, rules, others)
     outputs = {f"--{name}": given.pop(name) for name in ("plot", "latex") if name in given}
     if "seeds" in given or len(configs) > 1:
         given.pop("resume", None)  # a study always resumes
         given.setdefault("seeds", None)
-        _study(game, key_values("--set", others, rules | given | {"configs": configs}), outputs)
+        _study(game, key_values("--set", others, given | {"configs": configs}), outputs)
         return
     if given.keys() & {"workers", "cluster"}:
         raise CardzooError("--workers and --cluster share out the runs of a study: add --seeds, such as 0-4")
@@ -81,11 +91,24 @@ def train(
     if configs:
         given["config"] = configs[0]
     try:
-        run = api.train(game, **key_values("--set", others, rules | given))
+        run = api.train(game, **key_values("--set", others, given))
         _report(run, deals or 2 * run.config["selection_deals"], start)
     except KeyboardInterrupt as stop:
         click.echo(" ".join(["Stopped.", *getattr(stop, "__notes__", [])]), err=True)
         sys.exit(STOPPED_BY_CTRL_C)
+
+
+def _rules_apart(game: str, rules: dict[str, Any], others: list[str]) -> tuple[dict[str, Any], list[str]]:
+    """All the rule options, those of `--set` too, and the rest of `--set`."""
+    from cardzoo.registry import find_game
+    from cardzoo.support.settings import field_types
+
+    keys = list(key_values("--set", others))
+    if misplaced := sorted(_NO_SETTINGS.intersection(keys)):
+        raise CardzooError(f"--set takes settings and rule options, and {misplaced[0]!r} is neither")
+    options = field_types(find_game(game).rules.Options)
+    theirs = [each for key, each in zip(keys, others, strict=True) if key in options]
+    return key_values("--set", theirs, rules), [each for each in others if each not in theirs]
 
 
 def _study(game: str, arguments: dict[str, Any], outputs: dict[str, Path]) -> None:

@@ -3,11 +3,15 @@
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from cardzoo.support.errors import CardzooError
+
+# On Windows, a file cannot be replaced while anybody reads it.
+SECONDS_BETWEEN_TRIES = (0.05, 0.15, 0.3, 0.5)
 
 
 def write_whole(path: str | os.PathLike[str], contents: bytes | Iterable[bytes]) -> None:
@@ -37,6 +41,11 @@ def _replace(target: Path, chunks: Iterable[bytes]) -> None:
             os.fsync(file.fileno())
         with suppress(OSError):  # there is no old file, or the file system has no permissions
             shutil.copymode(target, partial)
+        for pause in SECONDS_BETWEEN_TRIES:
+            with suppress(PermissionError):
+                partial.replace(target)
+                return
+            time.sleep(pause)
         partial.replace(target)
     finally:
         with suppress(OSError):

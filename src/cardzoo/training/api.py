@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import time
+from collections.abc import Callable, Mapping
 from contextlib import chdir
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,12 +16,16 @@ from cardzoo.agents.network import NetworkAgent
 from cardzoo.agents.pytorch.source import ModelSource
 from cardzoo.agents.sampling import Sampled
 from cardzoo.agents.user import UsersAgent
+from cardzoo.arena.rule_options import merged_rules
 from cardzoo.registry import find_game
 from cardzoo.support.commands import as_command
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.extras import needs_extra
+from cardzoo.support.settings import checked_fields
 from cardzoo.training.config import RunConfig, resolve_config
+from cardzoo.training.config_layers import ConfigLike
 from cardzoo.training.folder import RunFolder
+from cardzoo.training.origins import Origins
 from cardzoo.training.run_files import CHECKPOINT, CONFIG
 
 # Marks an opponent that no name can make again. A function called `greedy` must not resume as the baseline.
@@ -61,11 +66,12 @@ def train(
     *,
     algo: str | None = None,
     out: str | os.PathLike[str] | None = None,
-    config: str | os.PathLike[str] | None = None,
+    config: ConfigLike | None = None,
     resume: bool = False,
     opponent: AgentLike | None = None,
     init: str | os.PathLike[str] | None = None,
-    progress: bool = True,
+    rules: Mapping[str, Any] | None = None,
+    progress: bool | Callable[[int, int], object] = True,
     **settings: Any,
 ) -> Run:
     """Trains an agent, as `cardzoo train` does. Ctrl-C saves the run and raises `KeyboardInterrupt`.
@@ -74,11 +80,13 @@ def train(
         game: One of `cardzoo.GAMES`.
         algo: "maskable-ppo" (the default), "selfplay" or "best-response".
         out: The run folder; by default a new one under `runs/`.
-        config: A TOML file that overrides the game's tuned one.
+        config: A TOML file, or a dict of the same, that overrides the game's tuned one.
         resume: Continues the run in `out`.
         opponent: An agent, a function or an agent's name.
         init: A run folder, a weights file, "torch:RUN" or "expert" to start from.
-        progress: Shows progress on standard error.
+        rules: The game's rule options.
+        progress: Whether to show progress on standard error, or a function to call as `progress(done, total)`
+            between updates. It counts decisions if the run has `steps`, and otherwise seconds.
         **settings: Rule options, and settings such as `minutes` and `observation`, which override the config.
             `model` takes a `torch.nn.Module`'s class too.
     """
@@ -90,21 +98,22 @@ def train(
             raise CardzooError(
                 f"there is no run to resume in {out}" if out else "--resume needs the run's --out"
             )
-        file = None if config is None else Path(config)
-        resolved = resolve_config(find_game(game), algo, file, overrides(settings, rival, init), stored)
+        given = overrides(with_rules(game, rules, settings), rival, init)
+        resolved = resolve_config(find_game(game), algo, config, given, stored)
         name = resolved.spec.game.name
         folder = RunFolder(Path(out or f"runs/{name}-{resolved.algo}-{time.strftime('%Y%m%d-%H%M%S')}"))
         if not resume:
             folder.check_free(resolved)
         first = None if folder.holds(CHECKPOINT) else resolved.first_weights()
     rival = rival or opponent_named_in(resolved, start)
+    origins = Origins.of(resolved, rival, first)
     rival.check(resolved.spec)
 
     with needs_extra("train"):
         from cardzoo.training.run import carry_out, showing_progress
     try:
         with showing_progress(progress) as watch:
-            loop = carry_out(resolved, folder, rival, first, resume, watch)
+            loop = carry_out(resolved, folder, rival, first, origins, resume, watch)
     except BotError as error:
         error.save_position()
         raise
@@ -127,6 +136,13 @@ def trained_agent(
         from cardzoo.agents.pytorch.agent import TorchAgent
     agent = TorchAgent.load(path, seed, model)
     return Sampled(agent, seed) if sample else agent
+
+
+def with_rules(game: str, rules: Mapping[str, Any] | None, settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings and the rule options as one dict. A setting among the `rules` is refused."""
+    merged = merged_rules(game, rules, settings)
+    checked_fields(find_game(game).rules.Options, rules or {}, "option")
+    return merged
 
 
 def overrides(

@@ -21,6 +21,7 @@ from cardzoo.support.settings import read_toml
 from cardzoo.training import warm_start
 from cardzoo.training.config_layers import (
     CONFIG_FORMAT,
+    ConfigLike,
     Layer,
     combine,
     has_action_features,
@@ -111,20 +112,24 @@ class RunConfig:
 def resolve_config(
     game: Game,
     algo: str | None,
-    file: str | Path | None,
+    file: ConfigLike | None,
     given: Mapping[str, Any],
     resumed: Path | None = None,
+    name: str = "config",
 ) -> RunConfig:
-    """From weakest to strongest: the tuned or the `resumed` config, `init`'s network, `file`, `given`."""
+    """From weakest to strongest: the tuned or the `resumed` config, `init`'s network, `file`, `given`.
+
+    `file` may be a dict, which errors call by that `name`.
+    """
     stored = None if resumed is None else Layer.read(resumed, game)
-    users = Layer({}, "") if file is None else Layer.read(file, game)
+    users = Layer({}, "") if file is None else Layer.given(file, name, game)
     flags = Layer(dict(given), "")
-    if isinstance(model_class := given.get("model"), type):
-        flags.values["model"] = model_class.__name__ + _HANDED_IN
-    elif not isinstance(model_class, str | None):
-        raise CardzooError(
-            f"model must be a class or FILE.py:CLASS, not a {type(model_class).__name__} object"
-        )
+    model_class = given.get("model", users.values.get("model"))
+    for layer in (users, flags):
+        if isinstance(model := layer.values.get("model"), type):
+            layer.values["model"] = model.__name__ + _HANDED_IN
+        elif not isinstance(model, str | None):
+            raise CardzooError(f"model must be a class or FILE.py:CLASS, not a {type(model).__name__} object")
     told = {plain(key) for key in users.values | flags.values}
     default = "selfplay" if "model" in told else "maskable-ppo"
     algo = match_name("algo", algo or users.algo or (stored and stored.algo) or default, ALGORITHMS)
@@ -152,7 +157,8 @@ def _check_all_is_used(config: RunConfig, told: set[str]) -> None:
     if config.to_dict().get("history") and config.model_name is None:
         raise CardzooError("the built-in networks read no history: add --model")
     if unused := sorted(told.intersection(unused_settings(config.spec, config.model_name))):
-        warnings.warn(f"this run's network does not use these settings: {', '.join(unused)}", stacklevel=1)
+        why = "a model of your own" if config.model_name else "the network for this observation"
+        raise CardzooError(f"{why} does not use these settings: {', '.join(unused)}. Leave them out")
 
 
 def _source(config: RunConfig, model_class: object, kept_in: Path | None) -> ModelSource:
@@ -162,8 +168,6 @@ def _source(config: RunConfig, model_class: object, kept_in: Path | None) -> Mod
     if name.endswith(_HANDED_IN) and not isinstance(model_class, type):
         raise CardzooError(f"the model is {name}: hand it in again from Python, as model=")
     source = ModelSource.of(model_class) if isinstance(model_class, type) else ModelSource.at(name)
-    if source.handed_in is None:
-        return source
     with needs_extra("train"):
         from cardzoo.agents.pytorch.trial import verified
     return verified(source, config.spec, config.to_dict()["history"])

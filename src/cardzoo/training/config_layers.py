@@ -1,5 +1,7 @@
 """The sources of a run's settings, and how they combine."""
 
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,8 @@ from cardzoo.envs.core.spec import Spec
 from cardzoo.support.errors import CardzooError, match_name, plain
 from cardzoo.support.settings import check_version, checked_fields, field_types, read_toml
 from cardzoo.training.settings import ALGORITHMS, BestResponseSettings, Settings
+
+ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
 
 CONFIG_FORMAT = 1
 DEFAULT_MINUTES = 5.0
@@ -33,6 +37,18 @@ class Layer:
         return cls.of(read_toml(path), str(path), game)
 
     @classmethod
+    def given(cls, config: ConfigLike, name: str, game: Game) -> "Layer":
+        """A file, or a dict with what a file would hold, which errors call by that `name`."""
+        if isinstance(config, str | os.PathLike):
+            return cls.read(Path(config), game)
+        if not isinstance(config, Mapping):
+            raise CardzooError(f"{name} must be a TOML file or a dict of settings, not {config!r:.60}")
+        values = {
+            key: os.fspath(each) if isinstance(each, os.PathLike) else each for key, each in config.items()
+        }
+        return cls.of({str(key): each for key, each in values.items() if each is not None}, name, game)
+
+    @classmethod
     def of(cls, typed: dict[str, Any], path: str, game: Game) -> "Layer":
         try:
             check_version(typed, CONFIG_FORMAT)
@@ -44,7 +60,7 @@ class Layer:
                 raise CardzooError(f"it is for the game {named!r}, not for {game.name!r}")
             algo = match_name("algo", values.pop("algo"), ALGORITHMS) if "algo" in values else None
             rules = values.pop("rules", {})
-            if not isinstance(rules, dict) or any(plain(key) in values for key in rules):
+            if not isinstance(rules, dict) or any(plain(str(key)) in values for key in rules):
                 raise CardzooError("rules must be a table, [rules], that repeats no key from above it")
             return cls(values | _by_plain_key(rules), f"{path}: ", algo)
         except CardzooError as error:
@@ -52,7 +68,7 @@ class Layer:
 
 
 def _by_plain_key(typed: dict[str, Any]) -> dict[str, Any]:
-    values = {plain(key): value for key, value in typed.items()}
+    values = {plain(str(key)): value for key, value in typed.items()}
     if len(values) < len(typed):
         raise CardzooError("a key is given twice, in two spellings")
     return values

@@ -1,6 +1,5 @@
 """A run folder, in which every file is whole at all times."""
 
-import hashlib
 import io
 import json
 import os
@@ -16,19 +15,19 @@ from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from cardzoo.agents.base import Agent
 from cardzoo.agents.weights import BEST
 from cardzoo.arena.results import library_versions
 from cardzoo.envs.core.records import Array
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.files import write_whole
 from cardzoo.training.config import RunConfig
+from cardzoo.training.origins import checksum
 from cardzoo.training.run_files import CHECKPOINT, CONFIG, CURVE, EVENTS, LATEST, METRICS, RUN_FILES, VERSIONS
 
 CHECKPOINT_FORMAT = 2
 
 _LIBRARIES = ("numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
-# People look at these during a run. On Windows, a file that is open in a spreadsheet cannot be replaced.
+# No figure depends on these. On Windows, a file that is open in a spreadsheet cannot be replaced.
 _VIEWED = (METRICS, CURVE, EVENTS)
 
 
@@ -81,18 +80,23 @@ class RunFolder:
         file = self.absolute / name
         return file.read_bytes() if file.exists() else None
 
-    def write(self, name: str, contents: bytes) -> None:
+    def write(self, name: str, contents: bytes, is_last: bool = True) -> None:
+        """A file that is open elsewhere waits for the next save, unless this one `is_last`."""
         try:
             (_extend if name == EVENTS else _replace)(self.absolute / name, contents)
         except (CardzooError, OSError) as error:
             cause = error.__cause__ or error
             failure = f"cannot write {self.path / name}: {getattr(cause, 'strerror', cause)}"
-            if name not in _VIEWED or not isinstance(cause, PermissionError):
-                raise CardzooError(
-                    f"{failure}. What was saved before is intact, and --resume continues it"
-                ) from None
-            advice = "Close the program that has it open. The next save, or --resume, brings it up to date"
-            warnings.warn(f"{failure}. {advice}", stacklevel=1)
+            if isinstance(cause, PermissionError) and self.holds(name):
+                failure += ". Close the program that has it open"
+                if not is_last:
+                    return
+                if name in _VIEWED:
+                    warnings.warn(f"{failure}, and --resume brings it up to date", stacklevel=1)
+                    return
+            raise CardzooError(
+                f"{failure}. What was saved before is intact, and --resume continues it"
+            ) from None
 
     def write_config(self, config: RunConfig) -> None:
         for name, source in config.model_files.items():
@@ -101,10 +105,10 @@ class RunFolder:
         self.write(CONFIG, tomli_w.dumps(config.to_dict()).encode())
         self.write(VERSIONS, json.dumps(library_versions(_LIBRARIES), indent=2).encode())
 
-    def write_checkpoint(self, arrays: dict[str, Array], data: dict[str, Any]) -> None:
+    def write_checkpoint(self, arrays: dict[str, Array], data: dict[str, Any], is_last: bool = True) -> None:
         text = json.dumps({"format": CHECKPOINT_FORMAT} | data).encode()
         arrays = arrays | {"json": np.frombuffer(text, np.uint8)}
-        self.write(CHECKPOINT, save(arrays | {"sha256": _digest(arrays)}))
+        self.write(CHECKPOINT, save(arrays | {"sha256": checksum(arrays)}), is_last)
 
     def read_checkpoint(self) -> tuple[dict[str, Array], dict[str, Any]] | None:
         """None if the run was stopped before it had saved anything."""
@@ -117,29 +121,24 @@ class RunFolder:
             arrays = load(contents)
         except SafetensorError as error:
             raise CardzooError(f"{file} is truncated or damaged ({error})") from None
-        if not np.array_equal(arrays.pop("sha256", ()), _digest(arrays)):
+        if not np.array_equal(arrays.pop("sha256", ()), checksum(arrays)):
             raise CardzooError(f"{file} is damaged, or is not a run's checkpoint: its checksum is wrong")
         data = json.load(io.BytesIO(arrays.pop("json").tobytes()))
         if not 1 <= data["format"] <= CHECKPOINT_FORMAT:
             raise CardzooError(
                 f"{file} has format {data['format']}; this cardzoo reads up to {CHECKPOINT_FORMAT}"
             )
-        return arrays, data
+        return arrays, data if "played_off" in data["loop"] else _upgraded(data)
 
 
-def code_digests(config: RunConfig, opponent: Agent) -> dict[str, str | None]:
-    return {"opponent_sha256": opponent.sha256, "model_sha256": config.model.sha256 if config.model else None}
-
-
-def check_same_code(checkpoint: dict[str, Any], config: RunConfig, opponent: Agent) -> None:
-    """Checkpoints of format 1 hold no digests."""
-    names = f"the opponent {opponent.name}", f"the model {config.model_name}"
-    for name, (key, digest) in zip(names, code_digests(config, opponent).items(), strict=True):
-        if checkpoint.get(key, digest) != digest:
-            raise CardzooError(
-                f"cannot resume: {name} has changed since the run began. "
-                "Put its file back, or start a new run from this one with --init"
-            )
+def _upgraded(checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """Older ones know their best weights by the margin, and had played off once the budget was spent."""
+    loop, config = checkpoint["loop"], checkpoint["config"]
+    points = loop["best_points"]
+    loop["best_steps"] = [row["steps"] for row in checkpoint["history"] if row["points"] == points][-1]
+    spent = {"steps": loop["steps"], "minutes": loop["seconds"] / 60}
+    loop["played_off"] = any(spent[budget] >= config[budget] for budget in spent.keys() & config.keys())
+    return checkpoint
 
 
 def _replace(file: Path, contents: bytes) -> None:
@@ -154,10 +153,3 @@ def _extend(file: Path, contents: bytes) -> None:
             events.write(contents[len(written) :])
     else:
         _replace(file, contents)
-
-
-def _digest(arrays: dict[str, Array]) -> Array:
-    digest = hashlib.sha256()
-    for name in sorted(arrays):
-        digest.update(name.encode() + arrays[name].tobytes())
-    return np.frombuffer(digest.digest(), np.uint8)

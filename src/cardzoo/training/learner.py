@@ -65,7 +65,9 @@ def restore_memory(opponent: Agent, games: Engine, arrays: dict[str, Array]) -> 
 
 
 def to_arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, Array]:
-    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
+    """NumPy has no bfloat16, and float32 holds it exactly."""
+    widened = {name: each.float() if each.dtype == torch.bfloat16 else each for name, each in tensors.items()}
+    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in widened.items()}
 
 
 def load_arrays(parameters: Mapping[str, torch.Tensor], arrays: dict[str, Array]) -> None:

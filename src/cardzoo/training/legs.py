@@ -13,6 +13,7 @@ from cardzoo.support.errors import CardzooError
 from cardzoo.support.extras import needs_extra
 from cardzoo.training.config import RunConfig
 from cardzoo.training.folder import RunFolder
+from cardzoo.training.origins import Origins
 
 if TYPE_CHECKING:
     from cardzoo.training.loop import Loop
@@ -28,6 +29,7 @@ class Leg:
     config: RunConfig
     opponent: Agent
     init: Weights | None
+    origins: Origins
     path: Path  # only for messages
     files: dict[str, bytes]
     seconds: float
@@ -61,7 +63,7 @@ def train_leg(leg: Leg) -> Trained:
 
     try:
         with _one_at_a_time:
-            loop = carry_out(leg.config, folder, leg.opponent, leg.init, True, pause_in_time)
+            loop = carry_out(leg.config, folder, leg.opponent, leg.init, leg.origins, True, pause_in_time)
     except _PausedError as pause:
         return Trained(folder.written, *pause.args)
     except CardzooError as error:
@@ -90,5 +92,5 @@ class _FolderInMemory(RunFolder):
     def read(self, name: str) -> bytes | None:
         return self._files.get(name)
 
-    def write(self, name: str, contents: bytes) -> None:
+    def write(self, name: str, contents: bytes, is_last: bool = True) -> None:
         self.written[name] = contents

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 from numba.core import event
@@ -18,28 +17,36 @@ from cardzoo.agents.pytorch.model import ModelError
 from cardzoo.agents.weights import BEST, Weights
 from cardzoo.arena.duel import duel
 from cardzoo.arena.scores import Score
-from cardzoo.envs.core.chance import Purpose
+from cardzoo.envs.core.chance import Purpose, key_from
 from cardzoo.support.errors import CardzooError
 from cardzoo.training import metrics
 from cardzoo.training.config import RunConfig
-from cardzoo.training.folder import RunFolder, check_same_code, code_digests
+from cardzoo.training.folder import RunFolder
 from cardzoo.training.learner import DivergedError, Learner, Update, prefixed, under
 from cardzoo.training.metrics import Measurement
+from cardzoo.training.origins import INIT, Origins
 from cardzoo.training.run_files import CHECKPOINT, CURVE, EVENTS, LATEST, METRICS
 
 CHECKPOINT_SECONDS = 15
 # Saving takes time for each game in progress, so a run with more than this saves less often in proportion.
 CHECKPOINT_GAMES = 512
-# The best of many measurements is partly luck, so at the end it must beat the last weights on more deals.
+# The best of many measurements is partly luck, so at the end it must beat the last weights on new deals.
 PLAYOFF_FACTOR = 4
+_STORED = ("steps", "seconds", "started", "best_steps", "played_off")
 
 
 class Loop:
-    def __init__(self, config: RunConfig, folder: RunFolder, learner: Learner, opponent: Agent) -> None:
+    """`best` holds the weights that measured best. They are selected only if they win the play-off."""
+
+    def __init__(
+        self, config: RunConfig, folder: RunFolder, learner: Learner, opponent: Agent, origins: Origins
+    ) -> None:
         self.config, self.folder, self.learner, self.opponent = config, folder, learner, opponent
         self.steps, self.seconds, self.started = 0, 0.0, time.time()
         self.measurements: list[Measurement] = []
-        self.best, self.best_points = learner.weights(), -math.inf
+        self.best, self.best_steps = learner.weights(), 0
+        self.played_off = False
+        self.origins, self.digests = origins, origins.to_store()
 
     @property
     def progress(self) -> float:
@@ -49,20 +56,23 @@ class Loop:
 
     @property
     def selected_steps(self) -> int:
-        """When the best weights were measured."""
-        return [row.steps for row in self.measurements if row.points == self.best_points][-1]
+        """When the weights were taken that the folder stands for."""
+        return self.best_steps if self.played_off else self.steps
 
     def run(self, show: Callable[["Loop"], None]) -> None:
         """Trains until the budget is spent. Ctrl-C and SIGTERM take effect once the run is saved."""
         if not self.measurements:
             self.measure(Update(0, 0.0, 0.0, 0.0))
-        self.save()
         with _signals_held() as signals:
             if self.progress < 1:
+                self.save(is_last=False)
                 self.train(show, signals)
-                self.save()
+            if self.progress == 1 and not self.played_off:
+                self.play_off()
+            self.save()
             heading = str(self.config.spec), self.config.algo, self.opponent.name
             self.folder.write(CURVE, metrics.as_curve(self.measurements, *heading))
+            show(self)
 
     def train(self, show: Callable[["Loop"], None], signals: list[int]) -> None:
         evaluations = self.config.settings.evaluations
@@ -75,16 +85,13 @@ class Loop:
             with event.install_timer("numba:compiler_lock", compiling.append):
                 update = self.learn()
             clock_start += sum(compiling)  # a first run gets the same budget as later ones
-            self.steps += update.steps
+            self.steps, self.played_off = self.steps + update.steps, False
             self.seconds = time.monotonic() - clock_start
             if int(self.progress * evaluations) > int(before * evaluations):
                 self.measure(update)
-            if self.progress == 1:
-                self.play_off()
-            elif self.seconds - saved_at >= save_every:
-                self.save()
+            if self.progress < 1 and self.seconds - saved_at >= save_every:
+                self.save(is_last=False)
                 saved_at = self.seconds
-        show(self)
 
     def learn(self) -> Update:
         try:
@@ -104,43 +111,42 @@ class Loop:
             ) from None
         return update
 
-    def strength(self, weights: Weights, deals: int, rival: Agent | None = None) -> Score:
-        agent, seed = self.learner.agent(weights), self.config.settings.seed
-        return duel(self.config.spec, agent, rival or self.opponent, deals, seed, Purpose.SELECTION)
+    def strength(self, weights: Weights, rival: Agent, deals: int, seed: int) -> Score:
+        return duel(self.config.spec, self.learner.agent(weights), rival, deals, seed, Purpose.SELECTION)
 
     def measure(self, update: Update) -> None:
-        weights = self.learner.weights()
-        score = self.strength(weights, self.config.settings.selection_deals)
+        weights, settings = self.learner.weights(), self.config.settings
+        score = self.strength(weights, self.opponent, settings.selection_deals, settings.seed)
         strength = (score.points, *score.points_ci, score.win_rate, score.cut_short)
         self.measurements.append(Measurement(self.steps, self.seconds, *strength, *update[1:]))
-        if score.points >= self.best_points:
-            self.best, self.best_points = weights, score.points
+        if self._goal(score) >= self._goal(self._best_measurement):
+            self.best, self.best_steps = weights, self.steps
 
     def play_off(self) -> None:
-        if self.best_points == self.measurements[-1].points:
-            return
-        last, deals = self.learner.weights(), PLAYOFF_FACTOR * self.config.settings.selection_deals
-        lead = self.strength(self.best, deals).points - self.strength(last, deals).points
-        if lead > 0 and self.config.algo == "selfplay":
-            # Early weights often take the most from a weak opponent, and yet lose heavily to the last.
-            lead = self.strength(self.best, deals, self.learner.agent(last)).points
-        if lead <= 0:
-            self.best, self.best_points = last, self.measurements[-1].points
+        """The last weights are selected, unless the best are clearly better."""
+        if self.measurements[-1].steps < self.steps:  # a smaller budget has ended it between measurements
+            self.measure(Update(0, 0.0, 0.0, 0.0))
+        last = self.learner.weights()
+        # Early weights often take the most from a weak opponent, and yet lose heavily to the last.
+        rivals = [self.opponent, *([self.learner.agent(last)] if self.config.algo == "selfplay" else [])]
+        if self.best_steps == self.steps or not all(self._best_beats(last, rival) for rival in rivals):
+            self.best, self.best_steps = last, self.steps
+        self.played_off = True
 
-    def save(self) -> None:
+    def save(self, is_last: bool = True) -> None:
         """The checkpoint comes first: all the other files can be written again from it."""
         latest, (arrays, data) = self.learner.weights(), self.learner.state()
         arrays |= prefixed("latest", latest.tensors) | prefixed("best", self.best.tensors)
         arrays |= torch_generators(self.config.settings.device)
-        own = {name: getattr(self, name) for name in ("steps", "seconds", "started", "best_points")}
-        about: dict[str, Any] = {"env_id": latest.header.env_id, "config": self.config.to_dict()}
-        about |= code_digests(self.config, self.opponent)
+        own = {name: getattr(self, name) for name in _STORED} | {"best_points": self._best_measurement.points}
+        about = {"env_id": latest.header.env_id, "config": self.config.to_dict(), **self.digests}
         measurements = [asdict(row) for row in self.measurements]
-        self.folder.write_checkpoint(arrays, about | {"loop": own, "history": measurements, "learner": data})
-        self.folder.write(BEST, self.best.to_bytes())
-        self.folder.write(LATEST, latest.to_bytes())
-        self.folder.write(METRICS, metrics.as_csv(self.measurements))
-        self.folder.write(EVENTS, metrics.as_events(self.measurements, self.started))
+        whole = about | {"loop": own, "history": measurements, "learner": data}
+        self.folder.write_checkpoint(arrays, whole, is_last)
+        self.folder.write(BEST, (self.best if self.played_off else latest).to_bytes(), is_last)
+        self.folder.write(LATEST, latest.to_bytes(), is_last)
+        self.folder.write(METRICS, metrics.as_csv(self.measurements), is_last)
+        self.folder.write(EVENTS, metrics.as_events(self.measurements, self.started), is_last)
 
     def restore(self) -> bool:
         """Continues from the folder's checkpoint, if it has one."""
@@ -149,15 +155,35 @@ class Loop:
             return False
         arrays, data = checkpoint
         self.config.check_continues(data["config"], str(self.folder.path / CHECKPOINT))
-        check_same_code(data, self.config, self.opponent)
+        self.origins.check(data)
+        self.digests.pop(INIT, None)  # only the checkpoint knows where the run began
+        self.digests |= {INIT: data[INIT]} if INIT in data else {}
         set_torch_generators(self.config.settings.device, arrays)
         header = self.best.header
         self.learner.set_weights(Weights(header, under("latest", arrays)))
         self.learner.restore(arrays, data["learner"])
         self.best = Weights(header, under("best", arrays))
         self.measurements = [Measurement(**row) for row in data["history"]]
-        vars(self).update(data["loop"])
+        vars(self).update({name: data["loop"][name] for name in _STORED})
         return True
+
+    @property
+    def _best_measurement(self) -> Measurement:
+        return next(row for row in self.measurements if row.steps == self.best_steps)
+
+    def _goal(self, result: Score | Measurement) -> float:
+        return result.win_rate if self.config.settings.reward == "win" else result.points
+
+    def _best_beats(self, last: Weights, rival: Agent) -> bool:
+        """Whether its lead against that rival has a 95% interval above 0, on deals that did not choose it."""
+        settings = self.config.settings
+        deals, seed = PLAYOFF_FACTOR * settings.selection_deals, key_from(settings.seed, Purpose.SELECTION)
+        scores = [self.strength(weights, rival, deals, seed) for weights in (self.best, last)]
+        (low, _), (_, high) = (
+            each.win_rate_ci if settings.reward == "win" else each.points_ci for each in scores
+        )
+        ahead, behind = map(self._goal, scores)
+        return ahead - behind > math.hypot(ahead - low, high - behind)
 
 
 @contextmanager

@@ -1,11 +1,12 @@
 """sb3-contrib's MaskablePPO, in one seat against bots."""
 
-import math
+from collections.abc import Generator
 from typing import Any
 
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.torch_layers import FlattenExtractor
 
@@ -33,6 +34,19 @@ class Scaled(FlattenExtractor):
         return observations * self.scale
 
 
+class EvenMinibatches(MaskableRolloutBuffer):
+    """The library's own buffer ends with whatever is left over, which may be a single sample."""
+
+    def __init__(self, *arguments: Any, minibatches: int, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.minibatches = minibatches
+
+    def get(self, batch_size: int | None = None) -> Generator[MaskableRolloutBufferSamples]:  # type: ignore[override]
+        (shuffled,) = super().get()
+        for parts in zip(*(each.tensor_split(self.minibatches) for each in shuffled), strict=True):
+            yield MaskableRolloutBufferSamples(*parts)
+
+
 class MaskablePpo:
     def __init__(self, spec: Spec, settings: Settings, opponent: Agent) -> None:
         self.spec, self.settings, self.opponent = spec, settings, opponent
@@ -49,7 +63,8 @@ class MaskablePpo:
             "MlpPolicy",
             self.env,
             n_steps=settings.rollout_steps,
-            batch_size=math.ceil(self.rollout_size / settings.minibatches),
+            rollout_buffer_class=EvenMinibatches,
+            rollout_buffer_kwargs={"minibatches": settings.minibatches},
             n_epochs=settings.epochs,
             gamma=settings.gamma,
             gae_lambda=settings.gae_lambda,

@@ -27,8 +27,12 @@ def optimizer_arrays(optimizer: torch.optim.Optimizer) -> dict[str, Array]:
 
 
 def restore_optimizer(optimizer: torch.optim.Optimizer, arrays: dict[str, Array]) -> None:
+    parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
     state: dict[int, dict[str, torch.Tensor]] = {}
     for name, array in under("optimizer", arrays).items():
         index, moment = name.split("/")
-        state.setdefault(int(index), {})[moment] = torch.tensor(array)
+        tensor = torch.tensor(array)
+        if moment in ("exp_avg", "exp_avg_sq"):  # fused Adam pairs them with the parameter by their memory
+            tensor = torch.empty_like(parameters[int(index)]).copy_(tensor)
+        state.setdefault(int(index), {})[moment] = tensor
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})

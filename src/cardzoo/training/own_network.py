@@ -1,6 +1,5 @@
 """A user's model, as a network for self-play."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,7 +10,6 @@ from torch import Tensor
 from cardzoo.agents.base import Agent
 from cardzoo.agents.failure import BotError
 from cardzoo.agents.pytorch.agent import TorchAgent
-from cardzoo.agents.pytorch.generators import global_generators_kept
 from cardzoo.agents.pytorch.model import (
     Inputs,
     ModelError,
@@ -19,7 +17,6 @@ from cardzoo.agents.pytorch.model import (
     build,
     check_finite,
     compute_input,
-    inputs_in_play,
     outputs,
     users_code,
 )
@@ -48,12 +45,14 @@ class OwnNetwork(Network):
         self.name, self.source, self.recipe = str(settings.model), source, recipe
         self.sizes, self.device = Sizes.of(spec, settings.history), settings.device
         self.reads: set[str] = set()
-        self._may_peek = True
         self._games = trial_games(spec, settings.history)
         try:
             self.model = build(source.find(), self.sizes).to(self.device)
         except ModelError as error:
             raise CardzooError(f"the model {self.name} {error}") from None
+        for parameter in self.parameters():  # a slice has gaps, which fused Adam would take for its numbers
+            if not torch.nn.parameter.is_lazy(parameter):
+                parameter.data = parameter.data.clone()
         with self.watching(self._games, self._games.rows):
             self._try_out()
 
@@ -91,7 +90,6 @@ class OwnNetwork(Network):
         load_arrays(self.model.state_dict(), weights.tensors)
 
     def agent(self, weights: Weights, sample: bool = False) -> Agent:
-        self._warn_of_peeking()
         agent = TorchAgent(self.name, weights, self.source, device=self.device, recipe=self.recipe)
         return Sampled(agent) if sample else agent
 
@@ -109,24 +107,6 @@ class OwnNetwork(Network):
             torch.autograd.backward(logits.sum() + values.sum())
             self.weights()
         self.zero_grad()
-
-    def _warn_of_peeking(self) -> None:
-        """Asked again and again, since a layer that starts at zero shows nothing at first."""
-        if "state" not in self.reads or not self._may_peek:
-            return
-        games, logits = self._games, []
-        in_play = inputs_in_play(games, games.rows, self.header.observation, self.sizes, self.device)
-        self.eval()
-        for inputs in (self._true_inputs(), in_play):
-            with global_generators_kept(self.device), torch.no_grad(), self.watching(games, games.rows):
-                logits.append(self._on_trial(inputs)[0])
-        if not torch.allclose(logits[0], logits[1], atol=1e-6, equal_nan=True):
-            self._may_peek = False
-            warnings.warn(
-                f"the logits of {self.name} depend on inputs.state, which holds the hidden cards and is "
-                "zero in play. Use it for the values only",
-                stacklevel=1,
-            )
 
     def _on_trial(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         return outputs(self.model, inputs, TRIAL_GAMES, self.sizes)

@@ -1,6 +1,7 @@
 """Sets a run up, and carries it out."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -20,6 +21,7 @@ from cardzoo.training.learner import Learner
 from cardzoo.training.loop import Loop
 from cardzoo.training.maskable_ppo import MaskablePpo
 from cardzoo.training.networks import Mlp, Network, Scorer
+from cardzoo.training.origins import Origins
 from cardzoo.training.own_network import OwnNetwork
 from cardzoo.training.selfplay import SelfPlay
 from cardzoo.training.settings import BestResponseSettings, SelfPlaySettings
@@ -31,6 +33,7 @@ def carry_out(
     folder: RunFolder,
     opponent: Agent,
     init: Weights | None,
+    origins: Origins,
     resume: bool,
     watch: Callable[[Loop], None],
 ) -> Loop:
@@ -42,7 +45,7 @@ def carry_out(
     with global_generators_kept(config.settings.device), _threads(config.settings.threads):
         learner = make_learner(config, opponent)
         with folder.locked():
-            loop = Loop(config, folder, learner, opponent)
+            loop = Loop(config, folder, learner, opponent, origins)
             if not resume:
                 folder.check_free(config)
             if not (resume and loop.restore()) and init is not None:
@@ -53,8 +56,11 @@ def carry_out(
 
 
 @contextmanager
-def showing_progress(visible: bool) -> Iterator[Callable[[Loop], None]]:
+def showing_progress(progress: bool | Callable[[int, int], object]) -> Iterator[Callable[[Loop], None]]:
     """Without a terminal, there is a line for each measurement."""
+    if callable(progress):
+        yield lambda loop: progress(*_done_and_total(loop))
+        return
     shown = 0
 
     def watch(loop: Loop) -> None:
@@ -65,8 +71,14 @@ def showing_progress(visible: bool) -> Iterator[Callable[[Loop], None]]:
         show(loop.progress, f"{left} left, {loop.steps:,} steps, {strength}", shown < len(loop.measurements))
         shown = len(loop.measurements)
 
-    with progress_display(visible) as show:
+    with progress_display(progress) as show:
         yield watch
+
+
+def _done_and_total(loop: Loop) -> tuple[int, int]:
+    settings = loop.config.settings
+    total = settings.steps or math.ceil(60 * (settings.minutes or 0))
+    return (total if loop.progress == 1 else min(round(loop.progress * total), total - 1)), total
 
 
 def make_learner(config: RunConfig, opponent: Agent) -> Learner:

@@ -26,7 +26,7 @@ from cardzoo.training.learner import (
 )
 from cardzoo.training.networks import Network
 from cardzoo.training.optimizer import make_optimizer, optimizer_arrays, restore_optimizer, set_learning_rate
-from cardzoo.training.settings import SelfPlaySettings
+from cardzoo.training.settings import SMALLEST_MINIBATCH, SelfPlaySettings
 
 
 class Step(NamedTuple):
@@ -75,8 +75,14 @@ class SelfPlay:
         if self.settings.past_share and self.updates % self.settings.past_every == 0:
             self.past_selves.append(self.weights())
         self.updates += 1
-        rollout, steps = self.collect_rollout()
-        return Update(steps, *self.update(rollout, progress))
+        rollout: list[Step] = []
+        steps = 0
+        while True:  # forced moves and the others' turns may leave a short rollout with too few decisions
+            more, moves = self.collect_rollout()
+            rollout, steps = rollout + more, steps + moves
+            advantages, known = self.advantages(rollout)
+            if known.sum() >= SMALLEST_MINIBATCH * self.settings.minibatches:
+                return Update(steps, *self.update(rollout, advantages, np.flatnonzero(known), progress))
 
     def collect_rollout(self) -> tuple[list[Step], int]:
         """Plays `rollout_steps` moves in each game. Also counts the learner's, forced ones included."""
@@ -154,12 +160,10 @@ class SelfPlay:
             next_value[at], next_advantage[at] = step.values, advantages[-1]
         return np.concatenate(advantages[::-1]), np.concatenate(known[::-1])
 
-    def update(self, rollout: list[Step], progress: float) -> tuple[float, float, float]:
-        """PPO's clipped updates. Returns the mean policy loss, value loss and entropy."""
-        advantages, known = self.advantages(rollout)
-        usable = np.flatnonzero(known)
-        if len(usable) < self.settings.minibatches:
-            return 0.0, 0.0, 0.0
+    def update(
+        self, rollout: list[Step], advantages: Array, usable: Array, progress: float
+    ) -> tuple[float, float, float]:
+        """PPO's clipped updates on the usable decisions. Returns the mean of `gradient_step`'s figures."""
         decisions = Decisions.joined([step.decisions for step in rollout])
         targets = (
             np.concatenate([step.choices for step in rollout]),

@@ -9,6 +9,7 @@ from cardzoo.support.errors import CardzooError
 from cardzoo.support.limits import MAX_HISTORY, MAX_STEPS, MAX_THREADS
 
 MAX_ROLLOUT = 2**22
+SMALLEST_MINIBATCH = 2  # one sample has no spread to normalise by
 
 Widths = Annotated[tuple[Annotated[int, Meta(ge=1, le=4096)], ...], Meta(min_length=1, max_length=8)]
 Minutes = Annotated[float, Meta(gt=0, le=1_000_000)]
@@ -51,10 +52,10 @@ class Settings:
     trunk: Annotated[Widths, _setting("the widths of the layers that read the observation")] = (128, 128)
 
     def __post_init__(self) -> None:
-        rollout = self.num_envs * self.rollout_steps
-        if not 2 * self.minibatches <= rollout <= MAX_ROLLOUT:
+        rollout, least = self.num_envs * self.rollout_steps, SMALLEST_MINIBATCH * self.minibatches
+        if not least <= rollout <= MAX_ROLLOUT:
             raise CardzooError(
-                f"num_envs x rollout_steps must be from twice the minibatches ({2 * self.minibatches}) "
+                f"num_envs x rollout_steps must be from twice the minibatches ({least}) "
                 f"to {MAX_ROLLOUT:,}, not {rollout:,}"
             )
 

@@ -55,8 +55,8 @@ def _update(parameter: Tensor, gradient: Tensor, state: dict[str, Tensor], learn
 
     if is_rotated and (step % STEPS_A_BASIS == 0 or step in EARLY_STEPS):
         new_left, new_right = _eigenbasis(state["left"]), _eigenbasis(state["right"])
-        variance = (new_left.T @ left).square() @ variance @ (right.T @ new_right).square()
-        state.update(left_basis=new_left, right_basis=new_right, exp_avg_sq=variance)
+        variance.copy_((new_left.T @ left).square() @ variance @ (right.T @ new_right).square())
+        state.update(left_basis=new_left, right_basis=new_right)
 
 
 def _eigenbasis(factor: Tensor) -> Tensor:

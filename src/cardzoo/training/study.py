@@ -7,7 +7,7 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from contextlib import chdir
 from importlib import import_module
@@ -18,29 +18,38 @@ from cardzoo.agents.base import Agent
 from cardzoo.agents.baselines import BASELINES
 from cardzoo.agents.names import AgentLike, make_agent
 from cardzoo.arena.report import printable
+from cardzoo.arena.rule_options import merged_rules
 from cardzoo.arena.tournament import DEFAULT_DEALS, Deals, Seed
 from cardzoo.arena.workers import Workers
 from cardzoo.registry import find_game
 from cardzoo.support.errors import CardzooError, plain
 from cardzoo.support.extras import needs_extra
-from cardzoo.support.settings import checked_value, parse_json, read_text
-from cardzoo.training.api import opponent_named_in, overrides
+from cardzoo.support.settings import checked_value, field_types, parse_json, read_text
+from cardzoo.training.api import opponent_named_in, overrides, with_rules
 from cardzoo.training.config import RunConfig, resolve_config
+from cardzoo.training.config_layers import ConfigLike
 from cardzoo.training.folder import RunFolder
+from cardzoo.training.origins import Origins
 from cardzoo.training.run_files import CONFIG
 from cardzoo.training.study_report import STUDY_FORMAT, Study
 from cardzoo.training.study_runs import StudyRun, check_format, finish
 
 PathLike = str | os.PathLike[str]
+Configs = PathLike | Iterable[PathLike] | Mapping[str, Mapping[str, Any]]
 
 MAX_SEEDS, MAX_CONFIGS = 1000, 100
 FIGURES, REPORT, CURVES = "study.json", "study.txt", "study.png"
 MAX_FIGURES_BYTES = 10**8
 
+_FOLDER_NAME = re.compile(r"\w([\w .,=+-]{0,98}[\w+-])?")
+_CONFIGS_HELP = (
+    "configs must be TOML files, or a dict of named dicts such as {'slow': {'learning_rate': 1e-4}}"
+)
+
 
 def study(
     game: str,
-    configs: PathLike | Iterable[PathLike] = (),
+    configs: Configs = (),
     seeds: str | Iterable[int] = range(5),
     *,
     out: PathLike | None = None,
@@ -50,28 +59,33 @@ def study(
     algo: str | None = None,
     opponent: AgentLike | None = None,
     init: PathLike | None = None,
-    progress: bool = True,
+    rules: Mapping[str, Any] | None = None,
+    progress: bool | Callable[[int, int], object] = True,
     **settings: Any,
 ) -> Study:
     """Does what `cardzoo train --seeds` does. A run that fails is listed in `failures`, and raises nothing.
 
     Args:
         game: One of `cardzoo.GAMES`.
-        configs: TOML files to compare. Without any, the game's tuned config is studied.
+        configs: TOML files to compare, or a dict of named dicts. Without any, the tuned config is studied.
         seeds: The training seeds, as numbers or as text such as "0-4".
         out: The study's folder. What it already holds is not done again.
         deals: The number of deals on which every run is evaluated.
         workers: A number of local processes, or any executor.
         cluster: The address of a Dask scheduler, in place of `workers`.
         algo: As for `cardzoo.train`. Like `opponent`, `init` and `settings`, it overrides every config.
-        progress: Tells of each run's progress on standard error.
+        rules: The game's rule options, also one that is named like an argument here.
+        progress: Whether to tell of each run on standard error, or a function to call as
+            `progress(done, total)` with numbers of runs. One that has failed is done.
     """
     numbers, deals = _seeds(seeds), checked_value("deals", deals, Deals)
     if not isinstance(workers, Executor):
         workers = checked_value("workers", workers, Workers)
     start = Path.cwd()  # a bot may leave it, even as it is loaded
     rival = None if opponent is None else make_agent(opponent)
-    given = overrides(settings, rival, init)
+    options = field_types(find_game(game).rules.Options)
+    merged_rules(game, None, {name: each for name, each in settings.items() if name in options}, deals=deals)
+    given = overrides(with_rules(game, rules, settings), rival, init)
     if "seed" in map(plain, given):
         raise CardzooError("a study takes its seeds from --seeds: leave out seed")
     with chdir(start):
@@ -79,6 +93,7 @@ def study(
         inits = {name: config.first_weights() for name, config in resolved.items()}
     spec = next(iter(resolved.values())).spec
     rivals = {name: rival or opponent_named_in(config, start) for name, config in resolved.items()}
+    origins = {name: Origins.of(config, rivals[name], inits[name]) for name, config in resolved.items()}
     yardsticks = _yardsticks(list(rivals.values()))
     for each in (*rivals.values(), *yardsticks):
         each.check(spec)
@@ -94,7 +109,8 @@ def study(
             dataclasses.replace(config, settings=dataclasses.replace(config.settings, seed=seed)),
             folder / name / f"seed-{seed}",
             rivals[name],
-            inits.get(name),
+            inits[name],
+            origins[name],
             yardsticks,
             deals,
         )
@@ -105,10 +121,7 @@ def study(
     with folder.locked():
         for run in runs:
             run.open()
-        if progress:
-            missing = sum(bool(run.unmet) for run in runs)
-            print(f"{folder.path}: {missing} of {len(runs)} runs to finish", file=sys.stderr)
-        finish(runs, workers, cluster, _tell if progress else lambda _: None)
+        finish(runs, workers, cluster, _start_telling(progress, folder, runs))
         found = Study(folder.reachable(), runs)
         folder.write(FIGURES, json.dumps(found.to_dict(), indent=2, allow_nan=False).encode() + b"\n")
         folder.write(REPORT, f"{found}\n".encode())
@@ -136,24 +149,46 @@ def _range(part: str, whole: str) -> range:
     return seeds
 
 
-def _resolved(
-    game: str, configs: PathLike | Iterable[PathLike], algo: str | None, given: dict[str, Any]
-) -> dict[str, RunConfig]:
+def _resolved(game: str, configs: Configs, algo: str | None, given: dict[str, Any]) -> dict[str, RunConfig]:
     """Each config, under the name of its folder."""
-    paths = [Path(configs)] if isinstance(configs, str | os.PathLike) else list(map(Path, configs))
-    if len(paths) > MAX_CONFIGS:
-        raise CardzooError(f"a study takes at most {MAX_CONFIGS} configs, not {len(paths)}")
-    if not paths:
+    named = _named(configs)
+    if len(named) > MAX_CONFIGS:
+        raise CardzooError(f"a study takes at most {MAX_CONFIGS} configs, not {len(named)}")
+    if not named:
         tuned = resolve_config(find_game(game), algo, None, given)
         return {tuned.algo: tuned}
-    resolved = [resolve_config(find_game(game), algo, path, given) for path in paths]
-    for path, config in zip(paths, resolved, strict=True):
-        if config.spec.options != resolved[0].spec.options:
+    resolved = {
+        name: resolve_config(find_game(game), algo, config, given, name=f"the config {name!r}")
+        for name, config in named.items()
+    }
+    first = next(iter(resolved))
+    for name, config in resolved.items():
+        if config.spec.options != resolved[first].spec.options:
             raise CardzooError(
                 f"a study's runs play the same deals, so its configs need the same rules: "
-                f"{paths[0]} has {resolved[0].spec}, and {path} has {config.spec}"
+                f"{first} has {resolved[first].spec}, and {name} has {config.spec}"
             )
-    return dict(zip(_names(paths), resolved, strict=True))
+    return resolved
+
+
+def _named(configs: Configs) -> Mapping[str, ConfigLike]:
+    if not isinstance(configs, Mapping):
+        listed = [configs] if isinstance(configs, str | os.PathLike) else list(configs)
+        if not all(isinstance(each, str | os.PathLike) for each in listed):
+            raise CardzooError(_CONFIGS_HELP)
+        paths = list(map(Path, listed))
+        return dict(zip(_names(paths), paths, strict=True))
+    if not all(isinstance(each, Mapping) for each in configs.values()):
+        raise CardzooError(_CONFIGS_HELP)
+    taken = {FIGURES, REPORT, CURVES, CONFIG}
+    for name in configs:
+        if not isinstance(name, str) or not _FOLDER_NAME.fullmatch(name) or name.casefold() in taken:
+            raise CardzooError(
+                f"a config's name is its folder's, so it cannot be {name!r:.60}: use letters, digits, spaces "
+                "and _.,=+-, and names that differ by more than their case"
+            )
+        taken.add(name.casefold())
+    return configs
 
 
 def _names(paths: list[Path]) -> list[str]:
@@ -187,6 +222,25 @@ def _check_is_ours(out: Path) -> None:
         )
     elif taken := [name for name in (REPORT, CURVES) if (out / name).exists()]:
         raise CardzooError(f"{out / taken[0]} would be overwritten. Remove it, or choose another --out")
+
+
+def _start_telling(
+    progress: bool | Callable[[int, int], object], folder: RunFolder, runs: list[StudyRun]
+) -> Callable[[StudyRun], None]:
+    """Says how much is done already, and returns what to call after each of a run's tasks."""
+    missing = {str(run) for run in runs if run.unmet}
+    if not callable(progress):
+        if progress:
+            print(f"{folder.path}: {len(missing)} of {len(runs)} runs to finish", file=sys.stderr)
+        return _tell if progress else lambda _: None
+
+    def count(run: StudyRun) -> None:
+        if run.failure is not None or not run.unmet:
+            missing.remove(str(run))
+            progress(len(runs) - len(missing), len(runs))
+
+    progress(len(runs) - len(missing), len(runs))
+    return count
 
 
 def _tell(run: StudyRun) -> None:

@@ -1,4 +1,4 @@
-"""What a study found. A run is one sample, so every interval here is over training seeds."""
+"""What a study found. A run is one sample, and all runs share the luck of the same deals."""
 
 import itertools
 import math
@@ -17,6 +17,8 @@ from cardzoo.arena.intervals import TAIL, Interval
 from cardzoo.arena.latex import latex_table
 from cardzoo.arena.pictures import format_of
 from cardzoo.arena.results import as_json, library_versions
+from cardzoo.arena.scores import Score
+from cardzoo.envs.core.records import Array
 from cardzoo.support.files import write_whole
 from cardzoo.training.curves import Curve, draw_curves
 from cardzoo.training.study_runs import EVALUATION_SEED, StudyRun
@@ -98,7 +100,7 @@ class Study:
         for opponent in runs[0].yardsticks:
             figures = {
                 name: {
-                    run.config.settings.seed: np.array([score.points, score.win_rate])
+                    run.config.settings.seed: _estimates(score)
                     for run in its_runs
                     if (score := run.score(opponent))
                 }
@@ -106,7 +108,7 @@ class Study:
             }
             self.results += [_mean(name, None, opponent.name, own) for name, own in figures.items() if own]
             for (one, first), (other, second) in itertools.combinations(figures.items(), 2):
-                if leads := {seed: first[seed] - second[seed] for seed in first if seed in second}:
+                if leads := {seed: _lead(first[seed], second[seed]) for seed in first if seed in second}:
                     self.differences.append(_mean(one, other, opponent.name, leads))
 
     def to_dict(self) -> dict[str, Any]:
@@ -165,9 +167,8 @@ class Study:
 
     def _heading(self) -> str:
         unit = "matches" if self._spec.options.match else "deals"
-        return (
-            f"{self._spec}\nEvery run on the same {self._deals:,} {unit}; 95% intervals over training seeds"
-        )
+        about = f"95% intervals over training seeds and {unit}"
+        return f"{self._spec}\nEvery run on the same {self._deals:,} {unit}; {about}"
 
     def _sections(self) -> list[tuple[str, list[list[str]]]]:
         titled = (("Means", self.results), ("Differences, paired by seed", self.differences))
@@ -175,7 +176,7 @@ class Study:
 
     def _cautions(self, causes: bool = True) -> list[str]:
         untrained = [
-            f"UNTRAINED: {each.config}, seed {each.seed}: no later weights beat those of step 0."
+            f"UNTRAINED: {each.config}, seed {each.seed}: the weights of step 0 were selected."
             for each in self.selected
             if each.steps == 0
         ]
@@ -189,25 +190,40 @@ class Study:
     __repr__ = __str__
 
 
-def _interval(samples: Any, least: float = -math.inf, most: float = math.inf) -> Interval | None:
-    """Student's interval for the mean."""
+def _estimates(score: Score) -> Array:
+    """Rows for points and wins: the figure, and how far its interval over deals reaches down and up."""
+    both = (score.points, score.points_ci), (score.win_rate, score.win_rate_ci)
+    return np.array([(figure, figure - low, high - figure) for figure, (low, high) in both])
+
+
+def _lead(first: Array, second: Array) -> Array:
+    """The `_estimates` of a difference. Shared deals make the two alike, so it errs on the wide side."""
+    return np.column_stack([first[:, 0] - second[:, 0], np.hypot(first[:, 1:], second[:, :0:-1])])
+
+
+def _interval(
+    samples: Any, by_deals: Any = (0.0, 0.0), least: float = -math.inf, most: float = math.inf
+) -> Interval | None:
+    """Student's interval for the mean, widened by the luck of deals that the samples share."""
     if (count := len(samples)) < 2:
         return None
     mean, error = float(np.mean(samples)), float(np.std(samples, ddof=1)) / math.sqrt(count)
-    reach = float(special.stdtrit(count - 1, 1 - TAIL)) * error
-    return max(mean - reach, least), min(mean + reach, most)
+    below, above = np.hypot(float(special.stdtrit(count - 1, 1 - TAIL)) * error, by_deals).tolist()
+    return max(mean - below, least), min(mean + above, most)
 
 
-def _mean(config: str, minus: str | None, opponent: str, by_seed: dict[int, Any]) -> Mean:
-    points, wins = np.transpose(list(by_seed.values())).tolist()
+def _mean(config: str, minus: str | None, opponent: str, by_seed: dict[int, Array]) -> Mean:
+    estimates = np.array(list(by_seed.values()))
+    points, wins = estimates[..., 0].T.tolist()
+    points_by_deals, wins_by_deals = estimates[..., 1:].mean(axis=0)
     return Mean(
         config,
         minus,
         opponent,
         points=float(np.mean(points)),
-        points_ci=_interval(points),
+        points_ci=_interval(points, points_by_deals),
         win_rate=float(np.mean(wins)),
-        win_rate_ci=_interval(wins, 0.0 if minus is None else -1.0, 1.0),
+        win_rate_ci=_interval(wins, wins_by_deals, 0.0 if minus is None else -1.0, 1.0),
         seeds=tuple(by_seed),
         points_by_seed=tuple(points),
         win_rate_by_seed=tuple(wins),

@@ -20,14 +20,16 @@ from cardzoo.support.errors import CardzooError
 from cardzoo.support.settings import read_json, read_toml
 from cardzoo.training.api import trained_agent
 from cardzoo.training.config import RunConfig
-from cardzoo.training.folder import RunFolder, check_same_code
+from cardzoo.training.folder import RunFolder
 from cardzoo.training.legs import Leg, Trained, train_leg
+from cardzoo.training.origins import Origins, origins_in
 from cardzoo.training.run_files import CHECKPOINT, CONFIG, LATEST
 
 RESULT, RESULT_FORMAT = "result.json", 1
 EVALUATION_SEED = 0
 # So often a checkpoint comes back. It is also how long a cluster works on after Ctrl-C.
 LEG_SECONDS = 15.0
+WAKE_SECONDS = 0.5  # on Windows, Ctrl-C does not interrupt a wait
 WORKER_DIED = "its worker process died. A bot may have crashed it, or memory may have run out"
 
 
@@ -40,6 +42,7 @@ class Result:
     curve: tuple[tuple[int, float], ...]
     scores: dict[str, Score]
     selected_steps: int | None = None  # older files do not say
+    origins: dict[str, str | None] = field(default_factory=dict)  # as in the checkpoint, which may be deleted
 
 
 @dataclass
@@ -51,6 +54,7 @@ class StudyRun:
     folder: RunFolder
     opponent: Agent
     init: Weights | None
+    origins: Origins
     yardsticks: Sequence[Agent]
     deals: int
     result: Result | None = field(default=None, init=False)
@@ -67,6 +71,7 @@ class StudyRun:
         if not file.exists():
             self.folder.check_free(self.config)
             return
+        result = self._stored_result()
         try:
             stored = read_toml(file)
             if stored.get("opponent") == self.opponent.name:  # older studies name a function unmarked
@@ -78,20 +83,21 @@ class StudyRun:
                     raise CardzooError(
                         f"{budget} was {stored.get(budget)}, and is now {getattr(settings, budget)}"
                     )
-            if (self.opponent.sha256 or self.config.model) and (checkpoint := self._checkpoint()):
-                check_same_code(checkpoint, self.config, self.opponent)
+            self.origins.check(result.origins if result else self._stored_origins())
         except CardzooError as error:
             raise CardzooError(
                 f"{self.folder.path} holds another run ({error}). Choose another --out, or rename the config"
             ) from None
-        self.result = self._stored_result()
+        self.result = result
 
     def next_task(self) -> Callable[[], Trained | Score]:
         """The next leg of training, or else the next evaluation."""
         if self.result is None:
             names = (CHECKPOINT, LATEST, BEST)
             files = {name: data for name in names if (data := self.folder.read(name)) is not None}
-            leg = Leg(self.config, self.opponent, self.init, self.folder.path, files, LEG_SECONDS)
+            leg = Leg(
+                self.config, self.opponent, self.init, self.origins, self.folder.path, files, LEG_SECONDS
+            )
             return partial(train_leg, leg)
         agent = trained_agent(self.folder.reachable(), self.config.model)
         return partial(duel, self.config.spec, agent, self.unmet[0], self.deals, EVALUATION_SEED)
@@ -100,13 +106,12 @@ class StudyRun:
         """Stores what `next_task` came to."""
         with self.folder.locked():
             if isinstance(outcome, Trained):
-                for name, contents in outcome.files.items():
-                    self.folder.write(name, contents)
+                for name, contents in outcome.files.items():  # the next leg starts from the checkpoint
+                    self.folder.write(name, contents, is_last=bool(outcome.curve) or name == CHECKPOINT)
                 self.progress, self.failure = outcome.progress, outcome.failure
                 if outcome.curve:
-                    self.result = Result(
-                        RESULT_FORMAT, self._weights_sha256(), outcome.curve, {}, outcome.selected_steps
-                    )
+                    about = outcome.curve, {}, outcome.selected_steps, self._stored_origins()
+                    self.result = Result(RESULT_FORMAT, self._weights_sha256(), *about)
             elif self.result is not None:
                 self.result.scores[self._key(self.unmet[0])] = outcome
             if self.result is not None:
@@ -121,7 +126,11 @@ class StudyRun:
         return None if self.result is None else self.result.scores.get(self._key(opponent))
 
     def _key(self, opponent: Agent) -> str:
+        """It is a baseline, or else the run's own opponent, whose identity `open` has checked."""
         return f"{self.deals} deals against {opponent.name} {opponent.sha256 or ''}".strip()
+
+    def _stored_origins(self) -> dict[str, str | None]:
+        return origins_in(self._checkpoint() or {})
 
     def _checkpoint(self) -> dict[str, Any] | None:
         """None if it is missing or damaged, which fails this run alone once it has to go on."""
@@ -143,9 +152,8 @@ class StudyRun:
         except msgspec.ValidationError as error:
             raise CardzooError(f"{file} is damaged ({error}). Delete it, and it is made again") from None
         if result.selected_steps is None and (checkpoint := self._checkpoint()):
-            best = checkpoint["loop"]["best_points"]
-            steps = (steps for steps, points in reversed(result.curve) if points == best)
-            result = replace(result, selected_steps=next(steps, None))
+            result = replace(result, selected_steps=checkpoint["loop"]["best_steps"])
+        result = replace(result, origins=result.origins or self._stored_origins())
         return result if result.weights_sha256 == self._weights_sha256() else None
 
 
@@ -180,12 +188,12 @@ def _work_off(
             while queue and not broken and len(under_way) < room:
                 run = queue.pop(0)
                 under_way[_start(run, executor)] = run
-            for future in wait(under_way, return_when=FIRST_COMPLETED).done:
+            for future in wait(under_way, WAKE_SECONDS, FIRST_COMPLETED).done:
                 run, error = under_way.pop(future), future.exception()
                 broken |= isinstance(error, BrokenExecutor)
                 run.suspect = _worker_died(error) and not run.suspect
                 if error is None:
-                    run.accept(future.result())
+                    _accept(run, future.result())
                 elif not run.suspect:
                     run.failure = _cause(error)
                 tell(run)
@@ -207,6 +215,13 @@ def _start(run: StudyRun, executor: Executor | None) -> Future[Any]:
     except Exception as error:  # whatever stops one run must not stop the others
         future.set_exception(error)
     return future
+
+
+def _accept(run: StudyRun, outcome: Trained | Score) -> None:
+    try:
+        run.accept(outcome)
+    except CardzooError as error:  # such as a file of this run's that another program has open
+        run.failure = str(error)
 
 
 def _worker_died(error: BaseException | None) -> bool:
