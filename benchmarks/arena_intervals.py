@@ -45,7 +45,7 @@ def coverage(pool, interval, deals, repeats, rng):
 def measure(game, agents, pool, sizes, repeats):
     found = cardzoo.evaluate(game, agents, deals=pool)
     spec, rng = found.plan.spec, np.random.default_rng(0)
-    margins, wins = samples(spec, found.played, found.plan.seating.matchups[0])
+    margins, wins = samples(spec, found.played[found.plan.pairings[0]], found.matchups[0])
     measures = ((margins, lambda sample: points_interval(spec, sample)), (wins, share_interval))
     covered = [coverage(*each, deals, repeats, rng) for each in measures for deals in sizes]
     # A deal played once gives one margin, and a rotated one the mean of several.

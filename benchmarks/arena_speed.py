@@ -24,7 +24,7 @@ def bare_loop(game, name, decisions):
 def tournament(game, name, deals):
     start = time.process_time()
     found = cardzoo.evaluate(game, [name, name], deals=deals)
-    return int(found.played.decisions.sum()), time.process_time() - start
+    return int(found.decisions.sum()), time.process_time() - start
 
 
 @click.command()

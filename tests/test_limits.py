@@ -77,7 +77,7 @@ def test_dots_in_a_comment_or_a_value_are_no_nesting():
         ("evaluate six random --deals 1e6 --record out", "2,000,000"),
         ("evaluate six search:1e12", "10,000,000"),
         ("evaluate six random --workers 1e6", "256"),
-        ("evaluate six" + " random" * 33, "32"),
+        ("evaluate six" + " random" * 257, "256"),
         ("train six --set num_envs=1e9", "65,536"),
         ("train six --set num_envs=1e4 --set rollout_steps=1e4", "4,194,304"),
         ("train six --seeds 0-1000000000000", "1,000"),

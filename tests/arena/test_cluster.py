@@ -84,7 +84,7 @@ def users_folder(cluster, tmp_path, monkeypatch):
 
 def figures(evaluation):
     found = evaluation.to_dict()
-    return found["results"], found["ranking"], evaluation.played.totals.tolist()
+    return found["results"], found["ranking"], list(evaluation.csv_rows())
 
 
 def run(command):

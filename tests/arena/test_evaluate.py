@@ -121,7 +121,7 @@ def test_a_policy_gets_its_history_and_memory_and_the_same_figures_with_any_work
 
     blocks = []
     alone = figures(cardzoo.evaluate("six", [Mine(), "random"], deals=16, progress=blocks.append))
-    assert blocks == [2] * 8
+    assert blocks == [1, 1, 1, 1, 1, 1, 2, 2, 2, 4]
     with ThreadPoolExecutor(3) as executor:
         assert figures(cardzoo.evaluate("six", [Mine(), "random"], deals=16, workers=executor)) == alone
 
@@ -131,6 +131,23 @@ def test_a_duel_is_a_tournaments_first_row_and_each_purpose_has_its_own_deals():
     scores = {each: duel(found.plan.spec, *found.plan.agents, 30, 3, each) for each in Purpose}
     assert vars(scores[Purpose.EVALUATION]).items() <= vars(found.results[0]).items()
     assert len({score.points for score in scores.values()}) == len(Purpose)
+
+
+def test_standings_take_any_pairings_each_with_its_own_deals():
+    whole = cardzoo.evaluate("six", ["heuristic", "search:2", "greedy", "random"], deals=3, record=True)
+    _, second, third, *_ = whole.plan.pairings
+    some = cardzoo.Evaluation(whole.plan, {second: whole.played[second][:2], third: whole.played[third]})
+    assert some.results[0] == cardzoo.evaluate("six", ["heuristic", "greedy"], deals=2).results[0]
+    assert [each.deals for each in some.results] == [2, 3, 2, 3]
+    assert {each.agent for each in some.ranking} == {"heuristic", "greedy", "random"}
+    assert len(list(some.episodes())) == len(list(some.csv_rows())) / 2 == 2 * (2 + 3)
+
+
+def test_the_command_and_the_results_name_versions_and_identities():
+    names = ["expert", "sample:expert", "Greedy"]
+    found = cardzoo.evaluate("six", names, deals=1).to_dict()
+    assert found["command"].startswith("cardzoo evaluate six expert-v1 sample:expert-v1 greedy-v0 --deals")
+    assert [each["identity"] for each in found["agents"]] == [cardzoo.make_agent(n).identity for n in names]
 
 
 def test_a_mixed_table_gives_each_agent_each_seat(tmp_path):
@@ -231,8 +248,9 @@ def test_a_plot_for_a_paper_is_drawn_in_lines_and_the_same_each_time(name, start
     assert not any(part in drawn for part in (b"/Type3", b"/Subtype /Image", b"<image"))
 
 
-def test_a_plot_of_the_most_agents_stays_small(tmp_path):
-    cardzoo.evaluate("six", ["random"] * 32, deals=1).write_plot(tmp_path / "plot.png")
+@pytest.mark.parametrize("agents", [32, 40])
+def test_a_plot_of_many_agents_stays_small(agents, tmp_path):
+    cardzoo.evaluate("six", ["random"] * agents, deals=1).write_plot(tmp_path / "plot.png")
     with Image.open(tmp_path / "plot.png") as picture:
         assert picture.width * picture.height < 8_000_000
 
@@ -245,7 +263,7 @@ def test_windows_gets_commands_for_its_shell_and_no_more_workers_than_it_allows(
         on_windows.setattr("sys.platform", "win32")
         command = found.plan.command(1)
         LocalWorkers(64).shutdown()
-    assert command.startswith(f'cardzoo evaluate six "{bot}:bot" random --deals 1')
+    assert command.startswith(f'cardzoo evaluate six "{bot}:bot" random-v0 --deals 1')
 
 
 @pytest.mark.parametrize(
@@ -257,7 +275,7 @@ def test_windows_gets_commands_for_its_shell_and_no_more_workers_than_it_allows(
         ({"deals": 10**7, "record": True}, "limit for a record"),
         ({"seed": -1}, "seed must be"),
         ({"workers": 0}, "workers must be"),
-        ({"agents": []}, "1 to 32 agents"),
+        ({"agents": []}, "1 to 256 agents"),
         ({"agents": ["random", 7]}, "a name, a path, a function"),
         ({"agents": ["heurstic"]}, "Did you mean 'heuristic'"),
         ({"playrs": 3}, "Did you mean 'players'"),

@@ -161,13 +161,13 @@ def test_a_killed_tournament_continues_to_the_same_figures_and_repeats_only_the_
         assert process.wait(timeout=120) == -signal.SIGKILL
     continued = run(command)
     assert "Continuing: 49 of 100 deals" in continued.stderr
-    assert Path("started").stat().st_size == episodes + 2
+    assert Path("started").stat().st_size == episodes + 2 + 2  # and the one that checks the bot
     assert (continued.stdout, read("out.json")) == (unbroken.stdout, read("unbroken.json"))
     assert Path("out.jsonl").read_bytes() == Path("unbroken.jsonl").read_bytes()
 
 
 def test_a_bots_error_saves_the_finished_deals():
-    result = run("evaluate six bot.py:bot random --deals 20 --json out.json", AT="15", ACT="1 / 0")
+    result = run("evaluate six bot.py:bot random-v0 --deals 20 --json out.json", AT="15", ACT="1 / 0")
     assert result.exit_code == 1 and "ZeroDivisionError" in result.stderr and "PARTIAL" in result.stdout
     found = read("out.json")
     assert (found["deals"], found["planned_deals"]) == (7, 20)
@@ -179,7 +179,7 @@ def test_the_suite_continues_from_a_checkpoint():
     command = "evaluate six random --suite --checkpoint kept"
     unbroken = run(f"{command} --json unbroken.json")
     lines = Path("kept").read_bytes().splitlines(keepends=True)
-    Path("kept").write_bytes(b"".join(lines[:7]))
+    Path("kept").write_bytes(b"".join(lines[: 1 + 6 * 3]))
     continued = run(f"{command} --json out.json --latex out.tex")
     assert "Continuing: 3,000 of 8,000 deals" in continued.stderr
     assert (continued.stdout, read("out.json")) == (unbroken.stdout, read("unbroken.json"))

@@ -29,6 +29,7 @@ class Block:
     env_seed: int
     episodes: range
     keep_actions: bool = False
+    pairing: int = 0  # which of its tournament's it belongs to
 
     def split(self, size: int) -> Iterator["Block"]:
         for start in range(0, len(self.episodes), size):
@@ -55,6 +56,29 @@ class Played:
             np.sum([part.decisions for part in parts], axis=0),
             np.sum([part.seconds for part in parts], axis=0),
             np.sum([part.answers for part in parts], axis=0),
+        )
+
+    def __len__(self) -> int:
+        return len(self.totals)
+
+    def __getitem__(self, episodes: slice) -> "Played":
+        """Some of the episodes. The figures by agent stay those of all."""
+        lineups, kept = self.deals.shape[1], range(len(self))[episodes]
+        actions = self.actions[kept.start * lineups : kept.stop * lineups]
+        by_episode = self.totals[episodes], self.deals[episodes], self.cut_short[episodes]
+        return Played(*by_episode, actions, self.decisions, self.seconds, self.answers)
+
+    def only(self, lineups: list[int], agents: list[int]) -> "Played":
+        """Those lineups and agents, in that order."""
+        firsts = range(0, len(self.actions), self.deals.shape[1])
+        return Played(
+            self.totals[:, lineups],
+            self.deals[:, lineups],
+            self.cut_short[:, lineups],
+            [self.actions[first + lineup] for first in firsts for lineup in lineups],
+            self.decisions[agents],
+            self.seconds[agents],
+            self.answers[agents],
         )
 
     def as_lists(self) -> dict[str, Any]:
@@ -105,10 +129,14 @@ def _play_lineups(block: Block, which: slice, games: Engine, played: Played) -> 
     agents = block.agents if log is None else [_Logged(agent, log) for agent in block.agents]
     # One lineup at a time, so that no batch shows an agent the same deal from two seats.
     turns, text_turns = [], {}
+    has_text = any(isinstance(agent, TextAgent) for agent in block.agents)
     for lineup, its_rows in zip(lineups, rows.T.copy(), strict=True):
         for owner in dict.fromkeys(lineup):
             if isinstance(block.agents[owner], TextAgent):  # which gets a prompt for each game
                 text_turns[owner] = _Turn(partial(_one_move, agents[owner]), owner, games.rows)
+            elif has_text and not block.agents[owner].independent:
+                # A game at a time, so that the blocks can follow the text agent's concurrency.
+                turns += [_Turn(agents[owner].play_on, owner, row) for row in its_rows[:, None]]
             else:
                 turns.append(_Turn(agents[owner].play_on, owner, its_rows))
     with one_numpy_thread():

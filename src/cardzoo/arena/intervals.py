@@ -3,6 +3,7 @@
 Those of a tournament take an array by deal and rotation, and treat one deal's rotations as one sample.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -41,6 +42,12 @@ def around(mean: float, error: float, count: int) -> Interval:
     return mean - reach, mean + reach
 
 
+def bootstrap_stretch(count: int) -> float:
+    """What a Bayesian bootstrap's interval lacks to be Student's: on few samples it is too short."""
+    count = max(count, 2)
+    return math.sqrt((count + 1) / (count - 1)) * _student(count) / _Z
+
+
 def share_interval(shares: Array) -> Interval:
     """For a win rate: the mid-p binomial interval at Korn and Graubard's effective sample size."""
     samples = shares.mean(axis=1)
@@ -57,6 +64,7 @@ def share_interval(shares: Array) -> Interval:
     return min(low, sweep, mean), max(high, 1 - sweep, mean)
 
 
+@functools.lru_cache(maxsize=100_000)  # a large field has many pairs with the same wins
 def _lowest_rate(seen: float, trials: float) -> float:
     """The rate at which a result like this one or better has the chance TAIL, a tie counting half."""
     if seen == 0:

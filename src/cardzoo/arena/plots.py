@@ -19,13 +19,18 @@ LONGEST_LABEL = 48
 INCHES_A_LETTER = 0.08
 # With more agents, a cell of the cross table holds the margin alone.
 MOST_AGENTS_IN_FULL = 8
+# With still more, it holds its colour alone, and shrinks to the height of a name.
+MOST_AGENTS_IN_FIGURES = 32
 FULL_CELL, SMALL_CELL = (1.5, 0.9), (0.55, 0.3)  # inches
+BARE_CELL = (0.15, 0.15)
 
 
 def draw_tournament(standings: Standings, path: str | Path) -> None:
     count = len(standings.labels)
     labels = 2 * INCHES_A_LETTER * max(len(_short(label)) for label in standings.labels)
     across, down = FULL_CELL if count <= MOST_AGENTS_IN_FULL else SMALL_CELL
+    if count > MOST_AGENTS_IN_FIGURES:
+        across, down = BARE_CELL
     width = across * count + 1
 
     def draw(figure: Figure) -> None:
@@ -52,9 +57,11 @@ def draw_margins(title: str, rows: Sequence[tuple[str, Score]], path: str | Path
 def _cross_table(axes: Axes, standings: Standings) -> None:
     labels = [_short(label) for label in standings.labels]
     places, margins = range(len(labels)), np.full((len(labels), len(labels)), np.nan)
-    for matchup, result in zip(standings.plan.seating.matchups, standings.results, strict=True):
+    for matchup, result in zip(standings.matchups, standings.results, strict=True):
         row, column = matchup.agent, matchup.opponents[0]
         margins[row, column] = result.points
+        if len(labels) > MOST_AGENTS_IN_FIGURES:
+            continue
         text = f"{result.points:+.1f}"
         if len(labels) <= MOST_AGENTS_IN_FULL:
             text = report.points_text(result).replace(" ", "\n", 1) + f"\n{result.win_rate:.1%} wins"
@@ -64,7 +71,7 @@ def _cross_table(axes: Axes, standings: Standings) -> None:
     # An image would be resampled in floats at the picture's full size, and a PDF would hold it as pixels.
     axes.pcolormesh(places, places, margins, cmap="RdBu", vmin=-reach, vmax=reach)
     axes.invert_yaxis()
-    axes.set_xticks(places, labels, rotation=20, ha="right")
+    axes.set_xticks(places, labels, rotation=20 if len(labels) <= MOST_AGENTS_IN_FIGURES else 60, ha="right")
     axes.set_yticks(places, labels)
     axes.set_title("Margin in points, row against column")
 

@@ -2,43 +2,78 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from scipy.special import expit
 
-from cardzoo.arena.intervals import TAIL
-from cardzoo.arena.seating import Lineup, sides
+from cardzoo.arena.blocks import Played
+from cardzoo.arena.intervals import TAIL, Interval, bootstrap_stretch
+from cardzoo.arena.seating import Pairing, sides
 from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.threads import one_numpy_thread
 
 ELO = 400 / math.log(10)
 HALF_A_DRAW = 0.5
 RESAMPLES = 1000
 # Beyond this many deals the bootstrap weighs groups of them, so that its cost does not grow.
 MAX_GROUPS = 1000
+CELLS_AT_ONCE = 2_000_000  # of the resamples' tables, which bounds the memory
 MAX_NEWTON_STEPS = 200
 
 
-def rate(spec: Spec, lineups: Sequence[Lineup], totals: Array, seed: int) -> tuple[Array, Array]:
-    """Each agent's rating, and the ratings in each resample of the deals. Both average 0."""
-    ahead = _times_ahead(spec, lineups, totals)
-    overall = ahead.sum(axis=0)
-    rng = np.random.default_rng(seed)
-    # A Bayesian bootstrap. The prior draw is resampled too, at the weight of one deal: without that,
-    # an agent that won every deal would win every resample, and get an interval of no width.
-    resampled = np.tensordot(rng.standard_exponential((RESAMPLES, len(ahead))), ahead, axes=1)
-    one_deal = np.maximum((overall + overall.T) / len(totals), 1)
-    prior = one_deal * rng.standard_gamma(HALF_A_DRAW, resampled.shape)
-    return fit(overall[None] + HALF_A_DRAW)[0], fit(resampled + prior)
+class Ratings:
+    """Of the `agents` in those pairings. They average 0."""
+
+    def __init__(self, spec: Spec, played: Mapping[Pairing, Played], seed: int) -> None:
+        self.agents = sorted({agent for pairing in played for agent in pairing.agents})
+        self._places = {agent: place for place, agent in enumerate(self.agents)}
+        count, groups = len(self.agents), min(max(map(len, played.values())), MAX_GROUPS)
+        ahead, deals = np.zeros((count, count, groups), np.float32), np.zeros((count, count))
+        for pairing, each in played.items():
+            places = [self._places[agent] for agent in pairing.agents]
+            deals[np.ix_(places, places)] = len(each)
+            for agent, other, times in _times_ahead(spec, pairing, each.totals):
+                ahead[places[agent], places[other], : len(times)] += times
+        overall = ahead.sum(axis=2, dtype=np.float64)
+        with one_numpy_thread():
+            self._ratings = fit((overall + HALF_A_DRAW * (deals > 0))[None])[0]
+            one_deal = np.maximum((overall + overall.T) / deals.clip(min=1), 1) * (deals > 0)
+            resampled = np.concatenate(list(self._resamples(ahead, one_deal, seed)))
+        self._errors = (resampled - self._ratings).T.copy()
+        self._stretch = [bootstrap_stretch(int(row[row > 0].min())) for row in deals]
+
+    def of(self, agent: int) -> tuple[float, Interval]:
+        place = self._places[agent]
+        rating = float(self._ratings[place])
+        return rating, _around(rating, self._errors[place], self._stretch[place])
+
+    def gap(self, agent: int, other: int) -> Interval:
+        """For the first one's rating minus the other's."""
+        one, two = self._places[agent], self._places[other]
+        gap, errors = float(self._ratings[one] - self._ratings[two]), self._errors[one] - self._errors[two]
+        return _around(gap, errors, max(self._stretch[one], self._stretch[two]))
+
+    def _resamples(self, ahead: Array, one_deal: Array, seed: int) -> Iterator[Array]:
+        """A Bayesian bootstrap, in which a deal has the same weight in every pairing.
+
+        The prior draw is resampled too, at the weight of one deal: without that, an agent that won every deal
+        would win every resample, and get an interval of no width.
+        """
+        rng = np.random.default_rng(seed)
+        weights = rng.standard_exponential((RESAMPLES, ahead.shape[2])).astype(np.float32)
+        for some in np.array_split(weights, math.ceil(RESAMPLES * one_deal.size / CELLS_AT_ONCE)):
+            tables = np.tensordot(some, ahead, axes=(1, 2))
+            yield fit(tables + one_deal * rng.standard_gamma(HALF_A_DRAW, tables.shape), self._ratings)
 
 
-def bounds(estimates: Array, resampled: Array) -> tuple[Array, Array]:
-    low, high = np.quantile(resampled, [TAIL, 1 - TAIL], axis=0)
-    return np.minimum(low, estimates), np.maximum(high, estimates)
+def _around(estimate: float, errors: Array, stretch: float) -> Interval:
+    below, above = np.quantile(errors, [TAIL, 1 - TAIL]).tolist()
+    return estimate + stretch * min(below, 0.0), estimate + stretch * max(above, 0.0)
 
 
-def fit(ahead: Array) -> Array:
+def fit(ahead: Array, guess: Array | float = 0.0) -> Array:
     """The likeliest ratings for each of a stack of tables of how often i finished ahead of j.
 
     Newton's method fits all the tables at once, where a library's optimiser would take them one by one.
@@ -46,7 +81,7 @@ def fit(ahead: Array) -> Array:
     identity = np.eye(ahead.shape[-1])
     ahead = ahead * (1 - identity)
     meetings = ahead + ahead.swapaxes(1, 2)
-    strengths = np.zeros(ahead.shape[:2])
+    strengths = np.zeros(ahead.shape[:2]) + guess / ELO
     for _ in range(MAX_NEWTON_STEPS):
         chance = expit(strengths[:, :, None] - strengths[:, None, :])
         gradient = (ahead - meetings * chance).sum(axis=2, keepdims=True)
@@ -56,21 +91,17 @@ def fit(ahead: Array) -> Array:
         step = np.linalg.solve(curvature, gradient)[..., 0]
         size = np.abs(step).max(axis=1, keepdims=True)
         strengths += step / np.maximum(size, 1)
-        if size.max() < 1e-6:
+        if size.max() < 1e-3:  # the next step would be about its square
             break
     return ELO * strengths
 
 
-def _times_ahead(spec: Spec, lineups: Sequence[Lineup], totals: Array) -> Array:
-    """By group of deals, agent and agent: how often one's side beat the other's. A tie counts half."""
-    agents = 1 + max(map(max, lineups))
+def _times_ahead(spec: Spec, pairing: Pairing, totals: Array) -> Iterator[tuple[int, int, Array]]:
+    """Two agents, and by group of deals how often the first one's side beat the other's. A tie is a half."""
     groups = np.arange(len(totals)) % MAX_GROUPS
-    ahead = np.zeros((min(len(totals), MAX_GROUPS), agents, agents))
-    for index, lineup in enumerate(lineups):
+    for index, lineup in enumerate(pairing.seating.lineups):
         for ours, theirs in itertools.permutations(sides(spec), 2):
-            lead = spec.game.rules.GAIN * (totals[:, index, ours[0]] - totals[:, index, theirs[0]])
-            counts = np.bincount(groups, (np.sign(lead) + 1) / 2)
             for agent, other in {(lineup[seat], lineup[across]) for seat in ours for across in theirs}:
                 if agent != other:
-                    ahead[:, agent, other] += counts
-    return ahead
+                    lead = spec.game.rules.GAIN * (totals[:, index, ours[0]] - totals[:, index, theirs[0]])
+                    yield agent, other, np.bincount(groups, (np.sign(lead) + 1) / 2)

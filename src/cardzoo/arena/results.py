@@ -15,8 +15,10 @@ from rich.console import RenderableType
 
 import cardzoo
 from cardzoo.arena import report, summary
+from cardzoo.arena.blocks import Played
 from cardzoo.arena.records import Episode, write_records
 from cardzoo.arena.scores import margins_and_wins
+from cardzoo.arena.seating import Lineup
 from cardzoo.arena.standings import Rating, Result, Standings, Tie
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.files import write_whole
@@ -57,7 +59,7 @@ class Evaluation(Standings):
             "deals": self.deals,
             "planned_deals": plan.deals,
             "partial": self.partial,
-            "command": plan.command(self.deals),
+            "command": plan.command(self.deals) if self.repeatable else None,
             "agents": plan.described_agents(),
             "versions": library_versions(),
             "results": [as_json(result) for result in self.results],
@@ -97,8 +99,7 @@ class Evaluation(Standings):
         return self._episodes()
 
     def _episodes(self) -> Iterator[Episode]:
-        plan, env_seed, logs = self.plan, self.plan.env_seed, iter(self.played.actions)
-        original_of = plan.originals()
+        plan, original_of = self.plan, self.plan.originals()
         # Copies of one agent share a name, but two agents must not: reviews and data sets pick by it.
         marks = list(zip(plan.names, original_of, strict=True))
         firsts = [marks.index(mark) for mark in marks]
@@ -106,28 +107,38 @@ class Evaluation(Standings):
             name if first == plan.names.index(name) else self.labels[first]
             for name, first in zip(plan.names, firsts, strict=True)
         ]
-        names = [tuple(called[agent] for agent in lineup) for lineup in plan.seating.lineups]
-        originals = [tuple(original_of[agent] for agent in lineup) for lineup in plan.seating.lineups]
-        for deal, by_lineup in enumerate(self.played.totals):
+        lineups = list(self._lineups())
+        names = [tuple(called[agent] for agent in lineup) for lineup, _, _ in lineups]
+        originals = [tuple(original_of[agent] for agent in lineup) for lineup, _, _ in lineups]
+        for deal in range(self.deals):
             seen = set()
-            for seated, who, totals in zip(names, originals, by_lineup.tolist(), strict=True):
-                actions = tuple(next(logs).tolist())
+            for seated, who, (_, played, column) in zip(names, originals, lineups, strict=True):
+                if deal >= len(played):
+                    continue
+                actions = tuple(played.actions[deal * played.deals.shape[1] + column].tolist())
                 if (who, actions) not in seen:
                     seen.add((who, actions))
-                    yield Episode(plan.spec, env_seed, deal, seated, actions, tuple(totals))
+                    totals = tuple(played.totals[deal, column].tolist())
+                    yield Episode(plan.spec, plan.env_seed, deal, seated, actions, totals)
 
     def csv_rows(self) -> Iterator[tuple[Any, ...]]:
-        spec, played = self.plan.spec, self.played
+        spec = self.plan.spec
         table = spec.game.env_id, " ".join(spec.flags()[1::2])
         names = [_as_text(label) for label in self.labels]
-        for index, lineup in enumerate(self.plan.seating.lineups):
-            totals = played.totals[:, index]
-            columns = (totals, *margins_and_wins(spec, totals), played.cut_short[:, index])
+        for index, (lineup, played, column) in enumerate(self._lineups()):
+            totals = played.totals[:, column]
+            columns = (totals, *margins_and_wins(spec, totals), played.cut_short[:, column])
             for deal, (*by_seat, cut_short) in enumerate(
                 zip(*(each.tolist() for each in columns), strict=True)
             ):
                 for seat, figures in enumerate(zip(*by_seat, strict=True)):
                     yield *table, index, deal, seat, names[lineup[seat]], *figures, cut_short
+
+    def _lineups(self) -> Iterator[tuple[Lineup, Played, int]]:
+        """Each lineup, with its pairing's results and its place in them."""
+        for pairing, played in self.played.items():
+            for column, lineup in enumerate(pairing.seating.lineups):
+                yield tuple(pairing.agents[each] for each in lineup), played, column
 
     def report(self) -> RenderableType:
         return summary.for_terminal(self)

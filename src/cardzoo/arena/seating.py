@@ -1,5 +1,6 @@
 """Who sits where. Agents are known here by their place in a list."""
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -24,6 +25,30 @@ class Seating:
 
     lineups: tuple[Lineup, ...]
     matchups: tuple[Matchup, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    """Agents that meet: two, or all of a mixed table. It is played and stored apart from any other.
+
+    Attributes:
+        agents: Their places among the tournament's agents.
+        seating: It knows them by their place in `agents`.
+    """
+
+    agents: tuple[int, ...]
+    seating: Seating
+
+    def among_all(self, matchup: Matchup) -> Matchup:
+        """One of its matchups, with the agents numbered as in the tournament."""
+        partner = None if matchup.partner is None else self.agents[matchup.partner]
+        opponents = tuple(self.agents[each] for each in matchup.opponents)
+        return Matchup(self.agents[matchup.agent], partner, opponents, matchup.places)
+
+
+def round_robin(spec: Spec, agents: int) -> tuple[Pairing, ...]:
+    both_ways = seat_pairs(spec, [(0, 1), (1, 0)])
+    return tuple(Pairing(pair, both_ways) for pair in itertools.combinations(range(agents), 2))
 
 
 def sides(spec: Spec) -> list[list[int]]:

@@ -1,16 +1,18 @@
 """A tournament's figures: each pair's result, the ranking, and what may be luck."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from cardzoo.agents.text import COUNTS
-from cardzoo.arena import ratings, report
+from cardzoo.arena import report
 from cardzoo.arena.blocks import Played
 from cardzoo.arena.intervals import Interval
 from cardzoo.arena.plan import TournamentPlan
+from cardzoo.arena.ratings import Ratings
 from cardzoo.arena.scores import Score, score
-from cardzoo.arena.seating import Matchup
-from cardzoo.envs.core.records import Array
+from cardzoo.arena.seating import Matchup, Pairing
 
 Answers = dict[str, dict[str, int]]
 
@@ -25,6 +27,7 @@ class Result(Score):
         partner: The agent's partner at a mixed table of teams, or else None.
         agent_version: The agent's name with its version, such as "heuristic-v0".
         opponent_version: The same for the opponent.
+        deals: The number of deals that the figures cover.
         points: The mean margin an episode, in game points.
         win_rate: The share of episodes won. A shared win is split equally.
         cut_short: The share of deals that were blocked or capped.
@@ -35,6 +38,7 @@ class Result(Score):
     partner: str | None
     agent_version: str
     opponent_version: str
+    deals: int
 
 
 @dataclass(frozen=True)
@@ -54,62 +58,81 @@ class Tie:
     by: tuple[str, ...]
 
 
-def count_answers(plan: TournamentPlan, answers: Array) -> Answers:
-    """Each text agent's counts, by its label."""
-    labels = report.labels(plan.names)
-    return {
-        labels[owner]: dict(zip(COUNTS, answers[owner].tolist(), strict=True)) for owner in plan.text_agents()
-    }
-
-
 class Standings:
-    """The figures of the deals that were played. `Evaluation` describes them, and adds the files."""
+    """The figures of any pairings, each on its own number of deals. `Evaluation` describes them.
 
-    def __init__(self, plan: TournamentPlan, played: Played) -> None:
-        self.plan, self.played = plan, played
-        self.deals = len(played.totals)
-        self.partial = self.deals < plan.deals
+    Attributes:
+        played: Each pairing's deals, from the first on.
+        matchups: Who meets whom in each of `results`.
+        repeatable: Whether a new tournament would give the same figures.
+    """
+
+    def __init__(
+        self,
+        plan: TournamentPlan,
+        played: Mapping[Pairing, Played],
+        partial: bool = False,
+        repeatable: bool = True,
+    ) -> None:
+        self.plan, self.played, self.partial, self.repeatable = plan, played, partial, repeatable
+        self.deals = max(map(len, played.values()))
         self.labels = report.labels(plan.names)
-        self.results = [self._result(matchup) for matchup in plan.seating.matchups]
-        self.cut_short = float(played.cut_short.sum() / played.deals.sum())
-        seconds = (played.seconds / played.decisions.clip(min=1)).tolist()
+        rows = sorted(self._rows(), key=lambda row: (row[0].agent, row[0].opponents))
+        self.matchups, self.results = [row[0] for row in rows], [row[1] for row in rows]
+        cut_short = sum(int(each.cut_short.sum()) for each in played.values())
+        self.cut_short = cut_short / sum(int(each.deals.sum()) for each in played.values())
+
+        count = len(plan.agents)
+        self.decisions, self.seconds = np.zeros(count, np.int64), np.zeros(count)
+        answers = np.zeros((count, len(COUNTS)), np.int64)
+        for pairing, each in played.items():
+            self.decisions[list(pairing.agents)] += each.decisions
+            self.seconds[list(pairing.agents)] += each.seconds
+            answers[list(pairing.agents)] += each.answers
+        seconds = (self.seconds / self.decisions.clip(min=1)).tolist()
         self.seconds_a_decision = dict(zip(self.labels, seconds, strict=True))
-        self.answers = count_answers(plan, played.answers)
-        self._ratings, self._resampled = ratings.rate(
-            plan.spec, plan.seating.lineups, played.totals, plan.env_seed
-        )
-        low, high = (ends.tolist() for ends in ratings.bounds(self._ratings, self._resampled))
-        rated = map(Rating, self.labels, self._ratings.tolist(), zip(low, high, strict=True))
+        self.answers: Answers = {
+            self.labels[owner]: dict(zip(COUNTS, answers[owner].tolist(), strict=True))
+            for owner in plan.text_agents()
+        }
+
+        ratings = Ratings(plan.spec, played, plan.env_seed)
+        rated = (Rating(self.labels[agent], *ratings.of(agent)) for agent in ratings.agents)
         self.ranking = sorted(rated, key=lambda each: -each.rating)
-        self.not_told_apart = list(self._ties())
+        self.not_told_apart = list(self._ties(ratings))
 
-    def _result(self, matchup: Matchup) -> Result:
+    def _rows(self) -> Iterator[tuple[Matchup, Result]]:
         names, agents = self.plan.names, self.plan.agents
-        return Result(
-            **vars(score(self.plan.spec, self.played, matchup)),
-            agent=names[matchup.agent],
-            opponent=",".join(names[each] for each in matchup.opponents),
-            partner=None if matchup.partner is None else names[matchup.partner],
-            agent_version=agents[matchup.agent].name,
-            opponent_version=",".join(agents[each].name for each in matchup.opponents),
-        )
+        for pairing, played in self.played.items():
+            for matchup in map(pairing.among_all, pairing.seating.matchups):
+                result = Result(
+                    **vars(score(self.plan.spec, played, matchup)),
+                    agent=names[matchup.agent],
+                    opponent=",".join(names[each] for each in matchup.opponents),
+                    partner=None if matchup.partner is None else names[matchup.partner],
+                    agent_version=agents[matchup.agent].name,
+                    opponent_version=",".join(agents[each].name for each in matchup.opponents),
+                    deals=len(played),
+                )
+                yield matchup, result
 
-    def _ties(self) -> Iterator[Tie]:
-        matchups = self.plan.seating.matchups
+    def _ties(self, ratings: Ratings) -> Iterator[Tie]:
         margins = {
             (each.agent, *each.opponents): row.points_ci
-            for each, row in zip(matchups, self.results, strict=True)
+            for each, row in zip(self.matchups, self.results, strict=True)
         }
-        met = {(each.agent, other) for each in matchups for other in each.opponents if each.agent < other}
+        met = {
+            (min(each.agent, other), max(each.agent, other))
+            for each in self.matchups
+            for other in each.opponents
+        }
         for one, other in sorted(met):
             # A mixed table has no margin of one agent over one other.
             leads = [margins[pair] for pair in ((one, other), (other, one)) if pair in margins]
-            gap = ratings.bounds(
-                self._ratings[one] - self._ratings[other], self._resampled[:, one] - self._resampled[:, other]
-            )
+            behind, ahead = ratings.gap(one, other)
             unsure = {
                 "points": bool(leads) and all(low <= 0 <= high for low, high in leads),
-                "rating": gap[0] <= 0 <= gap[1],
+                "rating": behind <= 0 <= ahead,
             }
             if by := tuple(measure for measure, holds in unsure.items() if holds):
                 yield Tie((self.labels[one], self.labels[other]), by)

@@ -8,7 +8,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from rich.console import Group, RenderableType
 from rich.text import Text
 
@@ -25,8 +24,8 @@ from cardzoo.arena.results import (
     write_csv,
     write_json,
 )
-from cardzoo.arena.seating import seat_pairs
-from cardzoo.arena.standings import Answers, count_answers
+from cardzoo.arena.seating import Pairing, seat_pairs
+from cardzoo.arena.standings import Answers
 from cardzoo.arena.summary import Cells, answers_for_latex, answers_for_terminal
 from cardzoo.arena.tournament import make_agents
 from cardzoo.envs.core.spec import Spec
@@ -58,7 +57,7 @@ class Suite:
             raise CardzooError(f"{SUITE} has no tables for {game.env_id}")
         names = (name, *fixed["opponents"])
         agents = make_agents(names, text_settings)
-        suite = cls([], {})
+        suite, identities = cls([], {}), tuple(agent.identity for agent in agents)
         for options in fixed["tables"][game.env_id]:
             spec = Spec.of(game, options)
             try:
@@ -66,10 +65,11 @@ class Suite:
             except CardzooError as error:
                 suite.skipped[str(spec)] = str(error)
                 continue
-            seating = seat_pairs(spec, [(0, opponent) for opponent in range(1, len(agents))])
+            seating = seat_pairs(spec, [(0, 1)])
+            pairings = tuple(Pairing((0, opponent), seating) for opponent in range(1, len(agents)))
             deals, seed = fixed["deals"], fixed["seed"]
             suite.plans.append(
-                TournamentPlan(spec, names, agents, names, seating, deals, seed, False, record)
+                TournamentPlan(spec, names, agents, identities, names, pairings, deals, seed, False, record)
             )
         if not suite.plans:
             raise CardzooError(next(iter(suite.skipped.values())))
@@ -81,15 +81,16 @@ class Suite:
 
     @property
     def seconds_a_decision(self) -> dict[str, float]:
-        seconds = sum(float(each.played.seconds[0]) for each in self.evaluations)
-        decisions = sum(int(each.played.decisions[0]) for each in self.evaluations)
+        seconds = sum(float(each.seconds[0]) for each in self.evaluations)
+        decisions = sum(int(each.decisions[0]) for each in self.evaluations)
         return {self.evaluations[0].labels[0]: seconds / max(decisions, 1)}
 
     @property
     def answers(self) -> Answers:
-        return count_answers(
-            self.plans[0], np.sum([each.played.answers for each in self.evaluations], axis=0)
-        )
+        return {
+            name: {what: sum(each.answers[name][what] for each in self.evaluations) for what in counts}
+            for name, counts in self.evaluations[0].answers.items()
+        }
 
     def heading(self) -> str:
         plan = self.plans[0]
@@ -136,12 +137,19 @@ class Suite:
             "env_seed": plan.env_seed,
             "partial": self.partial,
             "command": as_command(
-                ["cardzoo", "evaluate", plan.spec.game.name, plan.names[0], "--suite", *plan.text_flags()]
+                [
+                    "cardzoo",
+                    "evaluate",
+                    plan.spec.game.name,
+                    plan.agents[0].name,
+                    "--suite",
+                    *plan.text_flags(),
+                ]
             ),
             "agents": plan.described_agents(),
             "versions": library_versions(),
             "results": [
-                as_json(result) | {"options": evaluation.plan.spec.options_dict(), "deals": evaluation.deals}
+                as_json(result) | {"options": evaluation.plan.spec.options_dict()}
                 for _, evaluation, result in self.rows()
             ],
             "skipped": self.skipped,

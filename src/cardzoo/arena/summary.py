@@ -20,7 +20,7 @@ def heading(standings: Standings) -> str:
     plan = standings.plan
     unit = "matches" if plan.spec.options.match else "deals"
     count = f"PARTIAL, {standings.deals:,} of {plan.deals:,}" if standings.partial else f"{plan.deals:,}"
-    rotations = len(plan.seating.matchups[0].places)
+    rotations = len(standings.matchups[0].places)
     return f"{plan.spec}\n{count} {unit}, each in {rotations} rotations; seed {plan.seed}; 95% intervals"
 
 
@@ -59,7 +59,7 @@ def _answers(answers: Answers) -> Cells:
 
 def _results(standings: Standings) -> Cells:
     names, in_pairs, rows = standings.labels, not standings.plan.table, []
-    for matchup, result in zip(standings.plan.seating.matchups, standings.results, strict=True):
+    for matchup, result in zip(standings.matchups, standings.results, strict=True):
         agent = names[matchup.agent] + ("" if matchup.partner is None else f" with {names[matchup.partner]}")
         rows.append(
             [agent, *[names[matchup.opponents[0]]] * in_pairs, points_text(result), wins_text(result)]
@@ -71,7 +71,7 @@ def _crossed(standings: Standings, cell: Callable[[Score], str]) -> Cells:
     names = standings.labels
     gap = " " if len(names) == 2 else "\n"  # more columns would not fit a terminal
     rows = [[name, *[""] * len(names)] for name in names]
-    for matchup, result in zip(standings.plan.seating.matchups, standings.results, strict=True):
+    for matchup, result in zip(standings.matchups, standings.results, strict=True):
         rows[matchup.agent][1 + matchup.opponents[0]] = cell(result).replace(" ", gap, 1)
     return ["", *names], rows
 

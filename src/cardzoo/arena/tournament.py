@@ -1,6 +1,5 @@
 """`cardzoo.evaluate`: checks a tournament, plays it and sums it up."""
 
-import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
@@ -19,7 +18,7 @@ from cardzoo.arena.plan import TournamentPlan, address_of
 from cardzoo.arena.playing import Progress, Tournaments
 from cardzoo.arena.results import Evaluation
 from cardzoo.arena.rule_options import merged_rules
-from cardzoo.arena.seating import seat_pairs, seat_table
+from cardzoo.arena.seating import Pairing, round_robin, seat_table
 from cardzoo.arena.workers import LocalWorkers, Workers
 from cardzoo.envs.core.spec import Spec
 from cardzoo.registry import find_game
@@ -34,7 +33,7 @@ Deals = Annotated[int, Meta(ge=1, le=MAX_DEALS)]
 Seed = Annotated[int, Meta(ge=0)]
 
 DEFAULT_DEALS = 1000
-MAX_AGENTS = 32
+MAX_AGENTS = 256
 MAX_EPISODES = 50_000_000
 MAX_RECORDED_EPISODES = 2_000_000
 
@@ -59,6 +58,7 @@ def evaluate(
     cluster: str | None = None,
     record: bool = False,
     checkpoint: str | os.PathLike[str] | None = None,
+    resume: bool = False,
     progress: Progress | None = None,
     concurrency: int | None = None,
     retries: int | None = None,
@@ -78,8 +78,9 @@ def evaluate(
         workers: A number of local processes, or any executor. The figures do not depend on it.
         cluster: The address of a Dask scheduler, in place of `workers`.
         record: Keeps the actions, for `write_records`.
-        checkpoint: A file that keeps the finished deals. The same call then continues from it.
-        progress: Called with the number of deals in each block that is finished, or in the checkpoint.
+        checkpoint: A file that keeps the results by pairing and deal. Only what it lacks is played.
+        resume: Vouches that the checkpoint's agents are unchanged, where a replayed deal cannot show it.
+        progress: Called with the number of deals that have been finished since, or are in the checkpoint.
         concurrency: With `retries` and `timeout`, replaces that setting of every text agent.
         **options: Rule options, as keywords.
 
@@ -95,10 +96,10 @@ def evaluate(
     with keeping_the_folder() as folder:
         plan = plan_tournament(game, agents, deals, seed, table, record, options, text)
         workplace = executor_for(workers, cluster)
-        tournaments = Tournaments([plan], None if checkpoint is None else folder / checkpoint)
+        tournaments = Tournaments([plan], None if checkpoint is None else folder / checkpoint, resume)
         try:
             with workplace as executor:
-                tournaments.play(executor, progress)
+                tournaments.play(executor, lambda deals: progress and deals and progress(deals))
         except KeyboardInterrupt:
             raise Interrupted(next(iter(tournaments.so_far()), None)) from None
         except BotError as error:
@@ -135,8 +136,10 @@ def plan_tournament(
     spec = _spec(game, options, len(entries) if table else None)
     if len(entries) == 1:
         entries += _entries(BASELINES)
-    seating = seat_table(spec) if table else seat_pairs(spec, itertools.permutations(range(len(entries)), 2))
-    episodes, most = deals * len(seating.lineups), MAX_RECORDED_EPISODES if record else MAX_EPISODES
+    everybody = tuple(range(len(entries)))
+    pairings = (Pairing(everybody, seat_table(spec)),) if table else round_robin(spec, len(entries))
+    episodes = deals * sum(len(pairing.seating.lineups) for pairing in pairings)
+    most = MAX_RECORDED_EPISODES if record else MAX_EPISODES
     if episodes > most:
         what = "record" if record else "tournament"
         raise CardzooError(
@@ -147,7 +150,8 @@ def plan_tournament(
     for agent in made:
         agent.check(spec)
     names = tuple(name or agent.name for (name, _), agent in zip(entries, made, strict=True))
-    return TournamentPlan(spec, names, made, given, seating, deals, seed, table, record)
+    identities = tuple(agent.identity for agent in made)
+    return TournamentPlan(spec, names, made, identities, given, pairings, deals, seed, table, record)
 
 
 def executor_for(

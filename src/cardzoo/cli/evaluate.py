@@ -1,5 +1,6 @@
 """`cardzoo evaluate`."""
 
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from cardzoo.arena.results import Evaluation
     from cardzoo.arena.suite import Suite
 
+QUOTED = re.compile(r"""(["'])(?:\\.|[^\\])*?\1""")
+
 
 @click.command()
 @game_argument
@@ -43,7 +46,8 @@ if TYPE_CHECKING:
 @click.option("--plot", type=Path, help="Draw the cross table and the ranking (.png, .svg, .pdf).")
 @click.option("--latex", type=Path, help="Write the results as LaTeX tables.")
 @click.option("--record", type=Path, help="Write every episode's actions, as JSON Lines.")
-@click.option("--checkpoint", type=Path, help="Keep the finished deals here, and continue from them.")
+@click.option("--checkpoint", type=Path, help="Keep the results here, and play only what it lacks.")
+@click.option("--resume", is_flag=True, help="Vouch that the checkpoint's agents are unchanged.")
 @click.option(
     "--concurrency", type=Count(), help="A text agent's calls at once.  [default: 32 if async, or 1]"
 )
@@ -58,6 +62,7 @@ def evaluate(
     rules: dict[str, Any],
     table: str | None,
     suite: bool,
+    resume: bool,
     workers: int,
     cluster: str | None,
     concurrency: int | None,
@@ -92,7 +97,7 @@ def evaluate(
         else:
             plans = [plan_tournament(game, names, deals, seed, table is not None, record, rules, text)]
         checkpoint = folder / outputs["--checkpoint"] if "--checkpoint" in outputs else None
-        evaluations, stop = _play(plans, checkpoint, workers, cluster)
+        evaluations, stop = _play(plans, checkpoint, resume, workers, cluster)
 
     if evaluations:
         if suite:
@@ -114,7 +119,30 @@ def _names(agents: tuple[str, ...], table: str | None) -> list[str]:
         raise CardzooError(f"--table names all the agents, with commas between them: found {agents[0]!r} too")
     if table is None and not agents:
         raise click.UsageError("name at least one agent, such as heuristic")
-    return list(agents) if table is None else [name.strip() for name in table.split(",")]
+    return list(agents) if table is None else _seats(table)
+
+
+def _seats(table: str) -> list[str]:
+    """Split at the commas that are no part of an agent's arguments."""
+    names, depth = [""], 0
+    # A quote counts only in brackets, since a file's name may hold an apostrophe.
+    while table:
+        quoted = QUOTED.match(table) if depth else None
+        part = quoted[0] if quoted else table[0]
+        table = table[len(part) :]
+        depth = max(depth + (part in ("(", "[", "{")) - (part in (")", "]", "}")), 0)
+        if part == "," and not depth:
+            names.append("")
+        else:
+            names[-1] += part
+    if depth:
+        raise CardzooError(f"--table: a bracket is not closed in {names[-1].strip()!r:.200}")
+    if len(names) < 2 or not all(map(str.strip, names)):
+        raise CardzooError(
+            "--table takes an agent for each seat, with commas between them, as in greedy,random: "
+            f"found {','.join(names)!r:.200}"
+        )
+    return [name.strip() for name in names]
 
 
 def _check_nothing_varies(names: list[str], rules: dict[str, Any]) -> None:
@@ -129,14 +157,14 @@ def _check_nothing_varies(names: list[str], rules: dict[str, Any]) -> None:
 
 
 def _play(
-    plans: list["TournamentPlan"], checkpoint: Path | None, workers: int, cluster: str | None
+    plans: list["TournamentPlan"], checkpoint: Path | None, resume: bool, workers: int, cluster: str | None
 ) -> tuple[list["Evaluation"], BaseException | None]:
     """An evaluation of each plan, or as much of them as is finished, with what stopped the rest."""
     from cardzoo.arena.playing import Tournaments
     from cardzoo.arena.progress import counting
     from cardzoo.arena.tournament import executor_for
 
-    workplace, tournaments = executor_for(workers, cluster), Tournaments(plans, checkpoint)
+    workplace, tournaments = executor_for(workers, cluster), Tournaments(plans, checkpoint, resume)
     done, total = 0, sum(plan.deals for plan in plans)
     if tournaments.deals_finished:
         tell(f"Continuing: {tournaments.deals_finished:,} of {total:,} deals are in {checkpoint}")
@@ -154,7 +182,7 @@ def _play(
             tell("Stopped. The results are partial: they cover the finished blocks of deals.")
         elif isinstance(stop, KeyboardInterrupt):
             tell("Stopped before the first block of deals was finished.")
-        if checkpoint is not None and tournaments.deals_finished:
+        if checkpoint is not None and tournaments.has_results:
             tell(f"The same command continues from {checkpoint}")
         return evaluations, stop
     return tournaments.so_far(), None
