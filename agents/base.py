@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cardzoo.agents.identity import digest
 from cardzoo.envs.core.chance import MAX_KEY, Purpose, key_from, keys_under
-from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.engine import Engine
+from cardzoo.envs.jit.structs import Array
 from cardzoo.support.errors import CardzooError
+from cardzoo.support.identity import digest
 
 
 class Estimates(NamedTuple):
@@ -35,6 +35,7 @@ class Agent(ABC):
         independent: A move depends on its own game and noise alone, so a tournament may size its blocks
             freely.
         explains: It has probabilities or estimates that say more than its move does.
+        sees_forced_moves: It is asked even where one move alone is legal, as an agent with memory always is.
         unfit_for_search: Why `AGENT+search` cannot use it, if so.
         unfit_for_sampling: The same for `sample:AGENT`.
         sha256: The digest of its own file or weights alone, where it has one.
@@ -44,7 +45,7 @@ class Agent(ABC):
 
     history = 0
     block_deals = 500
-    independent = explains = False
+    independent = explains = sees_forced_moves = False
     unfit_for_search = unfit_for_sampling = ""
     sha256: str | None = None
     is_built_in = checkable = True
@@ -78,10 +79,8 @@ class Agent(ABC):
         return int(self.act_batch(env)[0])
 
     def act_batch(self, batch: Any) -> Array:
-        """An action for each game of a batch or a simulator."""
-        games = games_of(batch)
-        self.check_games(games)
-        return self.choose(games, games.rows, self._noise(len(games.rows)))
+        """An action for each game of a batch or a simulator, or for each decision of a policy's turn."""
+        return self.choose(*self._asked_about(batch))
 
     def probabilities(self, batch: Any, seed: int | None = None) -> Array:
         """The chance of each action in each game, of shape `(games, actions)`. A finished game's row is 0.
@@ -90,15 +89,10 @@ class Agent(ABC):
         A bot that has no such policy puts all on the move that it would make.
         `seed` decides its chance in that.
         """
-        games = games_of(batch)
-        self.check_games(games)
-        live = np.flatnonzero(games.tables["num_legal"])
-        chances = np.zeros((len(games.rows), games.spec.game.rules.NUM_ACTIONS))
-        if len(live):
-            noise = (
-                self._noise(len(live)) if seed is None else keys_under(key_from(seed, Purpose.AGENT), live)
-            )
-            chances[live] = self.distribution(games, live, noise)
+        games, rows, noise = self._asked_about(batch, seed)
+        chances = np.zeros((len(rows), games.spec.game.rules.NUM_ACTIONS))
+        if (live := games.tables["num_legal"][rows] > 0).any():
+            chances[live] = self.distribution(games, rows[live], noise[live])
         return chances
 
     def check(self, spec: Spec) -> None:  # noqa: B027
@@ -124,9 +118,17 @@ class Agent(ABC):
         shape = (len(games.rows), games.spec.players, self.memory_size(games.spec))
         return games.memories.of(self._token, shape) if shape[-1] else np.empty(shape, np.float32)
 
-    @abstractmethod
     def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
         """An int64 action for each of those games. All chance in a decision comes from its `noise`."""
+        tables, sees_forced = games.tables, self.sees_forced_moves or self.memory_size(games.spec)
+        actions: Array = tables["legal"][rows, 0].astype(np.int64)
+        if (asked := tables["num_legal"][rows] > (0 if sees_forced else 1)).any():
+            actions[asked] = self.decide(games, rows[asked], noise[asked])
+        return actions
+
+    @abstractmethod
+    def decide(self, games: Engine, rows: Array, noise: Array) -> Array:
+        """`choose` for the games in which the agent is asked."""
 
     def distribution(self, games: Engine, rows: Array, noise: Array) -> Array:
         """`probabilities` for some unfinished games. It leaves a policy's memory as it is."""
@@ -160,9 +162,16 @@ class Agent(ABC):
             turns[rows] -= to_play[rows] != movers
             rows = rows[(deals_done[rows] == deals) & (turns[rows] > 0)]
 
-    def _noise(self, count: int) -> Array:
-        noise: Array = self._rng.bit_generator.random_raw(count) >> np.uint64(1)
-        return noise.view(np.int64)
+    def _asked_about(self, batch: Any, seed: int | None = None) -> tuple[Engine, Array, Array]:
+        """The games, the rows and their noise. That of a turn is decided by its tournament's seed."""
+        if hasattr(batch, "_lend"):
+            games, rows, noise = batch._lend()
+        else:
+            games = games_of(batch)
+            rows = games.rows
+            noise = (self._rng.bit_generator.random_raw(len(rows)) >> np.uint64(1)).view(np.int64)
+        self.check_games(games)
+        return games, rows, noise if seed is None else keys_under(key_from(seed, Purpose.AGENT), rows)
 
     def __repr__(self) -> str:
         return f"<Agent {self.name}>"

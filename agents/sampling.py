@@ -1,10 +1,9 @@
 """`sample:AGENT`."""
 
 from cardzoo.agents.base import Agent
-from cardzoo.agents.text import TextAgent
-from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
+from cardzoo.envs.jit.structs import Array
 from cardzoo.support.errors import CardzooError
 
 
@@ -18,8 +17,6 @@ class Sampled(Agent):
         self.explains, self.unfit_for_search = agent.explains, agent.unfit_for_search
         self.is_built_in = agent.is_built_in
         self._token = agent._token
-        if isinstance(agent, TextAgent):
-            raise CardzooError(f"{self.name} cannot be drawn from: a text agent has no probabilities")
         if agent.unfit_for_sampling:
             raise CardzooError(f"{self.name} cannot be drawn from: {agent.unfit_for_sampling}")
 
@@ -39,12 +36,7 @@ class Sampled(Agent):
     def distribution(self, games: Engine, rows: Array, noise: Array) -> Array:
         return self._agent.distribution(games, rows, noise)
 
-    def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
-        tables = games.tables
-        actions: Array = tables["legal"][rows, 0].astype("int64")
-        if (asked := tables["num_legal"][rows] > (0 if self.memory_size(games.spec) else 1)).any():
-            actions[asked] = self.sample(games, rows[asked], noise[asked])
-        return actions
-
-    def sample(self, games: Engine, rows: Array, noise: Array) -> Array:
+    def decide(self, games: Engine, rows: Array, noise: Array) -> Array:
         return self._agent.sample(games, rows, noise)
+
+    sample = decide

@@ -6,8 +6,8 @@ from experts import DEALS, games_argument, print_header, print_row
 from scipy import stats
 
 import cardzoo
-from cardzoo.arena.report import with_interval
 from cardzoo.envs.spite_and_malice.rules import DISCARD, PASS
+from cardzoo.reports.terminal import with_interval
 
 GAMES, STEPS, SHOWN = 128, 1200, 12
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 import cardzoo
-from cardzoo.arena.report import points_text
+from cardzoo.reports.terminal import points_text
 
 OTHER_TABLES = [
     *(("six", {"players": players}) for players in (3, 4, 5)),

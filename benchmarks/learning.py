@@ -9,12 +9,12 @@ from pathlib import Path
 import click
 
 import cardzoo
-from cardzoo.arena.duel import duel
-from cardzoo.arena.pictures import format_of, picture
-from cardzoo.arena.report import points_text
 from cardzoo.envs.core.spec import Spec
 from cardzoo.registry import find_game
+from cardzoo.reports.pictures import format_of, picture
+from cardzoo.reports.terminal import points_text
 from cardzoo.support.files import write_whole
+from cardzoo.tournament.duel import duel
 
 RUNS = {
     "maskable-ppo": ("maskable-ppo", "features"),

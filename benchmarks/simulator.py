@@ -7,15 +7,11 @@ import time
 import numpy as np
 
 import cardzoo
-from cardzoo.agents import rollouts
 from cardzoo.agents.base import games_of
-from cardzoo.agents.baselines import policy_of
-from cardzoo.agents.expert import network_for
-from cardzoo.agents.network import padded
-from cardzoo.agents.search import tuning_of
-from cardzoo.envs.threads import one_numpy_thread
+from cardzoo.agents.networks.expert import network_for
+from cardzoo.envs.engine.threads import one_numpy_thread
 
-WORLDS, GAMES, COPIES = 1000, 1024, 100_000
+GAMES, COPIES = 1024, 100_000
 
 
 def seconds(*calls, rounds):
@@ -37,22 +33,6 @@ def under_way(game, count):
     return batch
 
 
-def rollout_ratio(game, rounds):
-    """Copying, resampling and playing out one move, through public names and inside `search-v0`."""
-    sim = under_way(game, 1).simulator()
-    games, action = games_of(sim), sim.action_masks.argmax(axis=1)
-    rules, turns = games.spec.game.rules, tuning_of(games.spec.game).turns
-    inner, margins = rollouts.play_out(rules, policy_of(games.spec.game, "heuristic")), np.empty((WORLDS, 1))
-
-    def public():
-        worlds = sim[np.zeros(WORLDS, int)].resample(sim.seats[0], seed=0)
-        worlds.step(action.repeat(WORLDS))
-        worlds.play_out("heuristic", seed=0, turns=turns - (worlds.seats != sim.seats))
-
-    theirs, ours = seconds(public, lambda: inner(games.states, 0, 0, action, turns, margins), rounds=rounds)
-    return theirs / ours
-
-
 class Network(cardzoo.Policy):
     """An expert's layers, called by a user."""
 
@@ -68,10 +48,9 @@ class Network(cardzoo.Policy):
         scores += (situation @ self.context[0].T + self.context[1] + bias).repeat(counts, axis=0)
         for weight, bias in self.scorer[1:]:
             scores = np.maximum(scores, 0, out=scores) @ weight.T + bias
-        return (
-            np.flatnonzero(legal)[counts.cumsum() - counts + padded(scores[:, 0], counts).argmax(axis=1)]
-            % legal.shape[1]
-        )
+        by_action = np.full(legal.shape, -np.inf)
+        by_action[legal] = scores[:, 0]
+        return by_action.argmax(axis=1)
 
 
 def policy_ratio(game, rounds):
@@ -109,11 +88,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=15)
     rounds = parser.parse_args().rounds
-    print(f"| Game | `play_out` / `search-v0` | `Policy` / built-in | {COPIES:,} resampled copies |")
-    print("| --- | --- | --- | --- |")
+    print(f"| Game | `Policy` / built-in | {COPIES:,} resampled copies |")
+    print("| --- | --- | --- |")
     with one_numpy_thread():
         for game in cardzoo.GAMES:
-            ratios = f"{rollout_ratio(game, rounds):.2f} | {policy_ratio(game, rounds):.2f}"
+            ratios = f"{policy_ratio(game, rounds):.2f}"
             print(f"| {game} | {ratios} | {resampling_seconds(game):.2f} s |", flush=True)
     for name in ("leduc_poker", "hearts"):
-        print(f"| OpenSpiel's {name} | | | {open_spiel_seconds(name):.2f} s |")
+        print(f"| OpenSpiel's {name} | | {open_spiel_seconds(name):.2f} s |")

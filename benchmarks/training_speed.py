@@ -27,8 +27,8 @@ class Stopwatch:
 def measure(game: str) -> str:
     import cardzoo
     from cardzoo.registry import find_game
-    from cardzoo.training.config import resolve_config
-    from cardzoo.training.run import make_learner
+    from cardzoo.training.runs.config import resolve_config
+    from cardzoo.training.runs.run import make_learner
 
     ppo, selfplay = (
         make_learner(resolve_config(find_game(game), algo, None, {}), cardzoo.make_agent("heuristic"))

@@ -6,11 +6,11 @@ from PIL import Image
 
 import cardzoo
 from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.render.course import Course
+from cardzoo.envs.render.gif import as_gif
+from cardzoo.envs.render.picture import as_picture
+from cardzoo.envs.render.scene import Scene
 from cardzoo.registry import find_game
-from cardzoo.table.course import Course
-from cardzoo.table.gif import as_gif
-from cardzoo.table.picture import as_picture
-from cardzoo.table.scene import Scene
 
 IMAGES = Path(__file__).parent / "images"
 BOT, SEAT, SEED = "heuristic", 0, 0

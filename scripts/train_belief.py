@@ -1,7 +1,7 @@
 """Trains a search's belief for GAME's default table, and writes it to FILE.
 
 It watches an agent play itself, and learns to tell the true hidden cards from others that are dealt again.
-Those of `expert+search-v1` are agents/experts/beliefs/v1/GAME.safetensors.
+Those of `expert+search-v1` are agents/networks/experts/beliefs/v1/GAME.safetensors.
 """
 
 import math
@@ -15,12 +15,12 @@ from torch import nn
 
 import cardzoo
 from cardzoo.agents.base import games_of
-from cardzoo.agents.inference import HISTORY, traces
-from cardzoo.agents.weights import Header, Weights
+from cardzoo.agents.networks.weights import Header, Weights
+from cardzoo.agents.search.belief import HISTORY, traces
 from cardzoo.cli import PlainErrors
 from cardzoo.support.files import write_whole
-from cardzoo.training.optimizer import set_learning_rate
-from cardzoo.training.soap import Soap
+from cardzoo.training.algorithms.optimizer import set_learning_rate
+from cardzoo.training.algorithms.soap import Soap
 
 WIDTHS, DECOYS = (256, 192), 7
 GAMES, MOVES_BETWEEN_LOOKS, ROUND, MINIBATCH, LEARNING_RATE = 1024, 3, 100_000, 1024, 3e-3

@@ -12,7 +12,7 @@ import click
 import numpy as np
 
 import cardzoo
-from cardzoo.agents.weights import Weights
+from cardzoo.agents.networks.weights import Weights
 from cardzoo.cli import PlainErrors
 from cardzoo.support.files import write_whole
 

@@ -144,8 +144,8 @@ def with_hidden_cards_exchanged(env, agent, seed=0):
 
 
 def assert_golden(name, text):
-    """UPDATE_GOLDEN=1 writes the file again."""
+    """UPDATE_GOLDEN=1 writes a file that is missing. To replace one, delete it first."""
     path = Path(__file__).parent / "golden" / name
-    if os.environ.get("UPDATE_GOLDEN"):
+    if os.environ.get("UPDATE_GOLDEN") and not path.exists():
         path.write_text(text)
     assert text == path.read_text()

@@ -15,7 +15,7 @@ def imports():
     graph = grimp.build_graph("cardzoo", exclude_type_checking_imports=True, cache_dir=None)
     # The imports that a function makes when it is called, which the layers allow too.
     settings = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text(encoding="utf-8"))
-    for late in settings["tool"]["importlinter"]["contracts"][0]["ignored_imports"]:
+    for late in settings["tool"]["importlinter"]["contracts"][0]["ignored_imports"][:1]:
         importer, imported = late.split(" -> ")
         graph.remove_import(importer=importer, imported=imported)
     return {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}

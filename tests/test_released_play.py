@@ -16,8 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*was not trained with")
 
 GOLDEN = Path(__file__).parent / "golden" / "released.json"
 QUICK = ["heuristic-v0", "expert-v0", "greedy-v0", "random-v0"]
-SEARCHES = ["search-v0:12", "expert+search-v0:12"]
-STEPS, STEPS_BETWEEN_SEARCHES = 500, 50
+STEPS = 500
 SHORT_MATCH = {"six": {"target": 40}, "krambambuli": {"target": 90}}
 CASES = [
     (game, options | match)
@@ -46,14 +45,13 @@ class Trace:
 def trace_batch(trace, game, options):
     rewards = ("score", "dense", "win")
     batches = [cardzoo.make_batch(game, 6, seed=3, reward=reward, **options) for reward in rewards]
-    batch, bots = batches[0], {name: cardzoo.make_agent(name, seed=1) for name in QUICK + SEARCHES}
-    for step in range(STEPS):
+    batch, bots = batches[0], {name: cardzoo.make_agent(name, seed=1) for name in QUICK}
+    for _ in range(STEPS):
         trace.add_floats("observations", batch.observations)
         trace.add_floats("action_features", batch.action_features())
         trace.add_floats("state", batch.state())
         trace.add_exact("masks", batch.action_masks.tolist())
-        asked = QUICK + SEARCHES * (step % STEPS_BETWEEN_SEARCHES == 7)
-        moves = {name: bots[name].act_batch(batch) for name in asked}
+        moves = {name: bots[name].act_batch(batch) for name in QUICK}
         for name, actions in moves.items():
             trace.add_exact(name, actions.tolist())
         actions = np.choose(np.arange(6) % len(QUICK), [moves[name] for name in QUICK])

@@ -59,7 +59,7 @@ def test_a_run_plays_as_it_did_and_resumes(algo, prefix, played, tmp_path):
 
 
 def test_the_manual_names_the_checkpoints_format():
-    from cardzoo.training.folder import CHECKPOINT_FORMAT
+    from cardzoo.training.runs.folder import CHECKPOINT_FORMAT
 
     manual = (FIXTURES.parents[1] / "docs" / "formats.md").read_text()
     assert f"| Resume checkpoint | `format`: {CHECKPOINT_FORMAT}," in manual
@@ -80,7 +80,7 @@ def test_a_study_that_knows_only_its_opponents_file_is_reused_and_compared_by_th
         again()
     Path("bot.py").write_bytes((FIXTURES / "study-against-bot" / "bot.py").read_bytes())
     with monkeypatch.context() as patch:
-        patch.delattr("cardzoo.training.study_runs.duel")
+        patch.delattr("cardzoo.training.studies.runs.duel")
         assert all(again()[part] == stored[part] for part in ("results", "selected", "failures"))
     cardzoo.train("six", out=run, resume=True)
     assert (run / "best.safetensors").read_bytes() == selected

@@ -26,7 +26,7 @@ def contents(folder):
 
 def stopped_early(monkeypatch, *arguments, **settings):
     """Trains until the third update, as if the process were killed there."""
-    from cardzoo.training.loop import Loop
+    from cardzoo.training.runs.loop import Loop
 
     updates, learn = iter(range(2)), Loop.learn
 
@@ -36,7 +36,7 @@ def stopped_early(monkeypatch, *arguments, **settings):
         return learn(loop)
 
     with monkeypatch.context() as patch:
-        patch.setattr("cardzoo.training.loop.CHECKPOINT_SECONDS", 0)
+        patch.setattr("cardzoo.training.runs.loop.CHECKPOINT_SECONDS", 0)
         patch.setattr(Loop, "learn", dying)
         try:
             train(*arguments, **settings)

@@ -8,12 +8,12 @@ import numpy as np
 from msgspec import Meta
 
 from cardzoo.envs.core.cards import CARD_NAMES, NO_CARD, RANKS
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import count, feature
 from cardzoo.envs.core.game import Game, Match
 from cardzoo.envs.core.positions import CommonKeys, Pack, Pile, card_names, require, require_length
-from cardzoo.envs.core.records import Record, field, scratch
 from cardzoo.envs.core.table import NOBODY, Table, allow, end_deal, seat_after, shuffle
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Struct, field, scratch
 
 NUM_ACTIONS = RANKS
 GAIN = 1
@@ -28,7 +28,7 @@ class Options:
     match: Match = False
 
 
-class State(Record):
+class State(Struct):
     table = field(Table.dtype)
     places = field(np.int8, RANKS)
     led = field()
@@ -90,7 +90,7 @@ def match_is_over(state):
     return state.table.deals_done >= 2
 
 
-class Unseen(Record):
+class Unseen(Struct):
     cards = field(np.int8, RANKS)
 
 
@@ -107,14 +107,14 @@ def resample(state, seat):
         state.places[unseen[index]] = 1 - seat if index < in_hand else STOCK
 
 
-class Observation(Record):
+class Observation(Struct):
     hand = count("the cards in hand", RANKS)
     played = count("the cards played", RANKS)
     led = count("the card led", RANKS)
     tricks = count("own and other tricks", 2, high=TRICKS)
 
 
-class Hidden(Record):
+class Hidden(Struct):
     other_hand = feature("the other hand", RANKS)
 
 

@@ -1,1 +1,1 @@
-"""What all games share: cards, chance, records, the compiler and the loops over any game."""
+"""What games are made of: cards, chance, the shared table, positions, and the flow of an episode."""

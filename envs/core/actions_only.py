@@ -3,7 +3,7 @@
 from typing import Any
 
 from cardzoo.envs.core.cards import NO_CARD
-from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.jit.compiler import compiled
 
 
 @compiled

@@ -1,6 +1,6 @@
 """Card numbers and names. A card is 13 * suit + rank."""
 
-from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.jit.compiler import compiled
 
 SUIT_LETTERS = "CDHS"
 RANK_LETTERS = "A23456789TJQK"

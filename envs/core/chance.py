@@ -7,7 +7,7 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from cardzoo.envs.core.compiler import JIT_ENABLED, compiled
+from cardzoo.envs.jit.compiler import JIT_ENABLED, compiled
 from cardzoo.support.errors import CardzooError
 
 MAX_KEY = 2**63 - 1

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array, Record, Slot
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Slot, Struct
 from cardzoo.support.errors import CardzooError
 
 
@@ -19,7 +19,7 @@ class _Feature(Slot):
 
 
 def feature(description: str, *shape: int, low: float = 0.0, high: float = 1.0) -> Any:
-    """Declares a field of a record of features. The description is the docs' text."""
+    """Declares a field of a struct of features. The description is the docs' text."""
     return _Feature(np.float32, shape, description, low, high)
 
 
@@ -53,11 +53,11 @@ class Field:
 class Layout:
     """The named fields of a flat array, in order."""
 
-    def __init__(self, *records: type[Record]) -> None:
+    def __init__(self, *structs: type[Struct]) -> None:
         fields, dtypes = [], set()
         self.size = 0
-        for record in records:
-            for name, slot in vars(record).items():
+        for struct in structs:
+            for name, slot in vars(struct).items():
                 if isinstance(slot, _Feature):
                     start, self.size = self.size, self.size + int(np.prod(slot.shape))
                     dtypes.add(slot.dtype)

@@ -1,6 +1,6 @@
 """The course of an episode in any game: deals, matches and rewards.
 
-Whatever touches a game's own record takes the game's module first. Without it, two games would share one
+Whatever touches a game's own struct takes the game's module first. Without it, two games would share one
 compiled symbol, and games cached by different processes would run each other's code.
 """
 
@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from cardzoo.envs.core.chance import below, mix
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.game import Observer, Rules, ShufflingRules
-from cardzoo.envs.core.records import Array, Record, as_record, clear_record, field, scratch
 from cardzoo.envs.core.table import DENSE, MAX_PLAYERS, NOBODY, WIN, Table, same_side, seat_after
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, as_struct, clear_struct, field, scratch
 
 # The streams under an env's key.
 CARDS, BOTS, SEATING = range(3)
 
 
-class BySeat(Record):
+class BySeat(Struct):
     gains: Array = field(np.float64, MAX_PLAYERS)
 
 
@@ -159,8 +159,8 @@ def write_observation(observer: Observer, state: Any, seat: int, row: Array, mas
 
 @compiled
 def write_row(observer: Observer, state: Any, seat: int, row: Array) -> None:
-    out = as_record(observer.Observation, row)
-    clear_record(out)
+    out = as_struct(observer.Observation, row)
+    clear_struct(out)
     observer.observe(state, seat, out)
 
 

@@ -13,9 +13,9 @@ from msgspec import Meta
 from cardzoo.envs.core import actions_only
 from cardzoo.envs.core.features import Layout, feature
 from cardzoo.envs.core.ids import env_id
-from cardzoo.envs.core.records import Array, Record
 from cardzoo.envs.core.table import MAX_PLAYERS
 from cardzoo.envs.core.zones import Clicks, View, Zoning
+from cardzoo.envs.jit.structs import Array, Struct
 
 if TYPE_CHECKING:
     from cardzoo.envs.core.spec import Spec
@@ -26,14 +26,14 @@ Match = Annotated[bool, Meta(description="play a whole match of several deals, n
 
 
 class Rules(Protocol):
-    """A game's rules. `State` is a record whose first field is `table`."""
+    """A game's rules. `State` is a struct whose first field is `table`."""
 
     @property
     def Options(self) -> type[Any]:  # noqa: N802
         """A frozen dataclass of the rule options, with at least `players` and `match`."""
 
     @property
-    def State(self) -> type[Record]: ...  # noqa: N802
+    def State(self) -> type[Struct]: ...  # noqa: N802
 
     NUM_ACTIONS: int
     GAIN: int  # 1 if points are gains, -1 if they are penalties
@@ -79,27 +79,27 @@ class Observer(Protocol):
     """One kind of observation."""
 
     @property
-    def Observation(self) -> type[Record]: ...  # noqa: N802
+    def Observation(self) -> type[Struct]: ...  # noqa: N802
 
     def observe(self, state: Any, seat: int, out: Any, /) -> None:
-        """Fills a zeroed record, relative to the seat."""
+        """Fills a zeroed struct, relative to the seat."""
 
 
 class Observations(Observer, Protocol):
     """The game's own, raw observation, and what a critic may know beyond it."""
 
     @property
-    def Hidden(self) -> type[Record]: ...  # noqa: N802
+    def Hidden(self) -> type[Struct]: ...  # noqa: N802
 
     def reveal(self, state: Any, seat: int, out: Any, /) -> None:
-        """Fills a zeroed record with all that the seat does not see."""
+        """Fills a zeroed struct with all that the seat does not see."""
 
 
 class Features(Protocol):
     """Our opinion of a game. If it is an `Observer` too, that is the observation "features"."""
 
     @property
-    def ActionFeatures(self) -> type[Record]: ...  # noqa: N802
+    def ActionFeatures(self) -> type[Struct]: ...  # noqa: N802
 
     def describe_actions(self, state: Any, rows: Array, /) -> None:
         """Fills the zeroed `rows[i]` for each `table.legal[i]`, from what the mover has seen."""
@@ -151,7 +151,7 @@ class Zones(Protocol):
         """For each seat, how its points in the finished deal came about."""
 
 
-class _Mover(Record):
+class _Mover(Struct):
     to_play: Array = feature("the seat to play, one-hot; the other fields are relative to it", MAX_PLAYERS)
 
 

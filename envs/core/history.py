@@ -8,10 +8,10 @@ from typing import Any
 
 from cardzoo.envs.core import flow
 from cardzoo.envs.core.cards import NO_CARD
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.game import History, Rules
-from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.table import Table
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array
 
 SEAT, ACTION, CARD, SECOND_CARD = range(4)
 COLUMNS = 4

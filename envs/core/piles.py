@@ -1,8 +1,8 @@
 """Shuffles a pile so that nothing is left of the order in which it lay."""
 
-from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.table import Table, shuffle
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array
 
 
 @compiled

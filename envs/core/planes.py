@@ -1,8 +1,8 @@
 """The parts that every game's raw observation writes alike. Seats are counted from the observer."""
 
-from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.table import NOBODY, Table, seat_after
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array
 
 DIGITS = 5
 

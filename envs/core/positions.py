@@ -11,8 +11,8 @@ from msgspec import Meta
 
 from cardzoo.envs.core.cards import CARD_NAMES, NO_CARD
 from cardzoo.envs.core.chance import MAX_KEY
-from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.table import MAX_PLAYERS, NOBODY, Table
+from cardzoo.envs.jit.structs import Array
 from cardzoo.support.errors import CardzooError
 
 POSITION_FORMAT = 1

@@ -11,8 +11,8 @@ import numpy as np
 
 from cardzoo.envs.core.features import Layout
 from cardzoo.envs.core.game import OBSERVATIONS, Game
-from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.table import REWARDS
+from cardzoo.envs.jit.structs import Array
 from cardzoo.support.errors import CardzooError, match_name, plain, unknown_name
 from cardzoo.support.settings import checked, field_types
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cardzoo.envs.core.bits import bit, lowest_bit
 from cardzoo.envs.core.chance import advanced, below, scramble
-from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array, Record, field
-from cardzoo.envs.core.vectors import matches
+from cardzoo.envs.jit.bits import bit, lowest_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, field
+from cardzoo.envs.jit.vectors import matches
 
 MAX_PLAYERS = 5
 MAX_LEGAL = 128
@@ -17,8 +17,8 @@ REWARDS = ("score", "dense", "win")
 SCORE, DENSE, WIN = range(3)
 
 
-class Table(Record):
-    """Every game's state starts with this record, as `state.table`."""
+class Table(Struct):
+    """Every game's state starts with this struct, as `state.table`."""
 
     players: int = field()
     teams: bool = field(np.bool_)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cardzoo.envs.core.bits import bit, has_bit, lowest_bit
 from cardzoo.envs.core.cards import SUITS
-from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array, Record, field
+from cardzoo.envs.jit.bits import bit, has_bit, lowest_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, field
 from cardzoo.envs.krambambuli.rows import (
     FULL_ROW,
     LEFT,
@@ -21,7 +21,7 @@ from cardzoo.envs.krambambuli.state import CARDS, State
 HAND = -1  # as the source of a card, in place of a row's index
 
 
-class Supply(Record):
+class Supply(Struct):
     """The mover's rows that have cards to spare."""
 
     count: int = field()
@@ -45,7 +45,7 @@ def spare_cards(state: State, index: int) -> int:
 
 @compiled
 def find_supply(state: State, supply: Supply) -> None:
-    """Fills a zeroed record."""
+    """Fills a zeroed struct."""
     count = 0
     for index in range(state.row_count):
         supply.rows[count] = index

@@ -1,7 +1,7 @@
 """The cards that each move of Krambambuli shows to everybody."""
 
 from cardzoo.envs.core.cards import NO_CARD, PACK
-from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.jit.compiler import compiled
 from cardzoo.envs.krambambuli.rows import LEFT, RIGHT, end_card
 from cardzoo.envs.krambambuli.rules import COMPLETE, FIRST_END, SECOND_END
 from cardzoo.envs.krambambuli.state import PLACING, State

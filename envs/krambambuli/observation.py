@@ -1,12 +1,12 @@
 """What a seat sees in Krambambuli, and what is hidden. Of a field's two parts, the observer's is first."""
 
-from cardzoo.envs.core.bits import bit, has_bit, lowest_bit
 from cardzoo.envs.core.cards import NO_CARD, PACK, SUITS
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import count, feature
 from cardzoo.envs.core.planes import DIGITS, mark_seat, write_digits, write_totals
-from cardzoo.envs.core.records import Array, Record
-from cardzoo.envs.core.vectors import unpack
+from cardzoo.envs.jit.bits import bit, has_bit, lowest_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct
+from cardzoo.envs.jit.vectors import unpack
 from cardzoo.envs.krambambuli.rows import COPIES, LEFT, LONGEST_ROW, RIGHT, SUIT, end_card, is_rank_row
 from cardzoo.envs.krambambuli.rules import MAX_MARGIN, points_of
 from cardzoo.envs.krambambuli.state import CARDS, PHASES, PLAYERS, ROW_SLOTS, State, copies_in_hand
@@ -14,7 +14,7 @@ from cardzoo.envs.krambambuli.state import CARDS, PHASES, PLAYERS, ROW_SLOTS, St
 ENDS = COPIES * PACK  # numbered as in the history: each card's first end, then each card's second
 
 
-class Observation(Record):
+class Observation(Struct):
     hand: Array = count("copies of each card in the hand", PACK, high=COPIES)
     unseen: Array = count("copies in the stock or the other hand", PACK, high=COPIES)
     moving: Array = count("the held card, or the unfinished row's cards", PACK, high=COPIES)
@@ -38,7 +38,7 @@ class Observation(Record):
     deals_done: Array = count("finished deals, in digits", DIGITS, high=9)
 
 
-class Hidden(Record):
+class Hidden(Struct):
     their_hand: Array = feature("copies of each card in the other hand / 2", PACK)
     their_suits: Array = feature("its cards of each suit / 6", SUITS)
     their_points: float = feature("its points / 110")

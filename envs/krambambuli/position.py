@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from msgspec import Meta
 
-from cardzoo.envs.core.bits import has_bit
 from cardzoo.envs.core.cards import CARD_NAMES, NO_CARD, PACK
 from cardzoo.envs.core.positions import (
     Card,
@@ -21,6 +20,7 @@ from cardzoo.envs.core.positions import (
     require_length,
 )
 from cardzoo.envs.core.table import NOBODY
+from cardzoo.envs.jit.bits import has_bit
 from cardzoo.envs.krambambuli.building import spare_cards
 from cardzoo.envs.krambambuli.resampling import bring_needed_forward
 from cardzoo.envs.krambambuli.rows import COPIES, RIGHT, SAME_SUIT, Row, begin_row, end_cards, put_card
@@ -101,8 +101,8 @@ def read_position(state: State, position: Position, rng: np.random.Generator) ->
     written_stock = None if position.stock is None else pack.take("stock", position.stock)
 
     owners = [row.owner for row in position.rows] + [state.table.to_play]
-    records = [*state.rows[: len(rows)], state.new_row]
-    for row, owner, (key, cards) in zip(records, owners, piles.items(), strict=True):
+    structs = [*state.rows[: len(rows)], state.new_row]
+    for row, owner, (key, cards) in zip(structs, owners, piles.items(), strict=True):
         require(cards or key == "new_row", key, "a row needs at least one card")
         _read_row(row, owner, key, cards, pack)
     stock = pack.whole_stock(written_stock)

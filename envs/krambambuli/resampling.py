@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cardzoo.envs.core.bits import has_bit
 from cardzoo.envs.core.cards import PACK
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.piles import shuffle_afresh
-from cardzoo.envs.core.records import Array, Record, field, scratch
 from cardzoo.envs.core.table import shuffle
+from cardzoo.envs.jit.bits import has_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, field, scratch
 from cardzoo.envs.krambambuli.building import Supply, find_supply, is_ready, may_take, usable_hand_cards
 from cardzoo.envs.krambambuli.rows import COPIES, LEFT, RIGHT
 from cardzoo.envs.krambambuli.state import (
@@ -22,7 +22,7 @@ from cardzoo.envs.krambambuli.state import (
 )
 
 
-class _Pool(Record):
+class _Pool(Struct):
     cards: Array = field(np.int8, CARDS)
 
 

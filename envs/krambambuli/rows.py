@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cardzoo.envs.core.bits import bit
 from cardzoo.envs.core.cards import PACK, RANKS, SUITS
-from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array, Record, field
+from cardzoo.envs.jit.bits import bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, field
 
 COPIES = 2
 FULL_ROW = 3  # the fewest cards of a new row, and the cards that stay in a row
@@ -23,7 +23,7 @@ SAME_RANK = np.array([ACES << card % RANKS for card in range(PACK)])
 POINTS = np.tile([10, 2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, 10], SUITS)
 
 
-class Row(Record):
+class Row(Struct):
     fits: int = field()  # the cards that keep the row valid
     owner: int = field(np.int16)
     length: int = field(np.int16)

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from cardzoo.envs.core.bits import bit, has_bit, lowest_bit
 from cardzoo.envs.core.cards import CARD_NAMES, NO_CARD, PACK
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.game import Match
-from cardzoo.envs.core.records import Record, copy_record, field, scratch
 from cardzoo.envs.core.table import allow, allow_each, end_deal, shuffle
+from cardzoo.envs.jit.bits import bit, has_bit, lowest_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Struct, copy_struct, field, scratch
 from cardzoo.envs.krambambuli.building import Supply, find_supply, is_ready, may_take, usable_hand_cards
 from cardzoo.envs.krambambuli.resampling import resample as resample
 from cardzoo.envs.krambambuli.resampling import shuffle_unseen as shuffle_unseen
@@ -116,7 +116,7 @@ def list_legal(state: State) -> None:
             allow(table, LAY_ANOTHER)
 
 
-class _Ends(Record):
+class _Ends(Struct):
     """The cards of the ends that are legal in this step."""
 
     first: int = field()
@@ -216,7 +216,7 @@ def use_end(state: State, index: int, side: int) -> None:
 
 @compiled
 def complete_row(state: State) -> None:
-    copy_record(state.rows[state.row_count], state.new_row)
+    copy_struct(state.rows[state.row_count], state.new_row)
     state.row_count += 1
     state.phase = BUILDING
     clear_new_row(state)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cardzoo.envs.core.bits import bit, has_bit
 from cardzoo.envs.core.cards import PACK, SUITS
-from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array, Record, field
 from cardzoo.envs.core.table import Table
+from cardzoo.envs.jit.bits import bit, has_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, field
 from cardzoo.envs.krambambuli.rows import COPIES, SUIT, Row
 
 PLAYERS = 2
@@ -20,7 +20,7 @@ LAYING, PLACING, BUILDING, LAYING_ANOTHER = range(4)
 PHASES = 4
 
 
-class State(Record):
+class State(Struct):
     table: Table = field(Table.dtype)
     romme: bool = field(np.bool_)
     target: int = field(np.int32)

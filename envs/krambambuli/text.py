@@ -2,11 +2,11 @@
 
 from cardzoo.envs.core.cards import CARD_NAMES, PACK
 from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.core.wording import NOTATION, Event, Move, card_words, listed, who
 from cardzoo.envs.core.zones import View, counted
 from cardzoo.envs.engine import Engine
 from cardzoo.envs.krambambuli.rows import LEFT
 from cardzoo.envs.krambambuli.rules import COMPLETE, END_TURN, FIRST_END, HAND_SIZE, LAY_ANOTHER, action_name
-from cardzoo.envs.wording import NOTATION, Event, Move, card_words, listed, who
 
 
 def rules(spec: Spec) -> list[str]:

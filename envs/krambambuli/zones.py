@@ -1,6 +1,5 @@
 """The table of Krambambuli, for drawing and for play by clicks."""
 
-from cardzoo.envs.core.bits import has_bit
 from cardzoo.envs.core.cards import CARD_NAMES, PACK
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.zones import (
@@ -19,6 +18,7 @@ from cardzoo.envs.core.zones import (
     stock,
 )
 from cardzoo.envs.engine import Engine
+from cardzoo.envs.jit.bits import has_bit
 from cardzoo.envs.krambambuli.rows import FULL_ROW, LEFT, POINTS, RIGHT
 from cardzoo.envs.krambambuli.rules import COMPLETE, END_TURN, FIRST_END, LAY_ANOTHER, action_name
 from cardzoo.envs.krambambuli.state import PLAYERS, State, fitting_cards

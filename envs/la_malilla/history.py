@@ -1,7 +1,7 @@
 """The cards that dealing and each move of La Malilla show to everybody."""
 
 from cardzoo.envs.core.cards import NO_CARD
-from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.jit.compiler import compiled
 from cardzoo.envs.la_malilla.rules import NAME_FAVORITO
 from cardzoo.envs.la_malilla.state import State
 

@@ -1,13 +1,13 @@
 """What a seat sees in La Malilla, and what is hidden. Seats are listed from the observer on."""
 
-from cardzoo.envs.core.bits import has_bit
 from cardzoo.envs.core.cards import KING, PACK, RANKS, SUITS, suit_of
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import count, feature
 from cardzoo.envs.core.planes import DIGITS, mark_seat, place_of, write_totals
-from cardzoo.envs.core.records import Array, Record
 from cardzoo.envs.core.table import seat_after
-from cardzoo.envs.core.vectors import unpack
+from cardzoo.envs.jit.bits import has_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct
+from cardzoo.envs.jit.vectors import unpack
 from cardzoo.envs.la_malilla.pack import BLANKS, MOST_SEATS, MOST_STOCK
 from cardzoo.envs.la_malilla.rules import MAX_MARGIN, TIE_BREAK_DEALS
 from cardzoo.envs.la_malilla.state import NO_SUIT, State, unseen_by
@@ -17,7 +17,7 @@ MOST_TRICKS = 18
 MOST_DEALS = MOST_SEATS + TIE_BREAK_DEALS
 
 
-class Observation(Record):
+class Observation(Struct):
     hand: Array = count("the observer's cards", PACK)
     unseen: Array = count("the cards in other hands and the stock", PACK)
     trick: Array = count("each seat's card in the trick", MOST_SEATS, PACK)
@@ -45,7 +45,7 @@ class Observation(Record):
     deals_done: int = count("finished deals", high=MOST_DEALS)
 
 
-class Hidden(Record):
+class Hidden(Struct):
     other_hands: Array = feature("the other seats' cards", OTHERS, PACK)
     stock_cards: Array = feature("the stock from the top: (card + 1) / 52", MOST_STOCK)
 

@@ -9,12 +9,12 @@ import math
 
 import numpy as np
 
-from cardzoo.envs.core.bits import bit, count_bits, lowest_bit
 from cardzoo.envs.core.cards import PACK
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.piles import shuffle_afresh
-from cardzoo.envs.core.records import Array, Record, field, scratch
 from cardzoo.envs.core.table import Table, roll, seat_after, shuffle
+from cardzoo.envs.jit.bits import bit, count_bits, lowest_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, field, scratch
 from cardzoo.envs.la_malilla.state import State, shown_in_hand, unseen_by
 
 HOLDERS = 3
@@ -23,7 +23,7 @@ FACTORIALS = np.array([float(math.factorial(count)) for count in range(PACK + 1)
 CHOOSE = np.array([[float(math.comb(n, k)) for k in range(PACK + 1)] for n in range(PACK + 1)])
 
 
-class _Share(Record):
+class _Share(Struct):
     open_to: Array = field(np.int64, HOLDERS)
     room: Array = field(np.int64, HOLDERS)  # for cards beyond those in `held`
     held: Array = field(np.int64, HOLDERS)
@@ -32,7 +32,7 @@ class _Share(Record):
     free: int = field()  # the cards open to all
 
 
-class _Pile(Record):
+class _Pile(Struct):
     cards: Array = field(np.int8, PACK)
 
 

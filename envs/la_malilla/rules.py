@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from cardzoo.envs.core.bits import bit, has_bit
 from cardzoo.envs.core.cards import CARD_NAMES, PACK, SUIT_NAMES, SUITS
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.game import Match
 from cardzoo.envs.core.table import NOBODY, allow_each, end_deal, seat_after, shuffle
+from cardzoo.envs.jit.bits import bit, has_bit
+from cardzoo.envs.jit.compiler import compiled
 from cardzoo.envs.la_malilla.pack import BLANKS, HAND, POINTS, SAME_SUIT, SUIT_CARDS, card_set, pack_for
 from cardzoo.envs.la_malilla.resampling import resample as resample
 from cardzoo.envs.la_malilla.resampling import shuffle_unseen as shuffle_unseen

@@ -1,18 +1,18 @@
-"""The record of a game of La Malilla, and what can be read from it at a glance."""
+"""The struct of a game of La Malilla, and what can be read from it at a glance."""
 
 import numpy as np
 
-from cardzoo.envs.core.bits import bit, has_bit
 from cardzoo.envs.core.cards import PACK
-from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array, Record, field
 from cardzoo.envs.core.table import Table
+from cardzoo.envs.jit.bits import bit, has_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, field
 from cardzoo.envs.la_malilla.pack import ABOVE, MOST_SEATS, POINTS, SAME_SUIT
 
 NO_SUIT = -1
 
 
-class State(Record):
+class State(Struct):
     table: Table = field(Table.dtype)
     must_trump: bool = field(np.bool_)
     discard_blank: bool = field(np.bool_)

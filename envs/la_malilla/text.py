@@ -2,10 +2,10 @@
 
 from cardzoo.envs.core.cards import CARD_NAMES, RANK_LETTERS, RANK_NAMES, SUIT_LETTERS, SUIT_NAMES
 from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.core.wording import NOTATION, Event, Move, listed, who
 from cardzoo.envs.core.zones import View, counted
 from cardzoo.envs.la_malilla.pack import HAND, LOW_TO_HIGH, RANK_POINTS, RANKS_BY_PLAYERS
 from cardzoo.envs.la_malilla.rules import NAME_FAVORITO, action_name, max_deals
-from cardzoo.envs.wording import NOTATION, Event, Move, listed, who
 
 SUITS_BY_LETTER = dict(zip(SUIT_LETTERS, SUIT_NAMES, strict=True))
 RANKS_BY_LETTER = dict(zip(RANK_LETTERS, RANK_NAMES, strict=False))

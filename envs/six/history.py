@@ -1,7 +1,7 @@
 """The cards that dealing and each move of Six show to everybody."""
 
 from cardzoo.envs.core.cards import NO_CARD
-from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.jit.compiler import compiled
 from cardzoo.envs.six.rules import DRAW, TAKE, THROW
 from cardzoo.envs.six.state import State
 

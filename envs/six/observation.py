@@ -1,18 +1,18 @@
 """What a seat sees in Six, and what is hidden. Seats are listed from the observer on, in order of play."""
 
 from cardzoo.envs.core.cards import JOKER, NO_CARD, PACK, rank_of
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import count, feature
 from cardzoo.envs.core.planes import DIGITS, mark_seat, write_digits, write_totals
-from cardzoo.envs.core.records import Array, Record
 from cardzoo.envs.core.table import MAX_PLAYERS, NOBODY, seat_after
-from cardzoo.envs.core.vectors import copy_numbers
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct
+from cardzoo.envs.jit.vectors import copy_numbers
 from cardzoo.envs.six import rules
 from cardzoo.envs.six.rules import COLUMNS, MAX_DEALS, TURNS_A_PLAYER
 from cardzoo.envs.six.state import JOKERS, KINDS, SLOTS, State, sees_held
 
 
-class Observation(Record):
+class Observation(Struct):
     grids: Array = count("each slot, one-hot: ace to king, joker, face down", MAX_PLAYERS, SLOTS, KINDS + 1)
     held: Array = count("the held card's rank, if seen", KINDS)
     discard: Array = count("the top discard's rank", KINDS)
@@ -36,7 +36,7 @@ class Observation(Record):
     deals_done: int = count("finished deals", high=MAX_DEALS)
 
 
-class Hidden(Record):
+class Hidden(Struct):
     grid_ranks: Array = feature("every slot: (rank + 1) / 14", MAX_PLAYERS, SLOTS)
     grid_points: Array = feature("each seat's true points / 60", MAX_PLAYERS, low=-0.2)
     stock_cards: Array = feature("the stock from the top: (card + 1) / 53", PACK + JOKERS)

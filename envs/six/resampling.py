@@ -3,13 +3,13 @@
 import numpy as np
 
 from cardzoo.envs.core.cards import NO_CARD, PACK
-from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array, Record, field, scratch
 from cardzoo.envs.core.table import shuffle
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, field, scratch
 from cardzoo.envs.six.state import FACE_DOWN, JOKERS, SLOTS, State, sees_held, top_of_stock
 
 
-class _Hidden(Record):
+class _Hidden(Struct):
     copies: Array = field(np.int8, PACK + 1)
     cards: Array = field(np.int8, PACK + JOKERS)
 

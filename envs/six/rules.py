@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
-from cardzoo.envs.core.bits import bit
 from cardzoo.envs.core.cards import JOKER, NO_CARD, PACK, RANKS, rank_of
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.game import Match
 from cardzoo.envs.core.table import MAX_PLAYERS, allow_each, end_deal, seat_after, shuffle
-from cardzoo.envs.core.vectors import matches
+from cardzoo.envs.jit.bits import bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.vectors import matches
 from cardzoo.envs.six.resampling import resample as resample
 from cardzoo.envs.six.resampling import shuffle_unseen as shuffle_unseen
 from cardzoo.envs.six.state import FACE_DOWN, JOKERS, KINDS, top_of_stock

@@ -3,9 +3,9 @@
 import numpy as np
 
 from cardzoo.envs.core.cards import NO_CARD, PACK, RANKS
-from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array, Record, field
 from cardzoo.envs.core.table import MAX_PLAYERS, Table
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, field
 
 SLOTS = 6
 JOKERS = 2
@@ -13,7 +13,7 @@ KINDS = RANKS + 1  # the ranks and the joker
 FACE_DOWN = -1  # in place of a rank
 
 
-class State(Record):
+class State(Struct):
     table: Table = field(Table.dtype)
     golf: int = field()  # 0 or 1, the row of the rules' tables of points
     target: int = field()

@@ -4,9 +4,9 @@ from itertools import chain
 
 from cardzoo.envs.core.cards import NO_CARD
 from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.core.wording import NOTATION, Event, Move, card_words, listed, who
 from cardzoo.envs.core.zones import View, counted
 from cardzoo.envs.six.rules import COLUMNS, DRAW, GOLF_DEALS, MAX_DEALS, SLOTS, TAKE, THROW, TURNS_A_PLAYER
-from cardzoo.envs.wording import NOTATION, Event, Move, card_words, listed, who
 
 PLACES = [f"{row} {column}" for row in ("top", "bottom") for column in ("left", "middle", "right")]
 

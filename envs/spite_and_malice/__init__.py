@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from cardzoo.envs.aec import CardEnv
+from cardzoo.envs.adapters.aec import CardEnv
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.spite_and_malice import features, history, observation, position, rules, text, zones
 

@@ -1,8 +1,8 @@
 """The cards that dealing and each move of Spite and Malice show to everybody."""
 
 from cardzoo.envs.core.cards import JOKER_RANK, NO_CARD
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.table import seat_after
+from cardzoo.envs.jit.compiler import compiled
 from cardzoo.envs.spite_and_malice.rules import (
     ACTION_PILES,
     ACTION_RANKS,

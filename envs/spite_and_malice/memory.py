@@ -7,11 +7,11 @@ A card that a player shows may have a twin in another of their lots. Which of th
 and recent guesses are revised when a later card contradicts them.
 """
 
-from cardzoo.envs.core.bits import bit, highest_bit, lowest_bit
 from cardzoo.envs.core.cards import JOKER, JOKER_RANK, RANKS, SUITS
-from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import copy_record, scratch
-from cardzoo.envs.core.vectors import pack
+from cardzoo.envs.jit.bits import bit, highest_bit, lowest_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import copy_struct, scratch
+from cardzoo.envs.jit.vectors import pack
 from cardzoo.envs.spite_and_malice.state import FACES, GUESSES, LOTS, SEATS, Memory
 from cardzoo.envs.spite_and_malice.tally import one
 
@@ -95,11 +95,11 @@ def explain(memory: Memory, holder: int, card: int, newest: int) -> None:
     if guess_again(memory, index):
         return
     trial = scratch(Memory)
-    copy_record(trial, memory)
+    copy_struct(trial, memory)
     for _ in range(MOST_REVISIONS):
         index += 1 if trial.guessed_lot[index] != NO_LOT else -1
         if index == trial.guesses:
-            copy_record(memory, trial)
+            copy_struct(memory, trial)
             return
         if index < 0:
             break

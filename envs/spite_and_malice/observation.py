@@ -1,13 +1,13 @@
 """What a seat sees in Spite and Malice, and what is hidden. Seats are listed from the observer on."""
 
-from cardzoo.envs.core.bits import bit
 from cardzoo.envs.core.cards import JOKER, RANKS, rank_of
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import count, feature
 from cardzoo.envs.core.planes import DIGITS, mark_seat, write_digits, write_totals
-from cardzoo.envs.core.records import Array, Record
 from cardzoo.envs.core.table import seat_after
-from cardzoo.envs.core.vectors import matches, unpack
+from cardzoo.envs.jit.bits import bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct
+from cardzoo.envs.jit.vectors import matches, unpack
 from cardzoo.envs.spite_and_malice import memory
 from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN
 from cardzoo.envs.spite_and_malice.rules import MAX_DEALS
@@ -32,7 +32,7 @@ TOP_CARDS = 2
 OPEN_PILE = RANKS - 1  # the most cards of a centre pile
 
 
-class Observation(Record):
+class Observation(Struct):
     hand: Array = count("own hand cards of each rank: ace to king, joker", KINDS, high=HAND)
     wanted: Array = count("centre piles, or free places, that take each rank", RANKS, high=CENTRE_PILES)
     main_tops: Array = count("each seat's main card, by rank", SEATS, RANKS)
@@ -64,7 +64,7 @@ class Observation(Record):
     deals_done: int = count("finished deals", high=MAX_DEALS)
 
 
-class Hidden(Record):
+class Hidden(Struct):
     other_hands: Array = feature("the others' hand cards of each rank / 2", SEATS - 1, KINDS, high=2.5)
     next_main_ranks: Array = feature("the card under each seat's main card, one-hot", SEATS, RANKS)
     coming: Array = feature("cards of each rank among the stock's top five / 2", KINDS, high=2.5)

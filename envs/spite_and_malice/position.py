@@ -31,8 +31,8 @@ from cardzoo.envs.core.positions import (
     require_deal_of_match,
     require_length,
 )
-from cardzoo.envs.core.records import Array
 from cardzoo.envs.core.table import NOBODY
+from cardzoo.envs.jit.structs import Array
 from cardzoo.envs.spite_and_malice import memory, rules
 from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN
 from cardzoo.envs.spite_and_malice.side_piles import put_on_side

@@ -3,16 +3,16 @@
 import numpy as np
 
 from cardzoo.envs.core.cards import JOKER, JOKER_RANK, NO_CARD, rank_of
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.piles import shuffle_afresh, sort_cards
-from cardzoo.envs.core.records import Array, Record, copy_record, field, scratch
 from cardzoo.envs.core.table import Table, roll, shuffle
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, copy_struct, field, scratch
 from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN, OLDEST_HELD, explain
 from cardzoo.envs.spite_and_malice.state import CARDS, FACES, Memory, State
 from cardzoo.envs.spite_and_malice.tally import one
 
 
-class _Places(Record):
+class _Places(Struct):
     """Where the hidden cards lie: the main piles, then the other hands, then the stock from the top."""
 
     count: int = field()
@@ -62,7 +62,7 @@ def shuffle_never_seen(state: State, bottom: int) -> None:
 @compiled
 def resample(state: State, seat: int) -> None:
     known, places = scratch(Memory), scratch(_Places)
-    copy_record(known, state.memory)
+    copy_struct(known, state.memory)
     for slot in range(state.hand_sizes[seat]):
         explain(known, seat, state.hands[seat, slot], OLDEST_HELD)
     list_places(state, known, places)

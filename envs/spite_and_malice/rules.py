@@ -6,13 +6,13 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from cardzoo.envs.core.bits import lowest_bit
 from cardzoo.envs.core.cards import ACE, JOKER, JOKER_RANK, KING, PACK, RANK_NAMES, RANKS, SUITS, TWO, rank_of
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.game import Match
-from cardzoo.envs.core.records import copy_record, scratch
 from cardzoo.envs.core.table import allow, end_deal, seat_after, shuffle
-from cardzoo.envs.core.vectors import matches
+from cardzoo.envs.jit.bits import lowest_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import copy_struct, scratch
+from cardzoo.envs.jit.vectors import matches
 from cardzoo.envs.spite_and_malice import memory
 from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN
 from cardzoo.envs.spite_and_malice.resampling import resample as resample
@@ -134,7 +134,7 @@ def clear(state: State) -> None:
         state.hand_sizes[seat] = state.hand_ranks[seat] = 0
         for pile in range(SIDE_PILES):
             state.side_sizes[seat, pile] = state.side_order[seat, pile] = 0
-    copy_record(state.memory, scratch(Memory))
+    copy_struct(state.memory, scratch(Memory))
     state.memory.lots = 1
     for card in range(FACES):
         memory.count_card(state.memory, NEVER_SEEN, card, JOKERS if card == JOKER else PACKS)

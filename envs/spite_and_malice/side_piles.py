@@ -3,7 +3,7 @@
 import numpy as np
 
 from cardzoo.envs.core.cards import rank_of
-from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.jit.compiler import compiled
 from cardzoo.envs.spite_and_malice.state import NO_RANK, SIDE_DEPTH, SIDE_PILES, State
 from cardzoo.envs.spite_and_malice.tally import RANK_BITS, count_of, one
 

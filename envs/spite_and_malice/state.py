@@ -1,10 +1,10 @@
-"""The records that hold a game of Spite and Malice."""
+"""The structs that hold a game of Spite and Malice."""
 
 import numpy as np
 
 from cardzoo.envs.core.cards import JOKER, PACK, RANKS
-from cardzoo.envs.core.records import Array, Record, field
 from cardzoo.envs.core.table import Table
+from cardzoo.envs.jit.structs import Array, Struct, field
 
 SEATS = 3
 PACKS = 2
@@ -26,7 +26,7 @@ MAIN_PILES = SEATS  # in `Memory`, the main piles count as one more holder of ca
 GUESSES = 40
 
 
-class Memory(Record):
+class Memory(Struct):
     """What everybody can know of the face-down cards and the hands. memory.py explains it."""
 
     lots: int = field()
@@ -47,7 +47,7 @@ class Memory(Record):
     guessed_lot: Array = field(np.int8, GUESSES + HAND)
 
 
-class State(Record):
+class State(Struct):
     """What most steps read comes first, since a batch loads only the start of a state ahead of time."""
 
     table: Table = field(Table.dtype)

@@ -5,9 +5,9 @@ Tallies add and subtract like numbers. A rank set is a tally that holds no rank 
 
 import numpy as np
 
-from cardzoo.envs.core.bits import highest_bit, lowest_bit
 from cardzoo.envs.core.cards import RANKS
-from cardzoo.envs.core.compiler import compiled
+from cardzoo.envs.jit.bits import highest_bit, lowest_bit
+from cardzoo.envs.jit.compiler import compiled
 from cardzoo.envs.spite_and_malice.state import KINDS
 
 RANK_BITS = 4

@@ -2,6 +2,7 @@
 
 from cardzoo.envs.core.cards import CARD_NAMES, NO_CARD, RANK_NAMES, rank_of
 from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.core.wording import Event, Move, listed, who
 from cardzoo.envs.core.zones import View, counted
 from cardzoo.envs.spite_and_malice.rules import (
     ACTION_PILES,
@@ -15,7 +16,6 @@ from cardzoo.envs.spite_and_malice.rules import (
     action_name,
 )
 from cardzoo.envs.spite_and_malice.state import CENTRE_PILES, MAIN_CARDS, NO_RANK
-from cardzoo.envs.wording import Event, Move, listed, who
 
 RANK_SIGNS = ("A", *map(str, range(2, 11)), "J", "Q", "K", "joker")
 

@@ -3,22 +3,22 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from cardzoo.agents.names import AgentLike, make_agent
-from cardzoo.envs import text
-from cardzoo.envs.aec import CardEnv
-from cardzoo.envs.batch import Batch
-from cardzoo.envs.common import KEYWORDS
+from cardzoo.agents.registry import AgentLike, make_agent
+from cardzoo.envs.adapters.aec import CardEnv
+from cardzoo.envs.adapters.batch import Batch
+from cardzoo.envs.adapters.common import KEYWORDS
+from cardzoo.envs.adapters.gymnasium_env import OneSeatEnv
+from cardzoo.envs.adapters.one_seat import OneSeat
+from cardzoo.envs.adapters.simulator import Simulator
+from cardzoo.envs.adapters.vector import OneSeatVectorEnv
 from cardzoo.envs.core.spec import Spec
-from cardzoo.envs.gymnasium_env import OneSeatEnv
-from cardzoo.envs.history import WHOLE_DEAL, checked_length
-from cardzoo.envs.one_seat import OneSeat
-from cardzoo.envs.simulator import Simulator
-from cardzoo.envs.vector import OneSeatVectorEnv
+from cardzoo.envs.engine.history import WHOLE_DEAL, checked_length
+from cardzoo.envs.text import prompts
 from cardzoo.registry import find_game
 from cardzoo.support.extras import needs_extra
 
 if TYPE_CHECKING:
-    from cardzoo.envs.sb3 import OneSeatVecEnv
+    from cardzoo.envs.adapters.sb3 import OneSeatVecEnv
 
 __all__ = [
     "make_agent",
@@ -106,7 +106,7 @@ def make_simulator(
 
 def rules_text(game: str, **options: Any) -> str:
     """The rules of that table for a player, in plain paragraphs with the aim first."""
-    return text.rules_text(Spec.of(find_game(game), options))
+    return prompts.rules_text(Spec.of(find_game(game), options))
 
 
 def make_openspiel(
@@ -114,7 +114,7 @@ def make_openspiel(
 ) -> Any:
     """A `pyspiel.Game`, whose `reward` is "score" or "win". It needs the extra `openspiel`."""
     with needs_extra("openspiel"):
-        from cardzoo.envs.openspiel import load_game
+        from cardzoo.envs.adapters.openspiel import load_game
     spec = Spec.of(find_game(game), options, reward, ("reward", "observation", "history"), observation)
     return load_game(spec, history)
 
@@ -145,7 +145,7 @@ def make_sb3_env(
             `make_env`, and `threads` as for `make_batch`.
     """
     with needs_extra("train"):
-        from cardzoo.envs.sb3 import OneSeatVecEnv
+        from cardzoo.envs.adapters.sb3 import OneSeatVecEnv
     history = checked_length(history)
     one_seat = _make_one_seat(game, num_envs, seed, history, ("num_envs", "seed"), **options)
     return OneSeatVecEnv(one_seat, render_mode, show_all_cards, history)

@@ -38,7 +38,7 @@ def test_unseen_cards_change_no_probability_and_no_choice(game, options):
         assert chances[0].tolist() == chances[1].tolist()
         assert expert.act(env) == expert.act(pair[1])
         assert chances[0][expert.act(env)] == pytest.approx(chances[0].max(), rel=1e-10)
-        name = "expert+search-v0:20" if seed % 2 else "expert+search-v1:2"
+        name = "heuristic+search-v1:2" if seed % 2 else "expert+search-v1:2"
         searches = [cardzoo.make_agent(name, seed) for _ in pair]
         estimates = [searches[0].estimate(games_of(each), 0, seed) for each in pair]
         assert estimates[0] == estimates[1]
@@ -130,7 +130,6 @@ def test_names():
         "expert_V0": "expert-v0",
         "EXPERT+search": "expert+search-v1",
         "expert-v1+search:9": "expert+search-v1:9",
-        "expert+search-v0:50": "expert+search-v0:50",
         "expert-v0+search": "expert-v0+search-v1",
         "sample:expert": "sample:expert-v1",
     }
@@ -162,7 +161,7 @@ def test_the_script_trains_and_packs_a_network_for_each_that_ships(tmp_path):
     subprocess.run(command, check=True)
     made, shipped = (
         {path.relative_to(folder): path for path in folder.rglob("*.safetensors")}
-        for folder in (tmp_path / "networks", ROOT / "agents" / "experts" / "v1")
+        for folder in (tmp_path / "networks", ROOT / "agents" / "networks" / "experts" / "v1")
     )
     assert {name: path.stat().st_size for name, path in made.items()} == pytest.approx(
         {name: path.stat().st_size for name, path in shipped.items()}, rel=0.01

@@ -10,12 +10,12 @@ import pytest
 from support import legal, over, started
 
 import cardzoo
-from cardzoo.agents.inference import Belief, Inferring, traces
-from cardzoo.agents.lookahead import Budget, Lookahead
-from cardzoo.agents.weights import Weights
+from cardzoo.agents.networks.weights import Weights
+from cardzoo.agents.search.belief import Belief, traces
+from cardzoo.agents.search.rollouts import Budget, RolloutSearch
 
 ROOT = Path(__file__).parents[2]
-BELIEFS = sorted((ROOT / "agents" / "experts" / "beliefs" / "v1").iterdir())
+BELIEFS = sorted((ROOT / "agents" / "networks" / "experts" / "beliefs" / "v1").iterdir())
 every_belief = pytest.mark.parametrize("file", BELIEFS, ids=lambda file: file.stem)
 
 
@@ -45,7 +45,7 @@ def test_its_worlds_are_nearer_to_the_truth_than_those_of_chance(file):
         batch.action_masks.sum(axis=1) > 1
     ]  # a forced move is not put to a policy
     distances = []
-    for search in (Inferring(expert, Budget(), belief), Lookahead(expert, Budget())):
+    for search in (RolloutSearch(expert, Budget(), belief), RolloutSearch(expert, Budget())):
         cardzoo.make_agent(guessing := Guessing(search), seed=0).act_batch(batch)
         distances.append(np.abs(guessing.states - truth[:, None])[..., hidden].mean())
     assert distances[0] < 0.985 * distances[1]

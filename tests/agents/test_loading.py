@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import cardzoo
-from cardzoo.agents.loading import FileFunction, find_function
+from cardzoo.agents.custom.loading import FileFunction, find_function
 
 # Each layout's `f` answers with the value of CHOICE in its own folder.
 LAYOUTS = {
@@ -61,7 +61,14 @@ def write_two(files, helper):
 
 
 def load(address):
-    return find_function(address).find()
+    found = find_function(address)
+    function = found.find()
+
+    def run():
+        with found.running():
+            return function()
+
+    return run
 
 
 @pytest.mark.parametrize("first", [0, 1])
@@ -92,21 +99,43 @@ def test_a_script_shares_the_helper_beside_it_and_does_not_lend_it(helper):
     assert (load("a/bot.py:f")(), load("b/bot.py:f")()) == (7, -1)
 
 
-def test_a_pickle_of_a_class_whose_module_clashes_is_refused_by_name(helper):
+def test_a_pickle_gets_the_class_from_its_own_folder(helper):
     bot = "import pickle\nf = pickle.loads(b'cHELPER\\nNet\\n.')"
     write_two({"bot.py": bot, "HELPER.py": "class Net: X = CHOICE"}, helper)
-    net = load("a/bot.py:f")
-    assert net.X == 0 and net.__module__ == helper and pickle.loads(pickle.dumps(net)) is net
-    with pytest.raises(cardzoo.CardzooError, match=f"'{helper}' in .*b has the same name as .*a.{helper}.py"):
-        load("b/bot.py:f")
+    net = load("a/bot.py:f")()
+    assert net.X == pickle.loads(pickle.dumps(net)).X == 0
+    assert load("b/bot.py:f")().X == -1
+
+
+def test_an_edited_helper_is_loaded_anew_and_the_old_bot_keeps_its_own(helper):
+    write_two(LAYOUTS["inside a function"], helper)
+    old = load("a/bot.py:f")
+    assert old() == 0
+    Path(f"a/{helper}.py").write_text("X = 100")
+    assert (load("a/bot.py:f")(), old()) == (100, 0)
+
+
+@pytest.mark.parametrize("on_disk", [None, "X = 100"])
+def test_a_bot_carries_its_helpers_to_where_they_are_missing_or_differ(helper, on_disk):
+    write_two(LAYOUTS["inside a function"], helper)
+    found, file = find_function("a/bot.py:f"), Path(f"a/{helper}.py")
+    file.write_text(on_disk) if on_disk else file.unlink()
+    with found.running():
+        assert found.find()() == 0
+
+
+def test_loading_leaves_imports_as_they_were(helper):
+    finders = sys.meta_path.copy()
+    write_two(LAYOUTS["module"], helper)
+    assert [load(f"{folder}/bot.py:f")() for folder in "ab"] == [0, -1]
+    assert (sys.meta_path, __import__(helper).X) == (finders, 0)
 
 
 def test_a_module_by_name_is_the_one_in_the_current_folder_or_is_refused(helper, monkeypatch):
     write_two(LAYOUTS["module"] | {"HELPER_bot.py": "from HELPER import X\ndef f(): return X"}, helper)
     load("a/bot.py:f")
     monkeypatch.chdir("b")
-    assert find_function(f"{helper}_bot:f")() == -1
-    with pytest.raises(cardzoo.CardzooError, match=f"'{helper}' in .*b has the same name"):
+    with pytest.raises(cardzoo.CardzooError, match=f"another module is named '{helper}' too"):
         find_function(f"{helper}:f")
 
 

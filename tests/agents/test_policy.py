@@ -271,12 +271,6 @@ def test_records_tell_two_objects_of_one_class_apart():
         assert set(episode.agents) == names
 
 
-def test_continuing_a_checkpoint_with_an_object_gives_a_warning():
-    cardzoo.evaluate("la_malilla", [policy(first), "random"], 2, checkpoint="kept")
-    with pytest.warns(UserWarning, match="knows the Python object Mine only by its name"):
-        cardzoo.evaluate("la_malilla", [policy(first), "random"], 2, checkpoint="kept")
-
-
 def test_a_torch_modules_own_error_is_shown_whatever_its_name():
     torch = pytest.importorskip("torch")
 
@@ -286,3 +280,19 @@ def test_a_torch_modules_own_error_is_shown_whatever_its_name():
 
     with pytest.raises(cardzoo.BotError, match="no attribute 'misspelt'"):
         cardzoo.make_agent(PolicyNet()).act(started("six"))
+
+
+@pytest.mark.parametrize("name", ["heuristic", "expert"])
+def test_a_policy_can_ask_another_agent_about_its_turn(name):
+    other = cardzoo.make_agent(name)
+
+    class Asks(cardzoo.Policy):
+        def decide(self, turn):
+            chances, actions = other.probabilities(turn), other.act_batch(turn)
+            assert chances.shape == turn.action_masks.shape and not chances[turn.action_masks == 0].any()
+            return actions
+
+    asked, again, own = (
+        cardzoo.evaluate("six", [each, "greedy"], 30).results[0] for each in (Asks(), Asks(), name)
+    )
+    assert asked.points == again.points == pytest.approx(own.points, abs=0 if name == "expert" else 3)

@@ -173,7 +173,7 @@ def test_calls_that_timed_out_count_against_the_concurrency_in_copies_too(kind):
 
 
 def test_calls_that_never_end_stop_the_run_rather_than_make_every_move_random(monkeypatch):
-    monkeypatch.setattr("cardzoo.agents.text.STUCK_SECONDS", 0.05)
+    monkeypatch.setattr("cardzoo.agents.custom.text.STUCK_SECONDS", 0.05)
     released = threading.Event()
     with pytest.raises(cardzoo.BotError, match="calls that timed out never end"):
         cardzoo.text_agent(lambda prompt: released.wait(), timeout=0.02).act_batch(batch())

@@ -220,7 +220,7 @@ def test_search_advises_with_an_estimate_for_each_move():
     env.reset(options={"position": position})
     lines = run(f"advise six '{ROOT / 'examples' / 'six_position.json'}'").stdout.splitlines()
     assert "should play action 3" in lines[0]  # the queen pairs with the one above that slot
-    estimates = [float(line.split()[-1]) for line in lines[4:]]
+    estimates = [float(line.split()[-2]) for line in lines[4:]]
     assert len(estimates) == len(legal(env))
     assert estimates == sorted(estimates, reverse=True)
 

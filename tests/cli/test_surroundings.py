@@ -74,6 +74,6 @@ def test_a_closed_pipe_ends_a_command_quietly(closed_pipe):
 
 
 def test_a_closed_pipe_for_the_progress_costs_no_file(closed_pipe):
-    often = "import cardzoo.arena.progress as shown; shown.SECONDS_BETWEEN_LINES = 0"
+    often = "import cardzoo.support.progress as shown; shown.SECONDS_BETWEEN_LINES = 0"
     shell(EVALUATE, often, stdout=closed_pipe, stderr=closed_pipe)
     assert deals_written() == 2

@@ -10,7 +10,7 @@ from damage import NUMBERS, OTHERS, damaged_files
 
 import cardzoo
 from cardzoo.registry import find_game
-from cardzoo.training.config import resolve_config
+from cardzoo.training.runs.config import resolve_config
 
 STORED = tomllib.loads((Path(__file__).parents[1] / "fixtures/runs/selfplay/config.toml").read_text())
 

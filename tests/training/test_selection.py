@@ -3,7 +3,7 @@
 import pytest
 from tiny_runs import TINY, stopped_early, train, weights
 
-from cardzoo.arena.scores import Score
+from cardzoo.stats.scores import Score
 
 pytest.importorskip("torch")
 
@@ -26,7 +26,7 @@ def script(monkeypatch):
                 return (face_to_face or first) if seen[-1] == seen[0] else score(0)
             return first if seen[-1] == seen[0] else later
 
-        monkeypatch.setattr("cardzoo.training.loop.duel", duel)
+        monkeypatch.setattr("cardzoo.training.runs.loop.duel", duel)
         return duels
 
     return set_scores

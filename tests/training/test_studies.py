@@ -18,8 +18,8 @@ from click.testing import CliRunner
 from scipy import stats
 
 import cardzoo
-from cardzoo.arena.duel import duel
 from cardzoo.cli import main
+from cardzoo.tournament.duel import duel
 
 pytest.importorskip("torch")
 
@@ -39,7 +39,7 @@ FIXTURE = Path(__file__).parents[1] / "fixtures" / "study"
 # Tasks that misbehave, and spare each worker the import of torch.
 STAND_INS = """
 import os, pathlib, time
-from cardzoo.arena.duel import duel
+from cardzoo.tournament.duel import duel
 
 def deadly_duel(spec, agent, *others):
     return os._exit(1) if "fast" in agent.name else duel(spec, agent, *others)
@@ -51,7 +51,7 @@ def endless_leg(leg):
 # Ctrl-C reaches each worker while it is still importing the user's script.
 EARLY_CTRL_C = """
 import os, signal
-from cardzoo.arena.workers import LocalWorkers
+from cardzoo.support.workers import LocalWorkers
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -195,7 +195,7 @@ def test_an_opponent_may_count_its_calls_from_leg_to_leg(monkeypatch):
         calls.append(1)
         return action_masks.argmax(axis=1)
 
-    monkeypatch.setattr("cardzoo.training.study_runs.LEG_SECONDS", 0)
+    monkeypatch.setattr("cardzoo.training.studies.runs.LEG_SECONDS", 0)
     assert not cardzoo.study("six", "slow.toml", [0], out="study", deals=2, opponent=counting).failures
 
 
@@ -206,7 +206,7 @@ def test_no_wait_is_endless_since_windows_could_not_interrupt_it(monkeypatch):
         timeouts.append(timeout)
         return wait(futures, 0.01, return_when)
 
-    monkeypatch.setattr("cardzoo.training.study_runs.wait", noting)
+    monkeypatch.setattr("cardzoo.training.studies.runs.wait", noting)
     with ThreadPoolExecutor(1) as thread:
         assert cardzoo.study("six", "slow.toml", [0], out="study", deals=2, workers=thread).results
     assert timeouts and None not in timeouts
@@ -222,7 +222,7 @@ def test_the_curves_have_bands_over_seeds(left_alone):
 
 
 def test_the_selected_step_is_named_and_untrained_weights_stand_out(monkeypatch):
-    monkeypatch.setattr("cardzoo.training.loop.Loop._best_beats", lambda *_: True)
+    monkeypatch.setattr("cardzoo.training.runs.loop.Loop._best_beats", lambda *_: True)
     Path("wild.toml").write_text(TINY + "learning_rate = 0.1\nentropy = 10\nfinal_entropy = 10")
     found = cardzoo.study("six", "wild.toml", range(4), deals=2, out="study")
     for each in found.selected:
@@ -266,7 +266,7 @@ def test_killed_half_way_and_started_again_it_ends_with_the_same_report(left_alo
 
 @pytest.mark.parametrize("algo", ["selfplay", "maskable-ppo"])
 def test_a_run_in_many_legs_on_any_executor_is_the_run_of_train(algo, monkeypatch, capsys):
-    monkeypatch.setattr("cardzoo.training.study_runs.LEG_SECONDS", 0)
+    monkeypatch.setattr("cardzoo.training.studies.runs.LEG_SECONDS", 0)
     Path("own.toml").write_text(TINY.replace("scorer = [8]", ""))
     with ThreadPoolExecutor(2) as threads:
         cardzoo.study("six", "own.toml", "1,2", algo=algo, deals=2, out="study", workers=threads)
@@ -314,7 +314,7 @@ def test_a_run_that_kills_its_worker_loses_no_other(left_alone, monkeypatch):
     monkeypatch.syspath_prepend(Path.cwd())
     expected = cardzoo.study("six", "slow.toml", [0], out="study", deals=4).results
     shutil.copytree(left_alone.path, "study", dirs_exist_ok=True)
-    monkeypatch.setattr("cardzoo.training.study_runs.duel", import_module("stand_ins").deadly_duel)
+    monkeypatch.setattr("cardzoo.training.studies.runs.duel", import_module("stand_ins").deadly_duel)
     found = cardzoo.study("six", list(CONFIGS), [0], out="study", deals=4, workers=2)
     (failure,) = found.failures
     assert failure.config == "fast" and "worker process died" in failure.cause
@@ -332,7 +332,7 @@ def test_a_run_that_is_lost_with_anothers_dask_worker_is_tried_again(left_alone,
             raise distributed.KilledWorker("task", None, 3)
         return duel(spec, agent, *others)
 
-    monkeypatch.setattr("cardzoo.training.study_runs.duel", deadly_duel)
+    monkeypatch.setattr("cardzoo.training.studies.runs.duel", deadly_duel)
     with ThreadPoolExecutor(2) as threads:
         found = cardzoo.study("six", list(CONFIGS), [0], out="study", deals=4, workers=threads)
     (failure,) = found.failures
@@ -373,7 +373,7 @@ def test_a_worker_that_is_still_starting_ignores_ctrl_c():
 @posix_only
 def test_ctrl_c_leaves_no_worker():
     Path("stand_ins.py").write_text(STAND_INS)
-    patch = "import stand_ins, cardzoo.training.study_runs as runs; runs.train_leg = stand_ins.endless_leg"
+    patch = "import stand_ins, cardzoo.training.studies.runs as runs; runs.train_leg = stand_ins.endless_leg"
     with script(COMMAND + " --workers 2", patch) as process:
         while len(workers := list(Path().glob("*.pid"))) < 2 and process.poll() is None:
             time.sleep(0.1)

@@ -71,7 +71,7 @@ def test_an_opponent_is_known_by_its_modules_and_its_state_too():
 
 @pytest.mark.parametrize("algo", ["maskable-ppo", "selfplay"])
 def test_a_run_that_diverges_says_so_and_keeps_sound_weights(algo, monkeypatch):
-    monkeypatch.setattr("cardzoo.training.loop.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("cardzoo.training.runs.loop.CHECKPOINT_SECONDS", 0)
     with pytest.raises(cardzoo.CardzooError, match=r"diverged.*last good checkpoint.*learning_rate"):
         train("run", algo=algo, learning_rate=30, trunk=[128, 128], steps=5000)
     kept = cardzoo.make_agent("run/latest.safetensors").weights.tensors
@@ -126,8 +126,8 @@ def keep_open(monkeypatch, name, tries):
 
     monkeypatch.setattr(os, "replace", replace_unless_open)
     monkeypatch.setattr("cardzoo.support.files.SECONDS_BETWEEN_TRIES", (0, 0))
-    monkeypatch.setattr("cardzoo.training.loop.CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr("cardzoo.training.study_runs.LEG_SECONDS", 0)
+    monkeypatch.setattr("cardzoo.training.runs.loop.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("cardzoo.training.studies.runs.LEG_SECONDS", 0)
 
 
 def test_metrics_that_are_open_in_a_spreadsheet_stop_nothing(monkeypatch):
@@ -160,7 +160,7 @@ def test_weights_that_stay_open_to_the_end_lose_nothing_and_are_never_taken_for_
         with pytest.raises(cardzoo.CardzooError, match="Close the program that has it open"):
             train("run", steps=384)
         assert "Close the program" in cardzoo.study("six", **study).failures[0].cause
-    monkeypatch.delattr("cardzoo.training.loop.Loop.learn")
+    monkeypatch.delattr("cardzoo.training.runs.loop.Loop.learn")
     assert not cardzoo.study("six", **study).failures
     assert weights(train("run", resume=True, steps=384)) == weights("study/selfplay/seed-0")
 
@@ -183,7 +183,7 @@ def test_self_play_uses_no_operation_that_apples_gpus_lack(monkeypatch):
 
 
 def test_an_accelerators_generator_is_saved_and_put_back(monkeypatch):
-    from cardzoo.agents.pytorch import generators
+    from cardzoo.agents.torch import generators
 
     own = torch.Generator()
     stand_in = SimpleNamespace(

@@ -81,8 +81,8 @@ def test_self_play_works_at_every_table(game, options, tmp_path):
 def test_numpy_agrees_with_torch_and_sees_no_hidden_card(game, algo, kind, tmp_path):
     from cardzoo.agents.base import games_of
     from cardzoo.registry import find_game
-    from cardzoo.training.config import resolve_config
-    from cardzoo.training.run import make_learner
+    from cardzoo.training.runs.config import resolve_config
+    from cardzoo.training.runs.run import make_learner
 
     run = train(tmp_path, game, algo, learning_rate=0.03, observation=kind)
     agent = run.agent()
@@ -156,8 +156,8 @@ def test_rules_and_configs_may_be_dicts(six_run, tmp_path):
 def test_each_seat_learns_from_its_own_rewards():
     from cardzoo.envs.core.spec import Spec
     from cardzoo.registry import find_game
-    from cardzoo.training.networks import Scorer
-    from cardzoo.training.selfplay import SelfPlay, Step
+    from cardzoo.training.algorithms.networks import Scorer
+    from cardzoo.training.algorithms.selfplay import SelfPlay, Step
     from cardzoo.training.settings import SelfPlaySettings
 
     def step(seat, value, rewards, done=False):
@@ -212,7 +212,7 @@ def test_a_run_resumes_exactly_after_a_full_disk(game, algo, settings, tmp_path,
         monkeypatch.context() as patch,
         pytest.raises(cardzoo.CardzooError, match=r"No space left.*--resume"),
     ):
-        patch.setattr("cardzoo.training.loop.CHECKPOINT_SECONDS", 0)
+        patch.setattr("cardzoo.training.runs.loop.CHECKPOINT_SECONDS", 0)
         patch.setattr(os, "fsync", filling_disk)
         train(tmp_path / "cut", game, algo, **settings)
     assert weights(tmp_path / "cut") != expected
@@ -227,9 +227,8 @@ def left_alone(tmp_path_factory):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -9)])
 def test_a_stopped_process_resumes_exactly(stop, status, left_alone, tmp_path):
-    code = (
-        "import cardzoo.cli, cardzoo.training.loop as loop; loop.CHECKPOINT_SECONDS = 0.1; cardzoo.cli.main()"
-    )
+    code = "import cardzoo.cli, cardzoo.training.runs.loop as loop\n"
+    code += "loop.CHECKPOINT_SECONDS = 0.1; cardzoo.cli.main()"
     flags = ["--algo=selfplay", "--steps=20000", f"--out={tmp_path / 'cut'}", *TINY_FLAGS, NARROW]
     process = subprocess.Popen(
         [sys.executable, "-c", code, "train", "six", *flags], stderr=subprocess.PIPE, text=True
@@ -254,7 +253,12 @@ def test_the_budget_is_the_whole_runs(tmp_path, monkeypatch):
     assert train(tmp_path, resume=True, steps=512).steps == 512
     ticks = iter(range(0, 10**6, 10))
     monkeypatch.setattr(
-        "cardzoo.training.loop.time", type("Clock", (), {"monotonic": lambda: next(ticks), "time": time.time})
+        "cardzoo.training.runs.loop.time",
+        type(
+            "Clock",
+            (),
+            {"monotonic": lambda: next(ticks), "time": time.time, "perf_counter": time.perf_counter},
+        ),
     )
     assert train(tmp_path, resume=True, steps=None, minutes=0.5).steps == 512 + 3 * 128
 
@@ -340,7 +344,7 @@ def test_a_config_of_the_first_release_keeps_its_optimizer_and_critic(game, tmp_
 @every_game
 def test_a_best_response_can_start_from_the_tuned_self_play_network(game):
     from cardzoo.registry import find_game
-    from cardzoo.training.config import resolve_config
+    from cardzoo.training.runs.config import resolve_config
 
     tuned, response = (resolve_config(find_game(game), algo, None, {}).to_dict() for algo in ALGORITHMS[1:])
     assert response == {key: tuned[key] for key in response} | {"algo": "best-response"}

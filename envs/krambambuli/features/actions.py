@@ -3,11 +3,11 @@
 "Planned" is the end of the turn, if the mover sheds all that `planning` finds after the action.
 """
 
-from cardzoo.envs.core.bits import count_bits, has_bit
 from cardzoo.envs.core.cards import NO_CARD, PACK, SUITS
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import feature
-from cardzoo.envs.core.records import Array, Record, as_record, copy_record, scratch
+from cardzoo.envs.jit.bits import count_bits, has_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, as_struct, copy_struct, scratch
 from cardzoo.envs.krambambuli.features import planning
 from cardzoo.envs.krambambuli.features.planning import NO_ROW, Plan
 from cardzoo.envs.krambambuli.observation import share
@@ -27,7 +27,7 @@ from cardzoo.envs.krambambuli.rules import COMPLETE, END_TURN, FIRST_END, LAY_AN
 from cardzoo.envs.krambambuli.state import BUILDING, PLACING, State, copies_in_hand
 
 
-class ActionFeatures(Record):
+class ActionFeatures(Struct):
     lays: float = feature("chooses a card to lay; the other fields describe the place that sheds the most")
     places: float = feature("puts the held card on a row")
     adds: float = feature("adds a hand card to the new row")
@@ -88,7 +88,7 @@ def describe_actions(state: State, rows: Array) -> None:
     planning.survey(state, NO_ROW, now)
     fewest_cards = fewest_points = float(PACK)
     for index in range(table.num_legal):
-        action, out = table.legal[index], as_record(ActionFeatures, rows[index])
+        action, out = table.legal[index], as_struct(ActionFeatures, rows[index])
         if action < FIRST_END and state.phase != BUILDING:
             card = action
             describe_laying(state, now, card, plan, out)
@@ -103,7 +103,7 @@ def describe_actions(state: State, rows: Array) -> None:
         fewest_cards = min(fewest_cards, out.cards_behind)
         fewest_points = min(fewest_points, out.points_behind)
     for index in range(table.num_legal):
-        out = as_record(ActionFeatures, rows[index])
+        out = as_struct(ActionFeatures, rows[index])
         out.cards_behind = min(out.cards_behind - fewest_cards, 1.0)
         out.points_behind = min(out.points_behind - fewest_points, 1.0)
 
@@ -126,10 +126,10 @@ def describe_laying(state: State, now: Plan, card: int, best: Plan, out: ActionF
             offered = full_suits(plan) + their_spare_suits(plan) + cost * 0.01
             if best_index == NO_ROW or offered < least_offered:
                 least_offered = offered
-                copy_record(careful, plan)
+                copy_struct(careful, plan)
             if best_index == NO_ROW or cost < best_cost:
                 best_index, best_cost = index, cost
-                copy_record(best, plan)
+                copy_struct(best, plan)
     if best_index == NO_ROW:
         planning.plan_laying(state, now, card, NO_ROW, RIGHT, best)
     else:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cardzoo.envs.core.bits import count_bits, lowest_bit
 from cardzoo.envs.core.cards import NO_CARD, PACK, RANKS, SUITS
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import feature
-from cardzoo.envs.core.records import Array, Record, field, scratch
+from cardzoo.envs.jit.bits import count_bits, lowest_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, field, scratch
 from cardzoo.envs.krambambuli.observation import share
 from cardzoo.envs.krambambuli.rows import (
     COPIES,
@@ -25,7 +25,7 @@ FULL_HAND = HAND_SIZE + 1
 FULL_STOCK = CARDS - PLAYERS * HAND_SIZE
 
 
-class Observation(Record):
+class Observation(Struct):
     hand: Array = feature("copies of each card in the hand / 2", PACK)
     unseen: Array = feature("copies of each card in the stock or the other hand / 2", PACK)
     ends: Array = feature(
@@ -56,7 +56,7 @@ class Observation(Record):
     target: float = feature("in a match, the target / 1,000")
 
 
-class _SuitRows(Record):
+class _SuitRows(Struct):
     longest: Array = field(np.int64, PLAYERS, SUITS)
     spare: Array = field(np.int64, PLAYERS, SUITS)
 

@@ -7,10 +7,10 @@ be built come in the order that suits the later rows. That makes it a close esti
 
 import numpy as np
 
-from cardzoo.envs.core.bits import bit, count_bits, lowest_bit
 from cardzoo.envs.core.cards import RANKS, SUITS
-from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array, Record, copy_record, field, scratch
+from cardzoo.envs.jit.bits import bit, count_bits, lowest_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, copy_struct, field, scratch
 from cardzoo.envs.krambambuli.building import HAND
 from cardzoo.envs.krambambuli.rows import (
     ALL_RANKS,
@@ -35,7 +35,7 @@ from cardzoo.envs.krambambuli.state import PLACING, State
 NO_ROW = -1
 
 
-class Plan(Record):
+class Plan(Struct):
     hand: int = field()
     doubles: int = field()
     showing: int = field()  # ends of own suit rows, on offer while their suit has spare cards
@@ -70,7 +70,7 @@ def suit_size(plan: Plan, suit: int) -> int:
 @compiled
 def survey(state: State, skipped: int, plan: Plan) -> None:
     """Starts a plan from the mover's hand and all rows but one."""
-    copy_record(plan, scratch(Plan))
+    copy_struct(plan, scratch(Plan))
     seat = state.table.to_play
     plan.hand, plan.doubles, plan.romme = state.hands[seat], state.doubles[seat], state.romme
     for index in range(state.row_count):
@@ -112,12 +112,12 @@ def shed(plan: Plan, cards: int) -> None:
 @compiled
 def plan_laying(state: State, others: Plan, card: int, index: int, side: int, plan: Plan) -> None:
     """The plan after laying the card there, or alone with NO_ROW. `others` is the survey without that row."""
-    copy_record(plan, others)
+    copy_struct(plan, others)
     row = scratch(Row)
     if index == NO_ROW:
         begin_row(row, state.table.to_play)
     else:
-        copy_record(row, state.rows[index])
+        copy_struct(row, state.rows[index])
     if state.phase != PLACING:
         shed(plan, bit(card))
     put_card(row, side, card)
@@ -128,7 +128,7 @@ def plan_laying(state: State, others: Plan, card: int, index: int, side: int, pl
 @compiled
 def plan_action(state: State, now: Plan, action: int, plan: Plan) -> None:
     """The plan after any legal action but the choice of a card to lay. `now` is the survey of all rows."""
-    copy_record(plan, now)
+    copy_struct(plan, now)
     if action < FIRST_END:
         shed(plan, bit(action))
         plan_new_row(state, action, HAND, plan)
@@ -141,7 +141,7 @@ def plan_action(state: State, now: Plan, action: int, plan: Plan) -> None:
         else:
             survey(state, index, plan)
             row = scratch(Row)
-            copy_record(row, state.rows[index])
+            copy_struct(row, state.rows[index])
             card = take_card(row, side)
             note_row(plan, row, True, index < state.old_rows)
             plan_new_row(state, card, index, plan)
@@ -155,7 +155,7 @@ def plan_action(state: State, now: Plan, action: int, plan: Plan) -> None:
 def plan_new_row(state: State, card: int, source: int, plan: Plan) -> None:
     """Goes on with the new row and that card. A first card may begin either kind of row."""
     row = scratch(Row)
-    copy_record(row, state.new_row)
+    copy_struct(row, state.new_row)
     put_card(row, RIGHT, card)
     needs_hand = not (state.used_hand or source == HAND)
     needs_table = not (state.used_table or source != HAND or state.romme)
@@ -164,7 +164,7 @@ def plan_new_row(state: State, card: int, source: int, plan: Plan) -> None:
     last = bit(card) if row.length > FULL_ROW else 0
 
     by_rank = scratch(Plan)
-    copy_record(by_rank, plan)
+    copy_struct(by_rank, plan)
     wanted = row.fits & ~SAME_SUIT[card]
     rank_works = (row.length == 1 or is_rank_row(row)) and (not needs_hand or plan.hand & wanted != 0)
     rank_works = rank_works and build_rank_row(by_rank, wanted, row.length, first | last, needs_table)
@@ -177,7 +177,7 @@ def plan_new_row(state: State, card: int, source: int, plan: Plan) -> None:
         shed_all(plan)
         rank_works = rank_works and points_left(by_rank) < points_left(plan)
     if rank_works:
-        copy_record(plan, by_rank)
+        copy_struct(plan, by_rank)
 
 
 @compiled

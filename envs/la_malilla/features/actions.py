@@ -5,12 +5,12 @@ No feature names a suit or a card, so what is learned about one suit holds for a
 
 import numpy as np
 
-from cardzoo.envs.core.bits import bit, count_bits, has_bit, lowest_bit
 from cardzoo.envs.core.cards import suit_of
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import feature
-from cardzoo.envs.core.records import Array, Record, as_record, copy_record, scratch
 from cardzoo.envs.core.table import same_side
+from cardzoo.envs.jit.bits import bit, count_bits, has_bit, lowest_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, as_struct, copy_struct, scratch
 from cardzoo.envs.la_malilla.features.odds import (
     Odds,
     can_play,
@@ -39,7 +39,7 @@ GUARDED = np.array([0.6**above for above in range(HAND)])
 BARE = np.array([0.25**above for above in range(HAND)])
 
 
-class ActionFeatures(Record):
+class ActionFeatures(Struct):
     names: float = feature("the action names the favorito")
     leads: float = feature("the mover leads")
     plays_last: float = feature("the mover plays last to the trick")
@@ -107,7 +107,7 @@ def describe_actions(state: State, rows: Array) -> None:
     describe_turn(state, odds, shared)
     for index in range(state.table.num_legal):
         describe_action(state, odds, index, shared)
-        copy_record(as_record(ActionFeatures, rows[index]), shared)
+        copy_struct(as_struct(ActionFeatures, rows[index]), shared)
 
 
 @compiled

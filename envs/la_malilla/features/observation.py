@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from cardzoo.envs.core.bits import count_bits, has_bit, lowest_bit
 from cardzoo.envs.core.cards import PACK, SUITS, suit_of
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import feature, flag
-from cardzoo.envs.core.records import Array, Record
 from cardzoo.envs.core.table import seat_after
-from cardzoo.envs.core.vectors import unpack
+from cardzoo.envs.jit.bits import count_bits, has_bit, lowest_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct
+from cardzoo.envs.jit.vectors import unpack
 from cardzoo.envs.la_malilla.pack import (
     ABOVE,
     BLANKS,
@@ -36,7 +36,7 @@ LOST, OPEN, SAFE = range(3)
 GRIPS = np.array([-1.0, -0.25, 1.0])
 
 
-class Observation(Record):
+class Observation(Struct):
     hand: Array = feature("the observer's cards", PACK)
     unseen: Array = feature("the cards in other hands and in the stock", PACK)
     grip: Array = feature(

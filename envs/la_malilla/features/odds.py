@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
-from cardzoo.envs.core.bits import count_bits, lowest_bit
 from cardzoo.envs.core.cards import PACK
-from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array, Record, field
 from cardzoo.envs.core.table import seat_after
+from cardzoo.envs.jit.bits import count_bits, lowest_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, field
 from cardzoo.envs.la_malilla.pack import ABOVE, HAND, MOST_SEATS
 from cardzoo.envs.la_malilla.state import State, shown_in_hand, unseen_by
 
@@ -25,7 +25,7 @@ DRAWS = np.array(
 )
 
 
-class Odds(Record):
+class Odds(Struct):
     unseen: int = field()
     scarce: int = field()  # the cards that some seat cannot hold
     known: Array = field(np.int64, MOST_SEATS)  # the cards that a place must hold
@@ -37,7 +37,7 @@ class Odds(Record):
 
 @compiled
 def count_cards(state: State, odds: Odds) -> None:
-    """Fills a zeroed record."""
+    """Fills a zeroed struct."""
     table = state.table
     unseen = odds.unseen = unseen_by(state, table.to_play)
     shown = shown_in_hand(state, table.dealer)

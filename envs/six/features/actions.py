@@ -1,10 +1,10 @@
 """What each legal action of Six would do, as far as the mover can tell."""
 
 from cardzoo.envs.core.cards import NO_CARD, rank_of
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import feature
-from cardzoo.envs.core.records import Array, Record, as_record, scratch
 from cardzoo.envs.core.table import seat_after
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, as_struct, scratch
 from cardzoo.envs.six import rules
 from cardzoo.envs.six.features.observation import swap_gain
 from cardzoo.envs.six.features.outlook import (
@@ -25,7 +25,7 @@ from cardzoo.envs.six.state import FACE_DOWN, SLOTS, State
 LIMIT = 4.0
 
 
-class ActionFeatures(Record):
+class ActionFeatures(Struct):
     turns_up: float = feature("turns a card up")
     draws: float = feature("draws from the stock")
     takes: float = feature("takes the discard")
@@ -63,7 +63,7 @@ def describe_actions(state: State, rows: Array) -> None:
     outlook = scratch(Outlook)
     look_ahead(state, outlook)
     for index in range(state.table.num_legal):
-        action, out = state.table.legal[index], as_record(ActionFeatures, rows[index])
+        action, out = state.table.legal[index], as_struct(ActionFeatures, rows[index])
         describe_table(state, outlook, out)
         if action == DRAW:
             out.draws = 1

@@ -1,10 +1,10 @@
 """The `features` observation of Six. Seats are listed from the observer on, in the order of play."""
 
 from cardzoo.envs.core.cards import NO_CARD, PACK, rank_of
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import feature, flag
-from cardzoo.envs.core.records import Array, Record
 from cardzoo.envs.core.table import MAX_PLAYERS, seat_after
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct
 from cardzoo.envs.six import rules
 from cardzoo.envs.six.rules import COLUMNS
 from cardzoo.envs.six.state import FACE_DOWN, JOKERS, KINDS, SLOTS, State, sees_held
@@ -12,7 +12,7 @@ from cardzoo.envs.six.state import FACE_DOWN, JOKERS, KINDS, SLOTS, State, sees_
 OTHERS = MAX_PLAYERS - 1
 
 
-class Observation(Record):
+class Observation(Struct):
     own_ranks: Array = feature("each own slot's rank, one-hot: ace to king, joker", SLOTS, KINDS)
     own_face_down: Array = feature("which own slots are face down", SLOTS)
     other_ranks: Array = feature("the others' slots: (rank + 1) / 14, or 0 if face down", OTHERS, SLOTS)

@@ -6,9 +6,9 @@ The heuristic plays by this estimate, and the action features show its parts.
 import numpy as np
 
 from cardzoo.envs.core.cards import rank_of
-from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array, Record, field, scratch
 from cardzoo.envs.core.table import seat_after
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, field, scratch
 from cardzoo.envs.six import rules
 from cardzoo.envs.six.rules import COLUMNS
 from cardzoo.envs.six.state import FACE_DOWN, KINDS, SLOTS, State
@@ -55,7 +55,7 @@ def _column_outlooks(golf: int) -> Array:
 COLUMN_OUTLOOKS = np.array([_column_outlooks(0), _column_outlooks(1)])
 
 
-class Future(Record):
+class Future(Struct):
     """The rest of the deal, if this move turns a card up or if it does not."""
 
     ticks: int = field()  # the mover's time for improving
@@ -65,7 +65,7 @@ class Future(Record):
     gift_weight: float = field(np.float64)
 
 
-class Outlook(Record):
+class Outlook(Struct):
     chances: Array = field(np.float64, KINDS)  # of each rank being the next card of the stock
     surplus: Array = field(np.float64, KINDS + 1)  # those chances, less PAIR_CHANCE
     hidden_extra: float = field(np.float64)  # a face-down card's points above the pack's average
@@ -75,7 +75,7 @@ class Outlook(Record):
     hurrying: Future = field(Future.dtype)
 
 
-class _Unseen(Record):
+class _Unseen(Struct):
     recycled: Array = field(np.int64, KINDS)
     unknown: Array = field(np.int64, KINDS)
 

@@ -1,12 +1,12 @@
 """What each legal action of Spite and Malice would do, as far as the mover can tell."""
 
-from cardzoo.envs.core.bits import count_bits
 from cardzoo.envs.core.cards import JOKER_RANK, KING, RANKS
 from cardzoo.envs.core.chance import mix
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import feature
-from cardzoo.envs.core.records import Array, Record, as_record, copy_record, scratch
 from cardzoo.envs.core.table import seat_after
+from cardzoo.envs.jit.bits import count_bits
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, as_struct, copy_struct, scratch
 from cardzoo.envs.spite_and_malice import rules
 from cardzoo.envs.spite_and_malice.features import discards, plan
 from cardzoo.envs.spite_and_malice.features.discards import Spread
@@ -25,7 +25,7 @@ from cardzoo.envs.spite_and_malice.state import CENTRE_PILES, HAND, NO_RANK, SEA
 from cardzoo.envs.spite_and_malice.tally import count_of, rank_set, steps_between, total
 
 
-class ActionFeatures(Record):
+class ActionFeatures(Struct):
     plays_main: float = feature("plays the main card")
     plays_hand: float = feature("plays a hand card")
     plays_side: float = feature("plays a side card")
@@ -96,9 +96,9 @@ def describe_actions(state: State, rows: Array) -> None:
     discards.survey(state, spread)
     worth_now, threat_now = plan.worth_of(state, planner, now), plan.threat(state, planner, now.wanted)
     for index in range(table.num_legal):
-        action, out = table.legal[index], as_record(ActionFeatures, rows[index])
+        action, out = table.legal[index], as_struct(ActionFeatures, rows[index])
         if action < DISCARD:
-            copy_record(line, now)
+            copy_struct(line, now)
             plan.extend_by_action(state, line, action)
             describe_play(state, planner, spread, action, out)
             describe_centre(state, planner, line, out)
@@ -109,7 +109,7 @@ def describe_actions(state: State, rows: Array) -> None:
                 describe_outlook(state, planner, outlook, outlook.worth - worth_now, out)
             continue
         if index > 0 and table.legal[index - 1] >= DISCARD:
-            copy_centre(as_record(ActionFeatures, rows[index - 1]), out)
+            copy_centre(as_struct(ActionFeatures, rows[index - 1]), out)
         else:
             describe_centre(state, planner, now, out)
         if action == PASS:

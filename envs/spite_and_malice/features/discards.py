@@ -3,15 +3,15 @@
 import numpy as np
 
 from cardzoo.envs.core.cards import JOKER_RANK, RANKS
-from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array, Record, field
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, field
 from cardzoo.envs.spite_and_malice.features.plan import run_to_main
 from cardzoo.envs.spite_and_malice.side_piles import count_side_cards, side_rank, side_top
 from cardzoo.envs.spite_and_malice.state import NO_RANK, SIDE_PILES, State
 from cardzoo.envs.spite_and_malice.tally import count_of, nearest_below, one, steps_between
 
 
-class Spread(Record):
+class Spread(Struct):
     """The mover's cards at the end of the turn."""
 
     run: int = field()  # the rank set that leads to the main card

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from cardzoo.envs.core.bits import count_bits
 from cardzoo.envs.core.cards import JOKER_RANK, RANKS
-from cardzoo.envs.core.compiler import compiled
 from cardzoo.envs.core.features import feature, flag
-from cardzoo.envs.core.records import Array, Record, scratch
 from cardzoo.envs.core.table import seat_after
-from cardzoo.envs.core.vectors import unpack
+from cardzoo.envs.jit.bits import count_bits
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, scratch
+from cardzoo.envs.jit.vectors import unpack
 from cardzoo.envs.spite_and_malice import rules
 from cardzoo.envs.spite_and_malice.features import odds
 from cardzoo.envs.spite_and_malice.features.odds import Draft
@@ -45,7 +45,7 @@ FITS = np.array([[_fit(card, top) for top in (*range(KINDS), NO_RANK)] for card 
 RANK_CODES = (np.arange(KINDS + 1) / KINDS).astype(np.float32)  # by rank + 1
 
 
-class Observation(Record):
+class Observation(Struct):
     hand: Array = feature("own hand cards of each rank / 2: ace to king, joker", KINDS, high=2.5)
     wanted: Array = feature("centre piles that take each rank / 2; free places take an ace", RANKS, high=2.0)
     main_ranks: Array = feature("each seat's main card, one-hot", SEATS, RANKS)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cardzoo.envs.core.bits import lowest_bit
 from cardzoo.envs.core.cards import JOKER_RANK, RANKS, rank_of
-from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array, Record, field, scratch
-from cardzoo.envs.core.vectors import unpack
+from cardzoo.envs.jit.bits import lowest_bit
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, field, scratch
+from cardzoo.envs.jit.vectors import unpack
 from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN, lot_ranks
 from cardzoo.envs.spite_and_malice.state import FACES, HAND, KINDS, LOTS, MAIN_PILES, State
 from cardzoo.envs.spite_and_malice.tally import RANK_BITS, count_of, lowest_rank, one, total
@@ -15,7 +15,7 @@ from cardzoo.envs.spite_and_malice.tally import RANK_BITS, count_of, lowest_rank
 TALLIES = np.array([one(rank_of(card)) for card in range(FACES)], np.int64)
 
 
-class Draft(Record):
+class Draft(Struct):
     """The compiler knows that scratch memory is no part of the state, so it can fill many ranks at once."""
 
     by_rank: Array = field(np.float32, KINDS)

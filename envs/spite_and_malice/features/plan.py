@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cardzoo.envs.core.bits import count_bits
 from cardzoo.envs.core.cards import ACE, JOKER_RANK, KING, RANKS
 from cardzoo.envs.core.chance import scramble
-from cardzoo.envs.core.compiler import compiled
-from cardzoo.envs.core.records import Array, Record, copy_record, field, scratch
 from cardzoo.envs.core.table import seat_after
+from cardzoo.envs.jit.bits import count_bits
+from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.structs import Array, Struct, copy_struct, field, scratch
 from cardzoo.envs.spite_and_malice import rules
 from cardzoo.envs.spite_and_malice.features import odds
 from cardzoo.envs.spite_and_malice.rules import ACTION_PILES, FROM_HAND, FROM_MAIN, HAND_JOKER
@@ -49,7 +49,7 @@ SEEN_SLOTS = 128
 DUG_BITS = 8
 
 
-class Line(Record):
+class Line(Struct):
     """The mover's cards and the centre after some plays."""
 
     wanted: int = field()
@@ -60,7 +60,7 @@ class Line(Record):
     gain: float = field(np.float32)
 
 
-class Outlook(Record):
+class Outlook(Struct):
     """Where the lines that start with one play can lead."""
 
     worth: float = field(np.float64)  # of the best line
@@ -72,7 +72,7 @@ class Outlook(Record):
     least_threat: float = field(np.float64)
 
 
-class Planner(Record):
+class Planner(Struct):
     # By opponent, in the order of play, and by rank: their chance to reach their main card from a pile that
     # takes that rank.
     chances: Array = field(np.float32, SEATS - 1, RANKS)
@@ -238,7 +238,7 @@ def explore(state: State, planner: Planner, start: Line, outlook: Outlook) -> No
         worth = worth_of(state, planner, line)
         if worth > outlook.worth:
             outlook.worth = worth
-            copy_record(outlook.best, line)
+            copy_struct(outlook.best, line)
         outlook.most_cards = max(outlook.most_cards, int(line.cards))
         outlook.least_threat = min(outlook.least_threat, threat(state, planner, line.wanted))
         outlook.empties_hand |= draws_anew(state, line)
@@ -265,11 +265,11 @@ def branch(state: State, planner: Planner, line: Line) -> None:
                 joker_source = source
             if card == rank and (source != FROM_HAND or count_of(line.hand, rank)):
                 has_card = True
-                copy_record(child, line)
+                copy_struct(child, line)
                 extend(state, child, source, rank, rank)
                 push(planner, child)
         if not has_card and joker_source != FROM_MAIN and rank != ACE:
-            copy_record(child, line)
+            copy_struct(child, line)
             extend(state, child, joker_source, JOKER_RANK, rank)
             push(planner, child)
 
@@ -279,11 +279,11 @@ def push(planner: Planner, line: Line) -> None:
     key = scramble(scramble(scramble(line.wanted ^ planner.salt) ^ line.hand) ^ line.dug)
     if planner.seen[key % SEEN_SLOTS] != key and planner.waiting < MOST_LINES:
         planner.seen[key % SEEN_SLOTS] = key
-        copy_record(planner.stack[planner.waiting], line)
+        copy_struct(planner.stack[planner.waiting], line)
         planner.waiting += 1
 
 
 @compiled
 def pop(planner: Planner, line: Line) -> None:
     planner.waiting -= 1
-    copy_record(line, planner.stack[planner.waiting])
+    copy_struct(line, planner.stack[planner.waiting])

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from cardzoo.cli.options import Count, game_argument, rule_options, seed_option
+from cardzoo.cli.options import Whole, game_argument, rule_options, seed_option
 
 
 @click.command()
@@ -14,13 +14,14 @@ from cardzoo.cli.options import Count, game_argument, rule_options, seed_option
 @click.option("--agent", default="search", metavar="AGENT", help="Whom to ask.")
 @rule_options
 @seed_option
-@click.option("--episode", type=Count(0), default=0, help="With --seed, repeats a tournament's chance.")
+@click.option("--episode", type=Whole(0), default=0, help="With --seed, repeats a tournament's chance.")
 def advise(game: str, position: Path, agent: str, rules: dict[str, Any], seed: int, episode: int) -> None:
     """Show an agent's move in POSITION, a JSON file. Write null for each card that the mover cannot see."""
-    from cardzoo.agents.names import make_agent
-    from cardzoo.arena import advice, report
+    from cardzoo.agents.registry import make_agent
     from cardzoo.envs.core.spec import Spec
     from cardzoo.registry import find_game
+    from cardzoo.reports import terminal
+    from cardzoo.reviews import advice
     from cardzoo.support.settings import read_json
 
     spec = Spec.of(find_game(game), rules)
@@ -42,4 +43,4 @@ def advise(game: str, position: Path, agent: str, rules: dict[str, Any], seed: i
         ]
         for action in given.ranked
     )
-    report.show(report.grid(["action", "move", *(title for title, _, _ in columns)], rows, names=2))
+    terminal.show(terminal.grid(["action", "move", *(title for title, _, _ in columns)], rows, names=2))

@@ -9,7 +9,7 @@ import click
 from click.core import ParameterSource
 
 from cardzoo.cli.options import (
-    Count,
+    Whole,
     cluster_option,
     game_argument,
     rule_options,
@@ -22,9 +22,9 @@ from cardzoo.support.errors import CardzooError
 from cardzoo.support.limits import MAX_DEALS
 
 if TYPE_CHECKING:
-    from cardzoo.arena.plan import TournamentPlan
-    from cardzoo.arena.results import Evaluation
-    from cardzoo.arena.suite import Suite
+    from cardzoo.tournament.plan import TournamentPlan
+    from cardzoo.tournament.results import Evaluation
+    from cardzoo.tournament.suite import Suite
 
 QUOTED = re.compile(r"""(["'])(?:\\.|[^\\])*?\1""")
 
@@ -32,7 +32,7 @@ QUOTED = re.compile(r"""(["'])(?:\\.|[^\\])*?\1""")
 @click.command()
 @game_argument
 @click.argument("agents", nargs=-1)
-@click.option("--deals", type=Count(1, MAX_DEALS), default=1000, help="Each is played in every rotation.")
+@click.option("--deals", type=Whole(1, MAX_DEALS), default=1000, help="Each is played in every rotation.")
 @seed_option
 @rule_options
 @click.option("--table", metavar="A,B,C", help="Seat these agents together, one in each seat.")
@@ -49,9 +49,9 @@ QUOTED = re.compile(r"""(["'])(?:\\.|[^\\])*?\1""")
 @click.option("--checkpoint", type=Path, help="Keep the results here, and play only what it lacks.")
 @click.option("--resume", is_flag=True, help="Vouch that the checkpoint's agents are unchanged.")
 @click.option(
-    "--concurrency", type=Count(), help="A text agent's calls at once.  [default: 32 if async, or 1]"
+    "--concurrency", type=Whole(), help="A text agent's calls at once.  [default: 32 if async, or 1]"
 )
-@click.option("--retries", type=Count(0), help="Further calls after an unusable answer.  [default: 2]")
+@click.option("--retries", type=Whole(0), help="Further calls after an unusable answer.  [default: 2]")
 @click.option("--timeout", type=float, metavar="SECONDS", help="For a text agent's answer.  [default: 300]")
 @sigterm_as_ctrl_c()
 def evaluate(
@@ -76,14 +76,14 @@ def evaluate(
     AGENT+search, a run folder, sample:RUN, torch:RUN, sb3:MODEL.zip, FILE.py:FUNCTION, FILE.py:CLASS,
     MODULE:FUNCTION, policy:FILE.py:FUNCTION and text:FILE.py:FUNCTION.
     """
-    from cardzoo.arena.suite import Suite
-    from cardzoo.arena.tournament import keeping_the_folder, plan_tournament
+    from cardzoo.tournament.evaluate import keeping_the_folder, plan_tournament
+    from cardzoo.tournament.suite import Suite
 
     names = _names(agents, table)
     outputs = {f"--{flag}": path for flag, path in files.items() if path is not None}
     check_outputs(outputs, (place for name in names for place in files_of(name)))
     if "--plot" in outputs:
-        from cardzoo.arena.pictures import format_of
+        from cardzoo.reports.pictures import format_of
 
         format_of(outputs["--plot"])
     if suite:
@@ -160,9 +160,9 @@ def _play(
     plans: list["TournamentPlan"], checkpoint: Path | None, resume: bool, workers: int, cluster: str | None
 ) -> tuple[list["Evaluation"], BaseException | None]:
     """An evaluation of each plan, or as much of them as is finished, with what stopped the rest."""
-    from cardzoo.arena.playing import Tournaments
-    from cardzoo.arena.progress import counting
-    from cardzoo.arena.tournament import executor_for
+    from cardzoo.support.progress import counting
+    from cardzoo.tournament.evaluate import executor_for
+    from cardzoo.tournament.playing import Tournaments
 
     workplace, tournaments = executor_for(workers, cluster), Tournaments(plans, checkpoint, resume)
     done, total = 0, sum(plan.deals for plan in plans)
@@ -189,7 +189,7 @@ def _play(
 
 
 def _hand_out(found: "Evaluation | Suite", outputs: dict[str, Path]) -> None:
-    from cardzoo.arena import report
+    from cardzoo.reports import terminal
 
     writers = {
         "--json": found.write_json,
@@ -200,7 +200,7 @@ def _hand_out(found: "Evaluation | Suite", outputs: dict[str, Path]) -> None:
     }
     # Neither a closed pipe nor a full disk may cost the other's copy of the results.
     try:
-        report.show(found.report())
+        terminal.show(found.report())
     finally:
         write_outputs(outputs, writers)
-    tell(report.timings(found.seconds_a_decision))
+    tell(terminal.timings(found.seconds_a_decision))

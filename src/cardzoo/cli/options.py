@@ -15,7 +15,7 @@ Command = Callable[..., Any]
 MAX_SEED = 2**63 - 1
 
 
-class Count(click.types.IntParamType):
+class Whole(click.types.IntParamType):
     """A whole number within limits, written as 1000000, 1_000_000 or 1e6."""
 
     def __init__(self, low: int = 1, high: int = 10**12) -> None:
@@ -34,10 +34,10 @@ class Count(click.types.IntParamType):
 
 game_argument = click.argument("game")
 
-seed_option = click.option("--seed", type=Count(0, MAX_SEED), default=0, help="Decides all chance.")
+seed_option = click.option("--seed", type=Whole(0, MAX_SEED), default=0, help="Decides all chance.")
 
 workers_option = click.option(
-    "--workers", type=Count(1, MAX_WORKERS), default=1, help="Processes; the figures stay the same."
+    "--workers", type=Whole(1, MAX_WORKERS), default=1, help="Processes; the figures stay the same."
 )
 
 cluster_option = click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler, in place of --workers.")

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from cardzoo.support.errors import CardzooError
-from cardzoo.training.run_files import RUN_FILES
+from cardzoo.training.runs.files import RUN_FILES
 
 
 def check_outputs(outputs: dict[str, Path], inputs: Iterable[str] = ()) -> None:

@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cardzoo.cli.options import Count
+from cardzoo.cli.options import Whole
 from cardzoo.cli.outputs import check_outputs
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.files import write_whole
 
 if TYPE_CHECKING:
-    from cardzoo.arena.records import Episode
     from cardzoo.envs.engine import Engine
+    from cardzoo.records.episodes import Episode
 
 MAX_GIF_STEPS = 10_000
 
 
 @click.command()
 @click.argument("file", type=Path)
-@click.option("--number", type=Count(), default=1, help="Which of the file's episodes, counted from 1.")
-@click.option("--seat", type=Count(0, 100), help="Show only what this seat saw.  [default: all cards]")
+@click.option("--number", type=Whole(), default=1, help="Which of the file's episodes, counted from 1.")
+@click.option("--seat", type=Whole(0, 100), help="Show only what this seat saw.  [default: all cards]")
 @click.option(
     "--pause/--no-pause", default=None, help="Wait for Enter at each step.  [default: on a terminal]"
 )
@@ -41,7 +41,7 @@ def replay(file: Path, number: int, seat: int | None, pause: bool | None, gif: P
 
 
 def _print(episode: "Episode", seat: int | None, pause: bool) -> None:
-    from cardzoo.arena.report import printable
+    from cardzoo.reports.terminal import printable
 
     players = [f"seat {place} ({printable(name)})" for place, name in enumerate(episode.agents)]
     click.echo(f"{episode.spec}, episode {episode.episode}: {', '.join(players)}")
@@ -61,8 +61,8 @@ def _print(episode: "Episode", seat: int | None, pause: bool) -> None:
 
 
 def drawn_steps(episode: "Episode", seat: int | None) -> Iterator[tuple[str, "Engine", int | None]]:
-    from cardzoo.table import ansi, drawing
-    from cardzoo.table.course import Course
+    from cardzoo.envs.render import ansi, drawing
+    from cardzoo.envs.render.course import Course
 
     if episode.spec.game.zones is None:
         return ((drawing.text(games, 0, seat), games, action) for games, action in episode.steps())
@@ -71,8 +71,8 @@ def drawn_steps(episode: "Episode", seat: int | None) -> Iterator[tuple[str, "En
 
 
 def _save_gif(episode: "Episode", seat: int | None, path: Path) -> None:
-    from cardzoo.table.course import Course
-    from cardzoo.table.gif import as_gif
+    from cardzoo.envs.render.course import Course
+    from cardzoo.envs.render.gif import as_gif
 
     if (steps := len(episode.actions)) > MAX_GIF_STEPS:
         raise CardzooError(f"--gif takes at most {MAX_GIF_STEPS:,} steps, and this episode has {steps:,}")
@@ -83,7 +83,7 @@ def _save_gif(episode: "Episode", seat: int | None, path: Path) -> None:
 
 def _pick(file: Path, number: int) -> "Episode":
     """Reads to the end, so that damage anywhere in the file is reported."""
-    from cardzoo.arena.records import each_record
+    from cardzoo.records.episodes import each_record
 
     picked, count = None, 0
     for count, episode in enumerate(each_record(file, unfinished=True), start=1):

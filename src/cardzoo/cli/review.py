@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from cardzoo.cli.options import Count, seed_option, workers_option
+from cardzoo.cli.options import Whole, seed_option, workers_option
 from cardzoo.cli.outputs import check_outputs, files_of, tell, write_outputs
 from cardzoo.cli.replay import drawn_steps
 from cardzoo.cli.stopping import STOPPED_BY_CTRL_C, sigterm_as_ctrl_c
@@ -16,8 +16,8 @@ from cardzoo.cli.stopping import STOPPED_BY_CTRL_C, sigterm_as_ctrl_c
 @click.argument("file", type=Path)
 @click.option("--agent", metavar="NAME", help="The player's name in the records.  [default: all seats]")
 @click.option("--judge", metavar="AGENT", help="Proposes moves and plays on from them.  [default: expert]")
-@click.option("--worlds", type=Count(), help="Sampled worlds that measure a cost.  [default: the game's]")
-@click.option("--worst", type=Count(0), default=5, help="How many mistakes to show, each with its position.")
+@click.option("--worlds", type=Whole(), help="Sampled worlds that measure a cost.  [default: the game's]")
+@click.option("--worst", type=Whole(0), default=5, help="How many mistakes to show, each with its position.")
 @seed_option
 @workers_option
 @click.option("--json", type=Path, help="Write the figures and all the mistakes.")
@@ -33,10 +33,10 @@ def review(
     json: Path | None,
 ) -> None:
     """Show where points were lost in FILE, which `cardzoo evaluate --record` or `cardzoo play` wrote."""
-    from cardzoo.arena import report
-    from cardzoo.arena.progress import counting
-    from cardzoo.arena.records import each_record
-    from cardzoo.arena.review import ReviewInterrupted, review
+    from cardzoo.records.episodes import each_record
+    from cardzoo.reports import terminal
+    from cardzoo.reviews.review import ReviewInterrupted, review
+    from cardzoo.support.progress import counting
 
     outputs = {} if json is None else {"--json": json}
     check_outputs(outputs, [str(file), *files_of(judge or "")])
@@ -54,7 +54,7 @@ def review(
         tell("Stopped. The review is partial: it covers the finished episodes.")
         found, stopped = stop.partial, True
     try:
-        report.show(found.report(worst))
+        terminal.show(found.report(worst))
         for mistake in found.mistakes[:worst]:
             steps = drawn_steps(episodes[mistake.episode], mistake.seat)
             drawing, _, _ = next(itertools.islice(steps, mistake.step, None))

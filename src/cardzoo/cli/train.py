@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cardzoo.cli.options import MAX_SEED, Count, cluster_option, game_argument, key_values, rule_options
+from cardzoo.cli.options import MAX_SEED, Whole, cluster_option, game_argument, key_values, rule_options
 from cardzoo.cli.outputs import check_outputs
 from cardzoo.cli.stopping import STOPPED_BY_CTRL_C, sigterm_as_ctrl_c
 from cardzoo.support.commands import as_command
@@ -36,8 +36,8 @@ _NO_SETTINGS = {
 @game_argument
 @click.option("--algo", help="maskable-ppo, selfplay or best-response.  [default: maskable-ppo]")
 @click.option("--minutes", type=float, help="The whole run's budget of time.  [default: the config's]")
-@click.option("--steps", type=Count(1, MAX_STEPS), help="The whole run's budget of decisions.")
-@click.option("--seed", type=Count(0, MAX_SEED), help="Decides all chance.  [default: 0]")
+@click.option("--steps", type=Whole(1, MAX_STEPS), help="The whole run's budget of decisions.")
+@click.option("--seed", type=Whole(0, MAX_SEED), help="Decides all chance.  [default: 0]")
 @click.option("--out", type=Path, help="The run's or the study's folder.  [default: a new one in runs/]")
 @click.option("--resume", is_flag=True, help="Continue the run in --out.")
 @click.option(
@@ -56,11 +56,11 @@ _NO_SETTINGS = {
 )
 @click.option("--reward", help="score, dense or win.  [default: the config's]")
 @click.option("--device", help="Any torch device.  [default: cpu]")
-@click.option("--threads", type=Count(1, MAX_THREADS), help="The threads to train with.  [default: 1]")
+@click.option("--threads", type=Whole(1, MAX_THREADS), help="The threads to train with.  [default: 1]")
 @click.option("--set", "others", multiple=True, metavar="KEY=VALUE", help="Any other setting of the config.")
 @click.option("--seeds", metavar="0-4", help="Make a study: train every config with each of these seeds.")
-@click.option("--deals", type=Count(1, MAX_DEALS), help="The deals of the final evaluation.")
-@click.option("--workers", type=Count(1, MAX_WORKERS), help="Processes for a study's runs.  [default: 1]")
+@click.option("--deals", type=Whole(1, MAX_DEALS), help="The deals of the final evaluation.")
+@click.option("--workers", type=Whole(1, MAX_WORKERS), help="Processes for a study's runs.  [default: 1]")
 @cluster_option
 @click.option("--plot", type=Path, help="Draw a study's learning curves (.png, .svg, .pdf).")
 @click.option("--latex", type=Path, help="Save a study's tables as LaTeX.")
@@ -117,9 +117,9 @@ def _study(game: str, arguments: dict[str, Any], outputs: dict[str, Path]) -> No
     if arguments["seeds"] is None:
         arguments["seeds"] = [arguments.pop("seed", 0)]
     try:
-        from cardzoo.arena import report
-        from cardzoo.arena.pictures import format_of
-        from cardzoo.training.study import CURVES, FIGURES, study
+        from cardzoo.reports import terminal
+        from cardzoo.reports.pictures import format_of
+        from cardzoo.training.studies.study import CURVES, FIGURES, study
 
         if "--plot" in outputs:
             format_of(outputs["--plot"])
@@ -127,7 +127,7 @@ def _study(game: str, arguments: dict[str, Any], outputs: dict[str, Path]) -> No
     except KeyboardInterrupt:
         click.echo("Stopped. The same command goes on from the last checkpoints.", err=True)
         sys.exit(STOPPED_BY_CTRL_C)
-    report.show(found.report())
+    terminal.show(found.report())
     click.echo(
         f"The figures are in {found.path / FIGURES}, and the curves in {found.path / CURVES}", err=True
     )
@@ -138,12 +138,12 @@ def _study(game: str, arguments: dict[str, Any], outputs: dict[str, Path]) -> No
 
 
 def _report(run: "Run", deals: int, start: Path) -> None:
-    from cardzoo.agents.baselines import BASELINES, Baseline
-    from cardzoo.agents.names import make_agent
-    from cardzoo.arena.duel import duel
-    from cardzoo.arena.report import points_text, wins_text
+    from cardzoo.agents.baselines.baseline import BASELINES, Baseline
+    from cardzoo.agents.registry import make_agent
     from cardzoo.envs.core.spec import Spec
     from cardzoo.registry import find_game
+    from cardzoo.reports.terminal import points_text, wins_text
+    from cardzoo.tournament.duel import duel
 
     config, agent = run.config, run.agent()
     game = find_game(config["game"])

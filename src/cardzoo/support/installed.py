@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-TEXT, BINARY = (".py", ".toml", ".html", ".css", ".js"), (".safetensors",)
+TEXT, BINARY = (".py", ".pyi", ".toml", ".html", ".css", ".js"), (".safetensors",)
 BESIDE_SRC = ("envs", "agents", "configs")  # in a checkout
 
 
@@ -17,7 +17,7 @@ def file_digests() -> dict[str, str]:
 
     They are read once, because a process keeps running the code that it imported when the files change.
     """
-    files = {}
+    files: dict[str, Path] = {}
     for prefix, package in [("", "cardzoo"), *((f"{name}/", f"cardzoo.{name}") for name in BESIDE_SRC)]:
         spec = importlib.util.find_spec(package)
         assert spec and spec.origin

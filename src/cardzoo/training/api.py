@@ -10,23 +10,23 @@ from pathlib import Path
 from typing import Any
 
 from cardzoo.agents.base import Agent
+from cardzoo.agents.custom.user import UsersAgent
 from cardzoo.agents.failure import BotError
-from cardzoo.agents.names import AgentLike, make_agent
-from cardzoo.agents.network import NetworkAgent
-from cardzoo.agents.pytorch.source import ModelSource
+from cardzoo.agents.networks.network import NetworkAgent
+from cardzoo.agents.registry import AgentLike, make_agent
 from cardzoo.agents.sampling import Sampled
-from cardzoo.agents.user import UsersAgent
-from cardzoo.arena.rule_options import merged_rules
+from cardzoo.agents.torch.source import ModelSource
 from cardzoo.registry import find_game
+from cardzoo.rule_options import merged_rules
 from cardzoo.support.commands import as_command
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.extras import needs_extra
 from cardzoo.support.settings import checked_fields
-from cardzoo.training.config import RunConfig, resolve_config
-from cardzoo.training.config_layers import ConfigLike
-from cardzoo.training.folder import RunFolder
-from cardzoo.training.origins import Origins
-from cardzoo.training.run_files import CHECKPOINT, CONFIG
+from cardzoo.training.runs.config import RunConfig, resolve_config
+from cardzoo.training.runs.config_layers import ConfigLike
+from cardzoo.training.runs.files import CHECKPOINT, CONFIG
+from cardzoo.training.runs.folder import RunFolder
+from cardzoo.training.runs.origins import Origins
 
 # Marks an opponent that no name can make again. A function called `greedy` must not resume as the baseline.
 _HANDED_IN = " (a Python function)"
@@ -55,7 +55,8 @@ class Run:
 
     def agent(self, sample: bool = False, seed: int | None = None) -> Agent:
         """The best weights as an agent."""
-        return trained_agent(self.path, self._model, sample, seed)
+        agent = trained_agent(self.path, self._model, seed)
+        return Sampled(agent, seed) if sample else agent
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -110,7 +111,7 @@ def train(
     rival.check(resolved.spec)
 
     with needs_extra("train"):
-        from cardzoo.training.run import carry_out, showing_progress
+        from cardzoo.training.runs.run import carry_out, showing_progress
     try:
         with showing_progress(progress) as watch:
             loop = carry_out(resolved, folder, rival, first, origins, resume, watch)
@@ -126,16 +127,13 @@ def train(
     return Run(folder.reachable(), resolved.to_dict(), *figures, resolved.model)
 
 
-def trained_agent(
-    path: Path, model: ModelSource | None, sample: bool = False, seed: int | None = None
-) -> Agent:
+def trained_agent(path: Path, model: ModelSource | None, seed: int | None = None) -> Agent:
     """A run that this process has trained, so that its model's code is trusted already."""
     if model is None:
-        return NetworkAgent.load(path, sample, seed)
+        return NetworkAgent.load(path, seed)
     with needs_extra("train"):
-        from cardzoo.agents.pytorch.agent import TorchAgent
-    agent = TorchAgent.load(path, seed, model)
-    return Sampled(agent, seed) if sample else agent
+        from cardzoo.agents.torch.agent import TorchAgent
+    return TorchAgent.load(path, seed, model)
 
 
 def with_rules(game: str, rules: Mapping[str, Any] | None, settings: dict[str, Any]) -> dict[str, Any]:

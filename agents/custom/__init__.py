@@ -1,0 +1,1 @@
+"""Users' code as agents: policies, functions and language models."""

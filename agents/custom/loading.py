@@ -1,0 +1,123 @@
+"""The one way to load a user's code: a function or a class, from a file or a module."""
+
+import functools
+import inspect
+import linecache
+import os
+import sys
+import tokenize
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import decode_source
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from cardzoo.agents.custom.neighbours import Folder
+from cardzoo.support.errors import CardzooError, match_name
+from cardzoo.support.identity import digest
+from cardzoo.support.settings import read_bytes
+from cardzoo.support.sources import MAX_SOURCE_BYTES, source_files
+
+Function = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class FileFunction:
+    """A function or class in a user's file. It carries the source, so it runs where the file is missing."""
+
+    path: str
+    source: bytes
+    name: str
+    beside: tuple[tuple[str, bytes], ...] = ()  # the modules that it imports, by their paths from its folder
+
+    def makeup(self) -> tuple[object, ...]:
+        files = (("", self.source), *sorted(self.beside))
+        return self.name, [(name, source.replace(b"\r\n", b"\n")) for name, source in files]
+
+    def find(self) -> Function:
+        return _function_of(self._loaded()[0], self.name, self.path)
+
+    def running(self) -> AbstractContextManager[None]:
+        """Within it, the file's `import` statements find the modules beside it."""
+        return self._loaded()[1].running()
+
+    def _loaded(self) -> tuple[ModuleType, Folder]:
+        return _run_source(self.path, self.source, self.beside)
+
+
+def find_function(address: str) -> Function | FileFunction:
+    """The function or class at `file.py:name` or `module:name`."""
+    place, _, name = (part.strip() for part in address.rpartition(":"))
+    if not place or not name:
+        raise CardzooError(f"name a function as FILE.py:FUNCTION or MODULE:FUNCTION, not {address!r:.100}")
+    if place.lower().endswith(".py"):
+        path = Path(os.path.expanduser(place))  # noqa: PTH111 (pathlib raises if there is no such user)
+        source = read_bytes(path, MAX_SOURCE_BYTES)
+        try:
+            decode_source(source)
+        except (SyntaxError, UnicodeDecodeError):
+            raise CardzooError(f"cannot load {path}: it is not UTF-8 text; save it as UTF-8") from None
+        _, *beside = source_files(path.resolve(), source).items()
+        return FileFunction(str(path.resolve()), source, name, tuple(beside))
+    if not all(part.isidentifier() for part in place.split(".")):
+        raise CardzooError(f"{place!r:.100} is neither a .py file nor the name of a module")
+    folder = Folder.at(Path.cwd(), {})
+    with _loading(place), folder.loading():
+        module = import_module(place)
+    if folder.clashes(place):  # a worker gets the function by its module's name alone
+        raise CardzooError(f"another module is named {place!r} too: rename one, or write {place}.py:{name}")
+    return _function_of(module, name, place)
+
+
+@functools.cache
+def _run_source(path: str, source: bytes, beside: tuple[tuple[str, bytes], ...]) -> tuple[ModuleType, Folder]:
+    """Runs a file once in each process, as an import would, under a name that hides no other module."""
+    module = ModuleType(f"cardzoo_bot_{digest((path, source, beside))[:16]}")
+    module.__file__, folder = path, Folder.at(Path(path).parent, dict(beside))
+    sys.modules[module.__name__] = module
+    with _loading(path), folder.loading():
+        lines = [f"{line}\n" for line in decode_source(source).split("\n")]
+        linecache.cache[path] = (len(source), None, lines, path)  # for tracebacks where the file is absent
+        exec(compile(source, path, "exec"), vars(module))
+    return module, folder
+
+
+@contextmanager
+def _loading(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise CardzooError(f"cannot load {place}:\n{users_traceback(error)}") from None
+
+
+def _function_of(module: ModuleType, name: str, place: str) -> Function:
+    functions = {
+        key: value
+        for key, value in vars(module).items()
+        if callable(value) or hasattr(type(value), "decide")  # a `Policy` object
+    }
+    if not functions:
+        raise CardzooError(f"{place} has no function {name!r:.100}, nor any other")
+    if name not in functions:
+        name = match_name(f"function in {place}:", name, functions)
+    function: Function = functions[name]
+    return function
+
+
+def users_traceback(error: BaseException) -> str:
+    """The traceback from the first line of the user's own code."""
+    report = traceback.TracebackException.from_exception(error)
+    ours = (
+        str(Path(__file__).parents[1]),
+        inspect.getfile(contextmanager),
+        inspect.getfile(import_module),
+        tokenize.__file__,
+    )
+    while report.stack and report.stack[0].filename.startswith((*ours, "<frozen ")):
+        del report.stack[0]
+    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith("<frozen importlib")]
+    return "".join(report.format()).rstrip()

@@ -1,0 +1,1 @@
+"""Trained networks and the experts, played without torch."""

@@ -1,0 +1,1 @@
+"""`AGENT+search`, and the belief that weights its worlds."""

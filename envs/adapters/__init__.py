@@ -1,0 +1,1 @@
+"""The public envs, each a thin shell round an `Engine`."""

@@ -1,0 +1,152 @@
+"""Any game as a Gymnasium env: one seat against bots."""
+
+import functools
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+
+from cardzoo.envs.adapters import common
+from cardzoo.envs.adapters.one_seat import OneSeat
+from cardzoo.envs.adapters.simulator import Simulator
+from cardzoo.envs.engine.history import WHOLE_DEAL
+from cardzoo.envs.jit.structs import Array
+from cardzoo.envs.text.prompts import describe, parse_action
+
+_FRESH, _STEPPED = np.array([True]), np.array([False])
+
+
+class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
+    """One seat of a card game against bots. `gymnasium.make("cardzoo/Six-v0")` makes one."""
+
+    metadata = common.RENDERING.copy()
+
+    def __init__(
+        self,
+        one_seat: OneSeat,
+        render_mode: str | None = None,
+        show_all_cards: bool = False,
+        history: int = WHOLE_DEAL,
+    ) -> None:
+        self._one_seat, self._games, self._history = one_seat, one_seat.games, history
+        self._started = False
+        self.render_mode = common.checked_render_mode(render_mode)
+        self.show_all_cards = show_all_cards
+        self.observation_space = common.box(self.observation_layout)
+        self.action_space = spaces.Discrete(self._games.spec.game.rules.NUM_ACTIONS)
+
+    @functools.cached_property
+    def state_space(self) -> spaces.Box:
+        return common.box(self.state_layout)
+
+    @property
+    def opponent(self) -> Any:
+        """The agent in the other seats, as it was given. Set it to have another take over at once."""
+        return self._one_seat.lineup.given("opponent")[0]
+
+    @opponent.setter
+    def opponent(self, agent: Any) -> None:
+        self._one_seat.swap("opponent", agent, self._games.rows)
+
+    @property
+    def partner(self) -> Any:
+        """The same for the partner's seat. With None, the opponent holds that too."""
+        return self._one_seat.lineup.given("partner")[0]
+
+    @partner.setter
+    def partner(self, agent: Any) -> None:
+        self._one_seat.swap("partner", agent, self._games.rows)
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """Where `set_attr` of Gymnasium's own vector envs arrives."""
+        common.check_settable(name)
+        return super().set_wrapper_attr(name, value, force=force)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """Starts an episode as the AEC env does, and lets the bots play up to the learner's first move.
+
+        In a resumed position the learner takes the seat that is to play.
+        """
+        resumed = self._games.reset_alone(seed, common.checked_reset_options(options, common.STARTS))
+        super().reset(seed=None if seed is None else int(seed))
+        self._one_seat.sit_down_alone(resumed)
+        self._started = True
+        report = self._one_seat.report(_FRESH)
+        if self.render_mode == "human":
+            self.render()
+        return report.observations[0], report.info(0)
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Plays the action and the bots' replies. The reward is all that the seat was paid meanwhile."""
+        self._seat()
+        forfeited = self._one_seat.step(np.array([self._games.checked_action(action)], np.int64))
+        report = self._one_seat.report(_STEPPED, forfeited)
+        if self.render_mode == "human":
+            self.render()
+        return report.observations[0], report.rewards.item(), report.done.item(), False, report.info(0)
+
+    def action_masks(self) -> Array:
+        """1 for each legal action and 0 for the others, as MaskablePPO asks for them."""
+        self._seat()
+        mask: Array = self._one_seat.masks()[0]
+        return mask
+
+    def history(self) -> Array:
+        """This deal's public moves, oldest first: the seat, counted from the learner, action and two cards.
+
+        An env that was made with `history=N` gives the last N, with rows of -1 in front.
+        """
+        self._seat()
+        rows: Array = self._one_seat.history(self._history)[0]
+        return rows
+
+    def state(self) -> Array:
+        """Everything, hidden cards too, for a critic. It starts with the learner's observation."""
+        self._seat()
+        state: Array = self._one_seat.state()[0]
+        return state
+
+    def action_features(self) -> Array:
+        """A row for each 1 in the mask, in ascending order of actions. After the end they are zero."""
+        self._seat()
+        return self._one_seat.action_features()
+
+    def simulator(self, *, reward: str | None = None, history: int | None = None) -> Simulator:
+        """A copy of the game, hidden cards and all, in which the caller plays every seat."""
+        self._seat()
+        return Simulator.of(self._games, self._games.rows, reward=reward, history=history)
+
+    def position(self) -> dict[str, Any]:
+        """Everything, hidden cards too, as a JSON-ready dict that `reset` can resume."""
+        self._seat()
+        return self._games.position(0)
+
+    def view(self) -> dict[str, Any]:
+        """The position as the learner sees it."""
+        return self._games.position(0, self._seat())
+
+    def describe(self) -> str:
+        """In plain text: what the learner sees, the latest moves, and its legal moves."""
+        return describe(self._games, 0, self._seat())
+
+    def parse_action(self, text: str) -> int:
+        """The legal action that a text names. An unclear one raises a `CardzooError`."""
+        self._seat()
+        return parse_action(self._games, 0, text)
+
+    def render(self) -> Any:
+        """The table as the learner sees it."""
+        return self._render(0, self._seat(), self.render_mode)
+
+    def _repr_png_(self) -> Any:
+        """The picture that a notebook shows."""
+        return self._png(self._seat()) if self._started else None
+
+    def _seat(self) -> int:
+        if not self._started:
+            raise ResetNeeded("Call env.reset() first.")
+        return int(self._one_seat.seats[0])

@@ -1,0 +1,1 @@
+"""All that touches Numba or LLVM: compiling, the cache on disk, structs and intrinsics."""

@@ -1,0 +1,1 @@
+"""Draws a seat's view as coloured text, a picture or a GIF."""

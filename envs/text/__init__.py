@@ -1,0 +1,1 @@
+"""Games in words: prompts, and the reading of answers."""

@@ -1,1 +1,0 @@
-"""Tournaments, their statistics and reports, and records of episodes."""

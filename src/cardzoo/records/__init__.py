@@ -1,0 +1,1 @@
+"""Played episodes: their files, their replay, and arrays to learn from."""

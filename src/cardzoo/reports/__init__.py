@@ -1,0 +1,1 @@
+"""Figures as text, LaTeX, pictures and JSON."""

@@ -1,0 +1,1 @@
+"""Advice on a position, and the mistakes in played episodes."""

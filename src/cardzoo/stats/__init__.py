@@ -1,0 +1,1 @@
+"""From seatings and points to margins, intervals and ratings."""

@@ -1,0 +1,1 @@
+"""Plans and plays tournaments, and sums them up."""

@@ -1,0 +1,1 @@
+"""A tournament's results on disk, and whether they may be used again."""

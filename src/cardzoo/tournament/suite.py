@@ -1,0 +1,183 @@
+"""One agent over fixed tables, deals and baselines, so that published figures can be compared."""
+
+import itertools
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from cardzoo.envs.core.spec import Spec
+from cardzoo.records.episodes import write_records
+from cardzoo.registry import find_game
+from cardzoo.reports import terminal
+from cardzoo.reports.latex import latex_table
+from cardzoo.reports.tournament import Cells, answers_for_latex, answers_for_terminal
+from cardzoo.stats.seating import Pairing, seat_pairs
+from cardzoo.support.commands import as_command
+from cardzoo.support.errors import CardzooError
+from cardzoo.support.files import write_whole
+from cardzoo.tournament.evaluate import make_agents
+from cardzoo.tournament.plan import TournamentPlan
+from cardzoo.tournament.results import (
+    RESULTS_FORMAT,
+    Evaluation,
+    Result,
+    as_json,
+    library_versions,
+    write_csv,
+    write_json,
+)
+from cardzoo.tournament.standings import Answers
+
+SUITE = "suite-v1"
+
+
+@dataclass
+class Suite:
+    """The suite of one game. `evaluations` fills as its `plans` are played.
+
+    Attributes:
+        skipped: The tables at which the agent cannot play, with the reason.
+    """
+
+    plans: list[TournamentPlan]
+    skipped: dict[str, str]
+    evaluations: list[Evaluation] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, game_name: str, name: str, record: bool, text_settings: Mapping[str, object]) -> "Suite":
+        fixed = tomllib.loads(files(__package__).joinpath(f"{SUITE}.toml").read_text("utf-8"))
+        game = find_game(game_name)
+        if game.env_id not in fixed["tables"]:
+            raise CardzooError(f"{SUITE} has no tables for {game.env_id}")
+        names = (name, *fixed["opponents"])
+        agents = make_agents(names, text_settings)
+        suite, identities = cls([], {}), tuple(agent.identity for agent in agents)
+        for options in fixed["tables"][game.env_id]:
+            spec = Spec.of(game, options)
+            try:
+                agents[0].check(spec)
+            except CardzooError as error:
+                suite.skipped[str(spec)] = str(error)
+                continue
+            seating = seat_pairs(spec, [(0, 1)])
+            pairings = tuple(Pairing((0, opponent), seating) for opponent in range(1, len(agents)))
+            deals, seed = fixed["deals"], fixed["seed"]
+            suite.plans.append(
+                TournamentPlan(spec, names, agents, identities, names, pairings, deals, seed, False, record)
+            )
+        if not suite.plans:
+            raise CardzooError(next(iter(suite.skipped.values())))
+        return suite
+
+    @property
+    def partial(self) -> bool:
+        return len(self.evaluations) < len(self.plans) or self.evaluations[-1].partial
+
+    @property
+    def seconds_a_decision(self) -> dict[str, float]:
+        seconds = sum(float(each.seconds[0]) for each in self.evaluations)
+        decisions = sum(int(each.decisions[0]) for each in self.evaluations)
+        return {self.evaluations[0].labels[0]: seconds / max(decisions, 1)}
+
+    @property
+    def answers(self) -> Answers:
+        return {
+            name: {what: sum(each.answers[name][what] for each in self.evaluations) for what in counts}
+            for name, counts in self.evaluations[0].answers.items()
+        }
+
+    def heading(self) -> str:
+        plan = self.plans[0]
+        name = terminal.printable(plan.names[0])
+        what = f"{SUITE}{', PARTIAL' * self.partial}: {name} in {plan.spec.game.env_id}"
+        return f"{what}\n{plan.deals:,} deals at each table, each in every rotation; 95% intervals"
+
+    def rows(self) -> Iterator[tuple[str, Evaluation, Result]]:
+        """Each result, with its table in words."""
+        for evaluation in self.evaluations:
+            options = evaluation.plan.spec.options_dict()
+            others = [plan.spec.options_dict() for plan in self.plans]
+            telling = [
+                key for key in options if key == "players" or any(o[key] != options[key] for o in others)
+            ]
+            table = ", ".join(f"{key}={options[key]}" for key in telling)
+            for result in evaluation.results:
+                yield table + f" ({evaluation.deals:,} deals)" * evaluation.partial, evaluation, result
+
+    def cells(self) -> Cells:
+        rows = [
+            [
+                table,
+                each.opponent,
+                terminal.points_text(each),
+                terminal.wins_text(each),
+                f"{each.cut_short:.1%}",
+            ]
+            for table, _, each in self.rows()
+        ]
+        return ["table", "opponent", "margin in points", "win rate", "blocked or capped"], rows
+
+    def report(self) -> RenderableType:
+        skipped = (Text(f"Skipped: {reason}") for reason in self.skipped.values())
+        return Group(
+            Text(self.heading(), style="bold"),
+            Text(),
+            terminal.grid(*self.cells(), names=2),
+            *skipped,
+            *answers_for_terminal(self.answers),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        plan = self.plans[0]
+        return {
+            "format": RESULTS_FORMAT,
+            "suite": SUITE,
+            "env_id": plan.spec.game.env_id,
+            "seed": plan.seed,
+            "env_seed": plan.env_seed,
+            "partial": self.partial,
+            "command": as_command(
+                [
+                    "cardzoo",
+                    "evaluate",
+                    plan.spec.game.name,
+                    plan.agents[0].name,
+                    "--suite",
+                    *plan.text_flags(),
+                ]
+            ),
+            "agents": plan.described_agents(),
+            "versions": library_versions(),
+            "results": [
+                as_json(result) | {"options": evaluation.plan.spec.options_dict()}
+                for _, evaluation, result in self.rows()
+            ],
+            "skipped": self.skipped,
+            "answers": self.answers,
+            "seconds_a_decision": self.seconds_a_decision,
+        }
+
+    def write_json(self, path: str | Path) -> None:
+        write_json(path, self.to_dict())
+
+    def write_csv(self, path: str | Path) -> None:
+        write_csv(path, itertools.chain.from_iterable(each.csv_rows() for each in self.evaluations))
+
+    def write_records(self, path: str | Path) -> None:
+        write_records(path, itertools.chain.from_iterable(each.episodes() for each in self.evaluations))
+
+    def write_latex(self, path: str | Path) -> None:
+        tables = latex_table(self.heading(), *self.cells(), names=2), *answers_for_latex(self.answers)
+        write_whole(path, "\n".join(tables).encode())
+
+    def write_plot(self, path: str | Path) -> None:
+        from cardzoo.reports.plots import draw_margins
+
+        rows = [(f"{table} against {result.opponent}", result) for table, _, result in self.rows()]
+        draw_margins(self.heading(), rows, path)

@@ -1,0 +1,1 @@
+"""The learners, with their networks and optimisers."""

@@ -1,0 +1,94 @@
+"""What the training loop needs from an algorithm, and the torch plumbing that the algorithms share."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
+
+import torch
+
+from cardzoo.agents.base import Agent
+from cardzoo.agents.networks.weights import Weights
+from cardzoo.envs.engine import Engine
+from cardzoo.envs.jit.structs import Array
+from cardzoo.support.errors import CardzooError
+
+# No sound network's logits or values come near this. Far beyond it, a logit would outweigh the action mask.
+LARGEST_OUTPUT = 1e5
+CHECKED_DECISIONS = 256  # after each update, so that weights which have diverged are never saved
+
+
+class DivergedError(Exception):
+    """Training's numbers have grown without bound. The message says which."""
+
+
+class Update(NamedTuple):
+    steps: int
+    policy_loss: float
+    value_loss: float
+    entropy: float
+
+
+class Learner(Protocol):
+    def learn(self, progress: float) -> Update:
+        """Plays one rollout and learns from it. `progress` runs from 0 to 1 over the budget."""
+
+    def weights(self) -> Weights:
+        """A copy of the network."""
+
+    def set_weights(self, weights: Weights) -> None: ...
+
+    def agent(self, weights: Weights) -> Agent:
+        """An agent that plays earlier weights of this network."""
+
+    def state(self) -> tuple[dict[str, Array], dict[str, Any]]:
+        """All else that a resumed run needs, as arrays and as JSON-ready data."""
+
+    def restore(self, arrays: dict[str, Array], data: dict[str, Any]) -> None: ...
+
+
+def check_outputs(logits: torch.Tensor, values: torch.Tensor) -> None:
+    for name, outputs in (("logits", logits.amax(dim=1)), ("values", values)):
+        if not (largest := float(outputs.abs().max())) < LARGEST_OUTPUT:
+            raise DivergedError(f"the network's {name} have reached {largest:.3g}")
+
+
+def memory_arrays(opponent: Agent, games: Engine) -> dict[str, Array]:
+    """The live array of what the opponent remembers, if it does."""
+    memory_in = getattr(opponent, "memory_in", None)
+    return {"opponent_memory": memory} if memory_in and (memory := memory_in(games)).size else {}
+
+
+def restore_memory(opponent: Agent, games: Engine, arrays: dict[str, Array]) -> None:
+    for name, memory in memory_arrays(opponent, games).items():
+        if name not in arrays or arrays[name].shape != memory.shape:
+            raise CardzooError(f"cannot resume: the opponent {opponent.name} had another size of memory")
+        memory[:] = arrays[name]
+
+
+def to_arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, Array]:
+    """NumPy has no bfloat16, and float32 holds it exactly."""
+    widened = {name: each.float() if each.dtype == torch.bfloat16 else each for name, each in tensors.items()}
+    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in widened.items()}
+
+
+def load_arrays(parameters: Mapping[str, torch.Tensor], arrays: dict[str, Array]) -> None:
+    """Copies weights into a network's parameters, which must have the same layers."""
+    wanted = {name: tuple(tensor.shape) for name, tensor in parameters.items()}
+    found = {name: array.shape for name, array in arrays.items()}
+    if differing := sorted({name for name, _ in wanted.items() ^ found.items()}):
+        name = differing[0]
+        raise CardzooError(
+            f"the weights are of another network: their {name} is {found.get(name, 'missing')}, and this "
+            f"run's is {wanted.get(name, 'missing')}. Use the network that they were trained with"
+        )
+    with torch.no_grad():
+        for name, tensor in parameters.items():
+            tensor.copy_(torch.tensor(arrays[name]))
+
+
+def prefixed(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
+    start = f"{prefix}/"
+    return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}

@@ -1,0 +1,1 @@
+"""One run: its config, its folder, and the loop round a learner."""

@@ -1,0 +1,127 @@
+"""The sources of a run's settings, and how they combine."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cardzoo import configs
+from cardzoo.agents.networks.expert import EXPERTS
+from cardzoo.agents.registry import with_version
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.spec import Spec
+from cardzoo.support.errors import CardzooError, match_name, plain
+from cardzoo.support.settings import check_version, checked_fields, field_types, read_toml
+from cardzoo.training.settings import ALGORITHMS, BestResponseSettings, Settings
+
+ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
+
+CONFIG_FORMAT = 1
+DEFAULT_MINUTES = 5.0
+# A run's config.toml names every setting. One that is older than these two must not take their tuned values.
+_SIGNS_OF_A_WHOLE_CONFIG = {"format", "transfer", "critic_sees_all"}
+_ONCE_FIXED = {"optimizer": "adam", "critic": [64]}
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Settings and rule options from one source, which errors name."""
+
+    values: dict[str, Any]
+    source: str
+    algo: str | None = None
+
+    @classmethod
+    def read(cls, path: str | Path, game: Game) -> "Layer":
+        return cls.of(read_toml(path), str(path), game)
+
+    @classmethod
+    def given(cls, config: ConfigLike, name: str, game: Game) -> "Layer":
+        """A file, or a dict with what a file would hold, which errors call by that `name`."""
+        if isinstance(config, str | os.PathLike):
+            return cls.read(Path(config), game)
+        if not isinstance(config, Mapping):
+            raise CardzooError(f"{name} must be a TOML file or a dict of settings, not {config!r:.60}")
+        values = {
+            key: os.fspath(each) if isinstance(each, os.PathLike) else each for key, each in config.items()
+        }
+        return cls.of({str(key): each for key, each in values.items() if each is not None}, name, game)
+
+    @classmethod
+    def of(cls, typed: dict[str, Any], path: str, game: Game) -> "Layer":
+        try:
+            check_version(typed, CONFIG_FORMAT)
+            values = _by_plain_key(typed)
+            if values.keys() >= _SIGNS_OF_A_WHOLE_CONFIG and "optimizer" not in values:
+                values = _ONCE_FIXED | values
+            values.pop("format", None)
+            if plain(str(named := values.pop("game", game.name))) not in (game.name, plain(game.env_id)):
+                raise CardzooError(f"it is for the game {named!r}, not for {game.name!r}")
+            algo = match_name("algo", values.pop("algo"), ALGORITHMS) if "algo" in values else None
+            rules = values.pop("rules", {})
+            if not isinstance(rules, dict) or any(plain(str(key)) in values for key in rules):
+                raise CardzooError("rules must be a table, [rules], that repeats no key from above it")
+            return cls(values | _by_plain_key(rules), f"{path}: ", algo)
+        except CardzooError as error:
+            raise CardzooError(f"{path}: {error}") from None
+
+
+def _by_plain_key(typed: dict[str, Any]) -> dict[str, Any]:
+    values = {plain(str(key)): value for key, value in typed.items()}
+    if len(values) < len(typed):
+        raise CardzooError("a key is given twice, in two spellings")
+    return values
+
+
+def tuned(game: Game, algo: str, observation: str) -> Layer:
+    """A game without a file for raw has one tuning for both observations."""
+    if algo == "best-response":
+        layer = tuned(game, "selfplay", observation)
+        own = field_types(BestResponseSettings)
+        return Layer({key: value for key, value in layer.values.items() if key in own}, layer.source)
+    folder = Path(configs.__file__).parent / game.name
+    files = [folder / f"{algo}-{observation}.toml", folder / f"{algo}.toml"]
+    return next((Layer.read(file, game) for file in files if file.exists()), Layer({}, ""))
+
+
+def combine(game: Game, algo: str, layers: list[Layer]) -> tuple[Spec, Settings]:
+    """Later layers are the stronger."""
+    kind, options = ALGORITHMS[algo], game.rules.Options
+    settings: dict[str, Any] = {"minutes": DEFAULT_MINUTES}
+    rules: dict[str, Any] = {}
+    for layer in layers:
+        try:
+            if algo == "maskable-ppo" and layer.values.get("model"):
+                raise CardzooError("a model of your own needs --algo selfplay or best-response")
+            names = [*field_types(kind), *field_types(options)]
+            values = {match_name(f"{algo} setting", key, names): value for key, value in layer.values.items()}
+            own = {name: values.pop(name) for name in field_types(kind) if name in values}
+            if own.keys() & {"minutes", "steps"}:
+                settings |= {"minutes": None, "steps": None}
+            settings |= checked_fields(kind, own, "setting")
+            rules |= checked_fields(options, values, "option")
+        except CardzooError as error:
+            raise CardzooError(f"{layer.source}{error}") from None
+    if "opponent" in settings:
+        settings["opponent"] = with_version(settings["opponent"])
+    if settings.get("init") and (versioned := with_version(settings["init"])) in EXPERTS:
+        settings["init"] = versioned
+    if "device" in settings:
+        settings["device"] = settings["device"].strip().lower()
+    spec = Spec.of(game, rules, settings.get("reward", "score")).observed(
+        settings.get("observation", "features")
+    )
+    unused = unused_settings(spec, settings.get("model"))
+    return spec, kind(**{name: value for name, value in settings.items() if name not in unused})
+
+
+def unused_settings(spec: Spec, model: str | None) -> tuple[str, ...]:
+    """Those that shape a network which the run does not have."""
+    if model is not None:
+        return "trunk", "scorer", "critic", "critic_sees_all"
+    return () if has_action_features(spec) else ("scorer",)
+
+
+def has_action_features(spec: Spec) -> bool:
+    return spec.observation == "features" and spec.game.action_feature_layout.size > 0

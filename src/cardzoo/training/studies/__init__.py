@@ -1,0 +1,1 @@
+"""Many runs over configs and seeds, and their report."""
