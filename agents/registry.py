@@ -54,6 +54,13 @@ def make_agent(agent: AgentLike, seed: int | None = None) -> Agent:
     return _from_name(agent.strip(), seed)
 
 
+def with_search(agent: AgentLike, worlds: int | None = None, seed: int | None = None) -> Agent:
+    """`AGENT+search:WORLDS`, for any agent that `make_agent` takes. By default, the worlds suit the game."""
+    searcher, worlds = make_agent(agent), None if worlds is None else checked_value("worlds", worlds, Worlds)
+    name = "expert" if searcher.name == "expert-v1" else searcher.name
+    return Searching(searcher, f"{name}+search-v1", worlds, seed)
+
+
 def with_version(name: str) -> str:
     """A built-in agent's name as results give it, such as `greedy-v0`. Any other name stays as it is."""
     return make_agent(name).name if _is_built_in(name) else name
@@ -90,9 +97,7 @@ def _with_search(agent: str, version: str | None, budget: str | None, seed: int 
     if version not in (None, "1"):
         raise CardzooError(f"there is no search-v{version:.20} in this cardzoo. Write {agent:.200}+search")
     worlds = None if budget is None else checked_value("N in AGENT+search:N", budget, Worlds)
-    searcher = make_agent("expert-v1" if version and plain(agent) == "expert" else agent)
-    name = "expert" if searcher.name == "expert-v1" else searcher.name
-    return Searching(searcher, f"{name}+search-v1", worlds, seed)
+    return with_search("expert-v1" if version and plain(agent) == "expert" else agent, worlds, seed)
 
 
 def _from_name(name: str, seed: int | None) -> Agent:

@@ -5,6 +5,7 @@ from .agents.custom.policy import Policy as Policy
 from .agents.custom.policy import Turn as Turn
 from .agents.custom.text import text_agent as text_agent
 from .agents.failure import BotError as BotError
+from .agents.registry import with_search as with_search
 from .envs.adapters.aec import CardEnv as CardEnv
 from .envs.adapters.batch import Batch as Batch
 from .envs.adapters.simulator import Simulator as Simulator
@@ -23,6 +24,7 @@ from .support.errors import CardzooError as CardzooError
 from .support.errors import IllegalActionError as IllegalActionError
 from .tournament.evaluate import evaluate as evaluate
 from .tournament.results import Evaluation as Evaluation
+from .training.algorithms.rollout import Rollout as Rollout
 from .training.api import Run as Run
 from .training.api import train as train
 from .training.exploit import exploit as exploit

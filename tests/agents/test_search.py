@@ -58,7 +58,7 @@ def test_all_chance_comes_from_the_noise(game):
     env = started(game)
     while len(legal(env)) == 1:
         env.step(legal(env)[0])
-    assert estimates(env, noise=1) == estimates(env, noise=1) != estimates(env, noise=2)
+    assert estimates(env, 64, noise=1) == estimates(env, 64, noise=1) != estimates(env, 64, noise=2)
 
 
 def test_copies_continue_alike():
@@ -180,3 +180,10 @@ def test_it_imports_public_names_only(module):
     ours = [node for node in nodes if type(node) is ast.ImportFrom and "cardzoo" in node.module]
     assert {node.module for node in ours} == {"cardzoo"}
     assert {alias.name for node in ours for alias in node.names} <= set(cardzoo.__all__)
+
+
+def test_an_object_is_searched_as_its_name_is():
+    env, by_object = started("la_malilla"), cardzoo.with_search(cardzoo.make_agent("greedy"), worlds=8)
+    by_name = cardzoo.make_agent("greedy+search:8")
+    assert (by_object.name, by_object.identity) == (by_name.name, by_name.identity)
+    assert by_object.estimate(games_of(env), 0, 1) == by_name.estimate(games_of(env), 0, 1)

@@ -59,7 +59,7 @@ class Loop:
         """When the weights were taken that the folder stands for."""
         return self.best_steps if self.played_off else self.steps
 
-    def run(self, show: Callable[["Loop"], None]) -> None:
+    def run(self, show: Callable[["Loop"], object]) -> None:
         """Trains until the budget is spent. Ctrl-C and SIGTERM take effect once the run is saved."""
         if not self.measurements:
             self.measure(Update(0, 0.0, 0.0, 0.0))
@@ -74,7 +74,7 @@ class Loop:
             self.folder.write(CURVE, metrics.as_curve(self.measurements, *heading))
             show(self)
 
-    def train(self, show: Callable[["Loop"], None], signals: list[int]) -> None:
+    def train(self, show: Callable[["Loop"], object], signals: list[int]) -> None:
         evaluations = self.config.settings.evaluations
         save_every = CHECKPOINT_SECONDS * max(self.config.settings.num_envs / CHECKPOINT_GAMES, 1)
         clock_start, saved_at = time.monotonic() - self.seconds, self.seconds

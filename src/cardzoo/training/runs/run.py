@@ -35,7 +35,7 @@ def carry_out(
     init: Weights | None,
     origins: Origins,
     resume: bool,
-    watch: Callable[[Loop], None],
+    watch: Callable[[Loop], object],
 ) -> Loop:
     """Whatever can be refused is refused before a file of the run is written.
 
