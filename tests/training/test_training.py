@@ -124,7 +124,7 @@ def test_a_short_rollout_is_played_on_until_it_fills_the_minibatches(algo, tmp_p
 def test_maskable_ppo_takes_as_many_minibatches_as_asked_and_none_of_one_sample(tmp_path):
     from safetensors.numpy import load_file
 
-    train(tmp_path, algo="maskable-ppo", num_envs=3, rollout_steps=11, minibatches=10, steps=33)
+    train(tmp_path, algo="maskable-ppo", num_envs=3, rollout_steps=11, minibatches=10, epochs=1, steps=33)
     assert load_file(tmp_path / "resume.safetensors")["optimizer/0/step"] == 10
 
 
@@ -275,7 +275,8 @@ def test_numbers_that_are_not_finite_stop_the_run(algo, tmp_path):
 
 def test_init_keeps_the_policy_under_a_critic_of_another_shape(six_run, tmp_path):
     run = train(tmp_path, init=six_run, critic=[16, 8], critic_sees_all=True)
-    assert run.metrics[0]["points"] == six_run.metrics[-1]["points"]
+    (selected,) = (row for row in six_run.metrics if row["steps"] == six_run.selected_steps)
+    assert run.metrics[0]["points"] == selected["points"]
 
 
 @pytest.mark.parametrize(
@@ -333,7 +334,7 @@ def test_init_starts_from_earlier_weights(six_run, tmp_path):
     assert train(tmp_path / "b", init=six_run, transfer=True, players=3).config["rules"]["players"] == 3
 
 
-@every_game
+@pytest.mark.parametrize("game", cardzoo.GAMES)
 def test_a_config_of_the_first_release_keeps_its_optimizer_and_critic(game, tmp_path):
     stored = (Path(__file__).parents[1] / "fixtures/runs/selfplay/config.toml").read_text()
     (file := tmp_path / "config.toml").write_text(stored.partition("[rules]")[0].replace("six", game))
