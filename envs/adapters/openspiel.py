@@ -4,11 +4,10 @@ import dataclasses
 import functools
 import json
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pyspiel
-from msgspec import Meta
 
 from cardzoo.envs.adapters.recall import SEEN_ALONE, Recall
 from cardzoo.envs.adapters.simulator import Simulator
@@ -17,13 +16,10 @@ from cardzoo.envs.core.history import COLUMNS
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.engine import Engine
-from cardzoo.envs.engine.history import WHOLE_DEAL
+from cardzoo.envs.engine.history import WHOLE_DEAL, checked_length
 from cardzoo.envs.jit.structs import Array
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.limits import MAX_HISTORY
-from cardzoo.support.settings import checked_value
-
-Rows = Annotated[int, Meta(ge=0, le=MAX_HISTORY)]
 
 DEFAULT_HISTORY = 64  # rows: a whole deal of La Malilla, with the seat's own cards
 SEED_BYTES = 4  # each is a chance node at the start, and together they decide every shuffle
@@ -31,8 +27,8 @@ BYTE_OUTCOMES = [(byte, 1 / 256) for byte in range(256)]
 UNSET = -1  # OpenSpiel's parameters cannot be None
 
 
-def load_game(spec: Spec, history: int = DEFAULT_HISTORY) -> "OpenSpielGame":
-    return _registered(spec.game)(_parameters(spec, checked_value("history", history, Rows)))
+def load_game(spec: Spec, history: int) -> "OpenSpielGame":
+    return _registered(spec.game)(_parameters(spec, history))
 
 
 class OpenSpielGame(pyspiel.Game):  # type: ignore[misc]
@@ -43,7 +39,7 @@ class OpenSpielGame(pyspiel.Game):  # type: ignore[misc]
     def __init__(self, parameters: Mapping[str, Any]) -> None:
         options = dict(parameters)
         reward, observation = options.pop("reward"), options.pop("observation")
-        self.history_rows: int = checked_value("history", options.pop("history"), Rows)
+        self.history_rows: int = checked_length(options.pop("history"))
         for name, default in _optional(self.cards).items():
             if options[name] == default and (default == UNSET or _is_filled_in(name, parameters)):
                 del options[name]
@@ -100,18 +96,19 @@ class OpenSpielState(pyspiel.State):  # type: ignore[misc]
     def __init__(self, game: OpenSpielGame) -> None:
         super().__init__(game)
         self.spec, self.seed_bytes = game.spec, b""
-        self.mover = int(pyspiel.PlayerId.CHANCE)
         self.paid = np.zeros(game.spec.players)
 
     def begin(self, sim: Simulator, recall: Recall | None = None) -> None:
         self.sim, self.recall = sim, recall or Recall(sim)
-        self._note_mover()
 
     def current_player(self) -> int:
-        return self.mover
+        if not self.is_dealt():
+            return int(pyspiel.PlayerId.CHANCE)
+        seat = int(self.sim.seats[0])
+        return int(pyspiel.PlayerId.TERMINAL) if seat == NOBODY else seat
 
     def is_terminal(self) -> bool:
-        return self.mover == int(pyspiel.PlayerId.TERMINAL)
+        return self.current_player() == int(pyspiel.PlayerId.TERMINAL)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         return BYTE_OUTCOMES.copy()
@@ -125,7 +122,6 @@ class OpenSpielState(pyspiel.State):  # type: ignore[misc]
         if self.is_dealt():
             self.paid = self.paid + _zero_sum(self.sim.step([action])[0][0])
             self.recall.follow(action)
-            self._note_mover()
             return
         self.seed_bytes += bytes([action])
         if len(self.seed_bytes) == SEED_BYTES:
@@ -150,14 +146,10 @@ class OpenSpielState(pyspiel.State):  # type: ignore[misc]
         return state
 
     def is_dealt(self) -> bool:
-        return self.mover != int(pyspiel.PlayerId.CHANCE)
+        return hasattr(self, "sim")
 
     def __str__(self) -> str:
         return json.dumps(self.sim.position(0)) if self.is_dealt() else f"seed bytes {list(self.seed_bytes)}"
-
-    def _note_mover(self) -> None:
-        seat = int(self.sim.seats[0])
-        self.mover = int(pyspiel.PlayerId.TERMINAL) if seat == NOBODY else seat
 
 
 class _Observer:

@@ -208,9 +208,6 @@ class Game:
         modules = (getattr(self, part) for part in _PARTS)
         return _import_game, (self.name, self.version, *(module and module.__name__ for module in modules))
 
-    def __deepcopy__(self, memo: object) -> "Game":
-        return self
-
 
 _PARTS = ("rules", "observations", "features", "positions", "heuristics", "zones", "history", "text")
 _layout: Callable[..., Layout] = functools.cache(Layout)

@@ -5,11 +5,11 @@ from .agents.custom.policy import Policy as Policy
 from .agents.custom.policy import Turn as Turn
 from .agents.custom.text import text_agent as text_agent
 from .agents.failure import BotError as BotError
+from .agents.registry import make_agent as make_agent
 from .agents.registry import with_search as with_search
 from .envs.adapters.aec import CardEnv as CardEnv
 from .envs.adapters.batch import Batch as Batch
 from .envs.adapters.simulator import Simulator as Simulator
-from .makers import make_agent as make_agent
 from .makers import make_batch as make_batch
 from .makers import make_env as make_env
 from .makers import make_openspiel as make_openspiel

@@ -20,18 +20,6 @@ from cardzoo.support.extras import needs_extra
 if TYPE_CHECKING:
     from cardzoo.envs.adapters.sb3 import OneSeatVecEnv
 
-__all__ = [
-    "make_agent",
-    "make_batch",
-    "make_env",
-    "make_gymnasium_env",
-    "make_openspiel",
-    "make_sb3_env",
-    "make_simulator",
-    "make_vector_env",
-    "rules_text",
-]
-
 
 def make_env(game: str, **options: Any) -> CardEnv:
     """A `CardEnv`: a PettingZoo AEC env, in which the caller plays every seat. Call `reset` first.

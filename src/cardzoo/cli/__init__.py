@@ -61,17 +61,11 @@ def _prepare_streams() -> None:
         sys.stdout.reconfigure(errors="replace")
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.group(
+    cls=_Commands,
+    commands=[advise, clear_cache, evaluate, exploit, play, replay, review, train],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
 @click.version_option(__version__, prog_name="cardzoo")
 def main() -> None:
     """Train, benchmark and play bots for four card games."""
-
-
-main.add_command(advise)
-main.add_command(clear_cache)
-main.add_command(evaluate)
-main.add_command(exploit)
-main.add_command(play)
-main.add_command(replay)
-main.add_command(review)
-main.add_command(train)
