@@ -75,6 +75,15 @@ class ShufflingRules(Rules, Protocol):
         """Deals again what nobody has seen, wherever it lay. False if no chance is left in the deal."""
 
 
+class ListingRules(Rules, Protocol):
+    """The rules of a game that lists its deals. `deal` draws one of them, and hands it to `deal_listed`."""
+
+    LISTED_DEALS: Mapping[tuple[int, ...], float]  # each with its probability
+
+    def deal_listed(self, state: Any, cards: Array, /) -> None:
+        """Starts that deal. No chance may follow."""
+
+
 class Observer(Protocol):
     """One kind of observation."""
 
@@ -157,7 +166,7 @@ class _Mover(Struct):
 
 @dataclass(frozen=True)
 class Game:
-    """A game, as the modules that define it. One module may serve as several of them.
+    """A game, as the modules that define it. `sdk.game` makes one, and fills in what a game leaves out.
 
     `heuristics` is a module with the compiled `greedy` and `heuristic`; the built-in games keep theirs
     in `cardzoo.agents`. A game without `zones` is drawn as a plain print of its view. Without
@@ -179,6 +188,11 @@ class Game:
     @property
     def env_id(self) -> str:
         return env_id(self.name, self.version)
+
+    @property
+    def listed_deals(self) -> Mapping[tuple[int, ...], float]:
+        """Each deal with its probability. Most games have too many, and list none."""
+        return getattr(self.rules, "LISTED_DEALS", {})
 
     def observer(self, observation: str) -> Observer:
         if observation == "features" and hasattr(self.features, "observe"):

@@ -1,5 +1,6 @@
 # The public names. Each is imported on first use, so that `import cardzoo` needs no Numba.
 from . import envs as envs
+from . import sdk as sdk
 from .agents.base import Agent as Agent
 from .agents.custom.policy import Policy as Policy
 from .agents.custom.policy import Turn as Turn

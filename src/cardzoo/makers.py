@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from cardzoo.agents.baselines.baseline import has_heuristics
 from cardzoo.agents.registry import AgentLike, make_agent
 from cardzoo.envs.adapters.aec import CardEnv
 from cardzoo.envs.adapters.batch import Batch
@@ -25,7 +26,7 @@ def make_env(game: str, **options: Any) -> CardEnv:
     """A `CardEnv`: a PettingZoo AEC env, in which the caller plays every seat. Call `reset` first.
 
     Args:
-        game: One of `cardzoo.GAMES`.
+        game: A game's name, such as "six", or `MODULE:GAME`.
         **options: The game's rule options, such as `players` and `match`. Also `reward` ("score", "dense" or
             "win"), `observation` ("features" or "raw"), `illegal` ("forfeit" or "raise"), `render_mode`
             (None, "ansi", "human" or "rgb_array") and `show_all_cards` (False or True), of whose values the
@@ -51,7 +52,7 @@ def make_batch(
     """A `Batch`: many games, already dealt, that step together with every seat in the caller's hands.
 
     Args:
-        game: One of `cardzoo.GAMES`.
+        game: A game's name, such as "six", or `MODULE:GAME`.
         num_envs: The number of games.
         seed: Decides all deals. Without one, they differ from run to run.
         reward: "score", "dense" or "win".
@@ -78,7 +79,7 @@ def make_simulator(
     """A `Simulator` with a game for each position or view.
 
     Args:
-        game: One of `cardzoo.GAMES`.
+        game: A game's name, such as "six", or `MODULE:GAME`.
         positions: Dicts such as `position()` and `view()` give. Nulls are filled with random cards.
         seed: Decides those cards, and replaces the positions' random states.
         reward: "score", "dense" or "win".
@@ -122,15 +123,15 @@ def make_sb3_env(
     It resets a finished game in the same step, and has the `action_masks()` that MaskablePPO looks for.
 
     Args:
-        game: One of `cardzoo.GAMES`.
+        game: A game's name, such as "six", or `MODULE:GAME`.
         num_envs: The number of games.
         seed: Decides all deals and the bots' play.
         history: How many of each deal's latest moves `history()` gives.
         render_mode: As for `make_env`.
         show_all_cards: Draws the hidden cards too.
-        **options: The game's rule options, `opponent` ("heuristic-v0" by default) and `partner` as for
-            `make_agent` or as lists with one for each game, `reward`, `observation` and `illegal` as for
-            `make_env`, and `threads` as for `make_batch`.
+        **options: The game's rule options, `opponent` and `partner` as for `make_agent` or as lists with
+            one for each game, `reward`, `observation` and `illegal` as for `make_env`, and `threads` as for
+            `make_batch`. The default opponent is "heuristic-v0", or "random-v0" without heuristics.
     """
     with needs_extra("train"):
         from cardzoo.envs.adapters.sb3 import OneSeatVecEnv
@@ -178,7 +179,7 @@ def _make_one_seat(
     makers_keywords: tuple[str, ...],
     /,
     *,
-    opponent: AgentLike | Sequence[AgentLike] = "heuristic-v0",
+    opponent: AgentLike | Sequence[AgentLike] | None = None,
     partner: AgentLike | Sequence[AgentLike | None] | None = None,
     reward: str = "score",
     observation: str = "features",
@@ -188,6 +189,8 @@ def _make_one_seat(
 ) -> OneSeat:
     keywords = ("opponent", "partner", "history", "threads", *KEYWORDS, *makers_keywords)
     spec = Spec.of(find_game(game), options, reward, keywords, observation)
+    if opponent is None:
+        opponent = "heuristic-v0" if has_heuristics(spec.game) else "random-v0"
     return OneSeat(spec, num_envs, seed, threads, illegal, opponent, partner, history, make_agent)
 
 
