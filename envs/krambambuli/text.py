@@ -7,6 +7,7 @@ from cardzoo.envs.core.zones import View, counted
 from cardzoo.envs.engine import Engine
 from cardzoo.envs.krambambuli.rows import LEFT
 from cardzoo.envs.krambambuli.rules import COMPLETE, END_TURN, FIRST_END, HAND_SIZE, LAY_ANOTHER, action_name
+from cardzoo.envs.krambambuli.state import State
 
 
 def rules(spec: Spec) -> list[str]:
@@ -69,7 +70,7 @@ def _task(view: View) -> str:
     if view["new_row"]:
         sources = " and the ".join(view["new_row_from"])
         return f"is building a new row, so far from the {sources}: {listed(view['new_row'])}"
-    if view["laid"] and not view["laying_another"]:
+    if not is_laying(view):
         return "has laid this turn's card, and may build new rows"
     return "must choose a card to lay. If it fits a row, the next move chooses where it goes"
 
@@ -92,28 +93,39 @@ def _recount(event: Event, before: Event | None) -> str:
     return f"took {card} from a row for a new row"
 
 
-def moves(view: View, legal: list[int], spec: Spec) -> list[Move]:
-    # Which end an action means is for the rules to say, so they are shown the view.
+def is_laying(view: View) -> bool:
+    return bool(not view["laid"] or view["laying_another"])
+
+
+def state_of(view: View, spec: Spec) -> State:
+    """What fits, and which end an action means, is for the rules to say, so they are shown the view."""
     games = Engine(spec, 1, seed=0)
     games.load(0, view)
-    rows, sides = games.states[0].end_rows, games.states[0].end_sides
-    return [
-        _end_move(view, action, int(rows[action - FIRST_END]), int(sides[action - FIRST_END]))
-        if FIRST_END <= action < COMPLETE
-        else _move(view, action)
-        for action in legal
-    ]
+    state: State = games.states[0]
+    return state
 
 
-def _move(view: View, action: int) -> Move:
+def end_of(state: State, action: int) -> tuple[int, int]:
+    """The row and the side that the action means."""
+    return int(state.end_rows[action - FIRST_END]), int(state.end_sides[action - FIRST_END])
+
+
+def moves(view: View, legal: list[int], spec: Spec) -> list[Move]:
+    state = state_of(view, spec)
+    return [_move(view, state, action) for action in legal]
+
+
+def _move(view: View, state: State, action: int) -> Move:
     if action == COMPLETE:
         return Move(action_name(action), ["complete", "finish row"])
     if action == END_TURN:
         return Move(action_name(action), ["turn", "end", "pass", "done"], "finish")
     if action == LAY_ANOTHER:
         return Move(action_name(action), ["another"])
+    if action >= FIRST_END:
+        return _end_move(view, action, *end_of(state, action))
     card = CARD_NAMES[action]
-    if not view["laid"] or view["laying_another"]:
+    if is_laying(view):
         return Move(f"lay {card}", [card], "put down")
     return Move(f"{_building(view)} {card} from the hand", [card], "add put use lay build")
 

@@ -17,11 +17,11 @@ from cardzoo.envs.core.zones import (
     place,
     stock,
 )
-from cardzoo.envs.engine import Engine
 from cardzoo.envs.jit.bits import has_bit
 from cardzoo.envs.krambambuli.rows import FULL_ROW, LEFT, POINTS, RIGHT
 from cardzoo.envs.krambambuli.rules import COMPLETE, END_TURN, FIRST_END, LAY_ANOTHER, action_name
 from cardzoo.envs.krambambuli.state import PLAYERS, State, fitting_cards
+from cardzoo.envs.krambambuli.text import end_of, is_laying, state_of
 
 TITLE = "Krambambuli"
 TABLES = {f"{PLAYERS} players": {"players": PLAYERS}}
@@ -69,40 +69,24 @@ def _task(view: View, legal: list[int]) -> str:
         return (
             "complete the new row" if COMPLETE in legal else "add a hand card or a row's end to the new row"
         )
-    if _is_laying(view):
+    if is_laying(view):
         return "choose a hand card to lay"
     choices = ["begin a new row"] * any(action < COMPLETE for action in legal)
     return ", or ".join([*choices, *["lay another card"] * (LAY_ANOTHER in legal), "end the turn"])
 
 
-def _is_laying(view: View) -> bool:
-    return bool(not view["laid"] or view["laying_another"])
-
-
-def _state(view: View, spec: Spec) -> State:
-    """What fits, and which end an action means, is for the rules to say, so they are shown the view."""
-    games = Engine(spec, 1, seed=0)
-    games.load(0, view)
-    state: State = games.states[0]
-    return state
-
-
-def _end(state: State, action: int) -> tuple[int, int]:
-    return int(state.end_rows[action - FIRST_END]), int(state.end_sides[action - FIRST_END])
-
-
 def _starts_a_row(view: View, state: State, card: int) -> bool:
-    return _is_laying(view) and not has_bit(fitting_cards(state), card)
+    return is_laying(view) and not has_bit(fitting_cards(state), card)
 
 
 def clicks(view: View, legal: list[int], spec: Spec) -> dict[int, list[Clicks]]:
-    state, seat = _state(view, spec), view["to_play"]
+    state, seat = state_of(view, spec), view["to_play"]
 
     def ways(action: int) -> list[Clicks]:
         if action >= COMPLETE:
             return [(BUTTON + action_name(action).capitalize(),)]
         if action >= FIRST_END:
-            return [(_end_key(*_end(state, action)),)]
+            return [(_end_key(*end_of(state, action)),)]
         # A card is always laid by two clicks, although the rules leave this one no choice of a place.
         where = (NEW_ROW,) * _starts_a_row(view, state, action)
         cards = enumerate(view["hands"][seat])
@@ -112,7 +96,7 @@ def clicks(view: View, legal: list[int], spec: Spec) -> dict[int, list[Clicks]]:
 
 
 def guide(view: View, legal: list[int], spec: Spec) -> Guide:
-    state, seat = _state(view, spec), view["to_play"]
+    state, seat = state_of(view, spec), view["to_play"]
     reasons = {
         hand_key(seat, index): _why_not_from_hand(view, state, card)
         for index, card in enumerate(view["hands"][seat])
@@ -136,10 +120,10 @@ def _move(view: View, state: State, action: int) -> str:
         "extend the new row with" if view["new_row"] else "begin a new row with",
     )
     if action < FIRST_END:
-        if _is_laying(view):
+        if is_laying(view):
             return f"lay {card} {'as a row of its own' if _starts_a_row(view, state, action) else 'on a row'}"
         return f"{build} {card} from the hand"
-    index, side = _end(state, action)
+    index, side = end_of(state, action)
     row, end = view["rows"][index], "left" if side == LEFT else "right"
     if not view["held"]:
         return f"{build} {card} from the {end} of {' '.join(row['cards'])}"
@@ -161,7 +145,7 @@ def _why_not_in_row(view: View, state: State, index: int, card: str, is_end: boo
             return "That row was not there when the turn began."
         fits = has_bit(state.rows[index].fits, CARD_NAMES.index(view["held"]))
         return "Choose an end of this row." if fits else f"{view['held']} does not fit: {A_ROW}."
-    if _is_laying(view):
+    if is_laying(view):
         return "First choose a hand card to lay."
     if view["rows"][index]["owner"] != view["to_play"]:
         return "Only your own rows give up cards."

@@ -77,12 +77,6 @@ class Course:
     def deals_done(self) -> int:
         return int(self.games.tables["deals_done"][0])
 
-    def deal_starts_of(self, actions: Sequence[int]) -> list[int]:
-        ahead = copy.deepcopy(self)
-        for action in actions:
-            ahead._step(action)
-        return ahead.deal_starts
-
     def deal_on(self) -> None:
         if not self.is_over:
             self.finished_deal = None

@@ -17,10 +17,10 @@ from cardzoo.envs.core.zones import (
     stock,
 )
 from cardzoo.envs.six.rules import COLUMN_POINTS, COLUMNS, DRAW, RANK_POINTS, SLOTS, TAKE, THROW
+from cardzoo.envs.six.text import PLACES
 
 TITLE = "Six"
 TABLES = {f"{players} players": {"players": players} for players in (2, 3, 4, 5)}
-PLACES = [f"{line} {column}" for line in ("top", "bottom") for column in ("left", "middle", "right")]
 
 
 def lay_out(view: View, legal: list[int], spec: Spec) -> Zoning:

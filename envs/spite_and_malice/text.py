@@ -1,6 +1,6 @@
 """Spite and Malice in words. Suits play no part, so cards are given by rank alone."""
 
-from cardzoo.envs.core.cards import CARD_NAMES, NO_CARD, RANK_NAMES, rank_of
+from cardzoo.envs.core.cards import ACE, CARD_NAMES, EIGHT, NO_CARD, RANK_NAMES, rank_of
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.wording import Event, Move, listed, who
 from cardzoo.envs.core.zones import View, counted
@@ -60,10 +60,11 @@ def situation(view: View, seat: int, spec: Spec) -> list[str]:
         lines[-1] += f", the bottom {finished} from finished centre piles"
     for owner, main in enumerate(view["main_piles"]):
         hand = view["hands"][owner]
+        held = _signs(sorted(hand, key=rank_named)) if owner == seat else counted(len(hand), "card")
         lines += [
             f"{who(owner, seat, spec)}:",
             f"  main pile: {counted(len(main), 'card')}" + (f", {_signs(main[-1:])} on top" if main else ""),
-            f"  hand: {_signs(sorted(hand, key=_rank)) if owner == seat else counted(len(hand), 'card')}",
+            f"  hand: {held}",
         ]
         for index, pile in enumerate(view["side_piles"][owner]):
             lines.append(f"  side pile {index}: " + (f"{_signs(pile)} (top)" if pile else "empty"))
@@ -72,17 +73,20 @@ def situation(view: View, seat: int, spec: Spec) -> list[str]:
     return lines
 
 
-def _rank(card: str) -> int:
+def rank_named(card: str) -> int:
     return rank_of(CARD_NAMES.index(card))
 
 
 def _signs(cards: list[str]) -> str:
-    return listed(RANK_SIGNS[_rank(card)] for card in cards)
+    return listed(RANK_SIGNS[rank_named(card)] for card in cards)
 
 
-def _a(card: int) -> str:
-    name = "card" if card == NO_CARD else RANK_NAMES[rank_of(card)]
-    return f"an {name}" if name in ("ace", "eight") else f"a {name}"
+def a_card(rank: int) -> str:
+    return f"{'an' if rank in (ACE, EIGHT) else 'a'} {RANK_NAMES[rank]}"
+
+
+def _shown(card: int) -> str:
+    return "a card" if card == NO_CARD else a_card(rank_of(card))
 
 
 def recount(events: list[Event], spec: Spec) -> list[str]:
@@ -92,15 +96,15 @@ def recount(events: list[Event], spec: Spec) -> list[str]:
 def _recount(event: Event) -> str:
     if event.action == PASS:
         return "passed"
-    pile, card = int(ACTION_PILES[event.action]), _a(event.card)
+    pile, card = int(ACTION_PILES[event.action]), _shown(event.card)
     if event.action >= DISCARD:
         return f"discarded {card} onto side pile {pile}"
     if event.action >= HAND_JOKER:
-        card += f" as {_a(ACTION_RANKS[event.action])}"
+        card += f" as {a_card(ACTION_RANKS[event.action])}"
     told = f"played {card} from " + {FROM_MAIN: "the main pile", FROM_HAND: "the hand"}.get(
         pile, f"side pile {pile}"
     )
-    return told if event.other_card == NO_CARD else f"{told} and turned up {_a(event.other_card)}"
+    return told if event.other_card == NO_CARD else f"{told} and turned up {_shown(event.other_card)}"
 
 
 def moves(view: View, legal: list[int], spec: Spec) -> list[Move]:
@@ -115,9 +119,9 @@ def _move(view: View, action: int) -> Move:
     if HAND_JOKER <= action < DISCARD:
         return Move(name, ["joker"], "use top centre center pile")
     if rank != NO_RANK:
-        cards = ", ".join(card for card in view["hands"][seat] if _rank(card) == rank)
+        cards = ", ".join(card for card in view["hands"][seat] if rank_named(card) == rank)
         more = "put hand" if action >= DISCARD else "centre center pile"
         return Move(name, [RANK_NAMES[rank]], f"{cards}, {more}")
     top = (view["main_piles"][seat] if pile == FROM_MAIN else view["side_piles"][seat][pile])[-1]
-    keys = ["main" if pile == FROM_MAIN else f"play pile {pile}", RANK_NAMES[_rank(top)]]
-    return Move(f"{name} ({_a(CARD_NAMES.index(top))})", keys, f"{top}, centre center pile")
+    keys = ["main" if pile == FROM_MAIN else f"play pile {pile}", RANK_NAMES[rank_named(top)]]
+    return Move(f"{name} ({a_card(rank_named(top))})", keys, f"{top}, centre center pile")

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from cardzoo.envs.core.cards import ACE, CARD_NAMES, EIGHT, JOKER_RANK, KING, RANK_NAMES, rank_of
+from cardzoo.envs.core.cards import ACE, JOKER_RANK, KING, RANK_NAMES
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.zones import (
     BUTTON,
@@ -30,6 +30,7 @@ from cardzoo.envs.spite_and_malice.rules import (
     PASS,
 )
 from cardzoo.envs.spite_and_malice.state import CENTRE_PILES, NO_RANK
+from cardzoo.envs.spite_and_malice.text import a_card, rank_named
 
 TITLE = "Spite and Malice"
 TABLES = {f"{players} players": {"players": players} for players in (2, 3)}
@@ -88,14 +89,14 @@ def _hand(seat: int, cards: list[str]) -> Zone:
     if not cards or not all(cards):
         return zone
     spots, newest_first = [], zone.spots[::-1]
-    for spot in sorted(newest_first, key=lambda spot: _rank(spot.face)):
-        top = _top_of_rank(seat, cards, _rank(spot.face))
+    for spot in sorted(newest_first, key=lambda spot: rank_named(spot.face)):
+        top = _top_of_rank(seat, cards, rank_named(spot.face))
         spots.append(spot if spot.key == top else replace(spot, key="", under=top))
     return replace(zone, spots=spots)
 
 
 def _top_of_rank(seat: int, cards: list[str], rank: int) -> str:
-    return hand_key(seat, [_rank(card) for card in cards].index(rank))
+    return hand_key(seat, [rank_named(card) for card in cards].index(rank))
 
 
 def clicks(view: View, legal: list[int], spec: Spec) -> dict[int, list[Clicks]]:
@@ -118,13 +119,9 @@ def _way(view: View, action: int) -> Clicks:
     return _top_of_rank(seat, cards, JOKER_RANK if action >= HAND_JOKER else rank), oldest_that_fits
 
 
-def _rank(card: str) -> int:
-    return rank_of(CARD_NAMES.index(card))
-
-
 def guide(view: View, legal: list[int], spec: Spec) -> Guide:
     seat, wanted = view["to_play"], sorted(set(map(len, _centre(view))))
-    misfit = f"The centre takes only {' or '.join(map(_a_card, wanted))} now." + " A joker is no ace." * (
+    misfit = f"The centre takes only {' or '.join(map(a_card, wanted))} now." + " A joker is no ace." * (
         wanted == [ACE]
     )
     reasons = {f"main:{seat}": misfit}
@@ -141,7 +138,7 @@ def _move(view: View, action: int) -> str:
         return "pass"
     source, rank = _source(action)
     if action >= DISCARD:
-        return f"discard {_a_card(rank)} onto the {ORDINALS[source]} side pile"
+        return f"discard {a_card(rank)} onto the {ORDINALS[source]} side pile"
     return f"play {_play(view, action)}"
 
 
@@ -149,18 +146,16 @@ def _play(view: View, action: int) -> str:
     """A play's card and where it comes from."""
     source = _source(action)[0]
     where = {FROM_MAIN: "main pile", FROM_HAND: "hand"}.get(source) or f"{ORDINALS[source]} side pile"
-    return f"{'a joker as ' * (action >= HAND_JOKER)}{_a_card(_rank_played(view, action))} from the {where}"
+    return f"{'a joker as ' * (action >= HAND_JOKER)}{a_card(_rank_played(view, action))} from the {where}"
 
 
 def _rank_played(view: View, action: int) -> int:
     seat, (source, rank) = view["to_play"], _source(action)
     if rank != NO_RANK:
         return rank
-    return _rank((view["main_piles"][seat] if source == FROM_MAIN else view["side_piles"][seat][source])[-1])
-
-
-def _a_card(rank: int) -> str:
-    return f"{'an' if rank in (ACE, EIGHT) else 'a'} {RANK_NAMES[rank]}"
+    return rank_named(
+        (view["main_piles"][seat] if source == FROM_MAIN else view["side_piles"][seat][source])[-1]
+    )
 
 
 def narrate(before: View, action: int, after: View) -> str:

@@ -91,8 +91,8 @@ def _sitting(key: str, change: _Change | None = None) -> Iterator[Sitting]:
     """The game, locked, and still as the change found it."""
     sitting = _lobby().sitting(key)
     with sitting.lock:
-        if change:
-            sitting.require_version(change.version)
+        if change and change.version != sitting.version:
+            raise Conflict(MOVED_ON)
         yield sitting
 
 

@@ -83,7 +83,10 @@ class Lobby:
 
     def replay(self, episode: Episode) -> str:
         course = Course(episode.spec, episode.seed, episode.episode, None, episode.agents)
-        return self._open(Sitting(course, bots=(), known=episode.actions))
+        course.go_to(episode.actions)
+        sitting = Sitting(course, bots=())
+        sitting.go_to(0, past_count=False)
+        return self._open(sitting)
 
     def sitting(self, key: str) -> Sitting:
         if (sitting := self._sittings.get(key)) is None:

@@ -51,14 +51,7 @@ def scene_json(scene: Scene) -> Json:
 
 def _zone(zone: Zone) -> Json:
     spots = [
-        {
-            "face": spot.face,
-            "picture": FACES.index(spot.face),
-            "key": spot.key,
-            "under": spot.under,
-            "tinted": spot.is_tinted,
-        }
-        for spot in zone.spots
+        vars(spot) | {"picture": FACES.index(spot.face), "tinted": spot.is_tinted} for spot in zone.spots
     ]
     return {
         "caption": zone.caption,

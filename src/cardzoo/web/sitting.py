@@ -36,8 +36,8 @@ class Sitting:
         version: Counts the changes. A request must name the version that it answers.
     """
 
-    def __init__(self, course: Course, bots: Sequence[Agent], known: Sequence[int] = ()) -> None:
-        self._course, self._bots, self._known = course, list(bots), list(known)
+    def __init__(self, course: Course, bots: Sequence[Agent]) -> None:
+        self._course, self._bots, self._known = course, list(bots), list(course.actions)
         self.spec, self.lock = course.spec, threading.Lock()
         self.version = 0
         self.last_used = time.monotonic()
@@ -45,13 +45,13 @@ class Sitting:
         self._recorded_names = [
             IN_RECORDS if seat == course.seat else name for seat, name in enumerate(names)
         ]
-        self._before_own_moves: list[Course] = []  # those that can be taken back
+        self._to_take_back = 0  # so many of the person's last actions
         self._furthest: Engine | None = None  # while wound back: the latest game, with the bots' memory
         self._thought: Job[tuple[Engine, int]] | None = None
         self._hint: Job[Json] | None = None
         self._reviews: dict[int, DealReview] = {}
         self._bot_failed = False
-        self._known_deal_starts = course.deal_starts_of(known)
+        self._known_deal_starts = course.deal_starts
 
     @property
     def is_over(self) -> bool:
@@ -66,10 +66,6 @@ class Sitting:
             return "you"
         return "bot" if self._bots or len(course.actions) < len(self._known) else None
 
-    def require_version(self, version: int) -> None:
-        if version != self.version:
-            raise Conflict(MOVED_ON)
-
     def move(self, action: int) -> None:
         """The person's move."""
         course, games = self._course, self._course.games
@@ -77,16 +73,17 @@ class Sitting:
             raise Conflict("It is not your turn.")
         if games.checked_action(action) not in games.legal_actions(0):
             raise games.illegal_action_error(0, action)
-        self._before_own_moves.append(copy.deepcopy(course))
         course.play(action)
-        if self.waits_for != "you" or not Offer(course).may_take_back:
-            self._before_own_moves.clear()
+        is_unfinished = self.waits_for == "you" and Offer(course).may_take_back
+        self._to_take_back = self._to_take_back + 1 if is_unfinished else 0
         self._changed()
 
     def take_back(self) -> None:
-        if not self._before_own_moves:
+        if not self._to_take_back:
             raise Conflict("There is no unfinished move to take back.")
-        self._course = self._before_own_moves.pop()
+        self._to_take_back -= 1
+        self._course.go_to(self._course.actions[:-1])
+        self._course.deal_on()
         self._changed()
 
     def think(self) -> Job[Any] | None:
@@ -143,12 +140,10 @@ class Sitting:
         """Gives `bot` all the seats of the old one."""
         bot.check(self.spec)
         names = list(self._course.names)
-        for seat in [
-            seat for seat, each in enumerate(names) if each == old_name and seat != self._course.seat
-        ]:
-            if name != old_name:
-                self._recorded_names[seat] += f", then {bot.name}"
-            names[seat], self._bots[seat] = name, bot
+        for seat, each in enumerate(self._course.names):
+            if each == old_name and seat != self._course.seat:
+                self._recorded_names[seat] += f", then {bot.name}" * (name != old_name)
+                names[seat], self._bots[seat] = name, bot
         self._course.names = tuple(names)
         self._changed()
 
@@ -192,13 +187,14 @@ class Sitting:
             "options": course.spec.options_dict(),
             "watching": course.seat is None,
             "is_record": not self._bots,
+            "names": course.names,
             "step": len(course.actions),
             "steps": max(len(self._known), len(course.actions)),
             "deal_starts": max(self._known_deal_starts, course.deal_starts, key=len),
             "waits_for": self.waits_for,
             "moves": offer.moves() if offer else [],
             "reasons": offer.reasons() if offer else {},
-            "may_take_back": bool(self._before_own_moves),
+            "may_take_back": bool(self._to_take_back),
             "to_review": course.deals_done
             if course.finished_deal and IN_RECORDS in self._recorded_names
             else None,

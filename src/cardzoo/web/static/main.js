@@ -7,7 +7,7 @@ import { listenToInput } from "./input.js";
 import { placesOfCards, slideCards } from "./motion.js";
 import { turnRecord } from "./records.js";
 import { prepareSetup, showSetup } from "./setup.js";
-import { claim, onClaimElsewhere, showShelf, wishOf } from "./shelf.js";
+import { claim, onClaimElsewhere, showShelf } from "./shelf.js";
 import { show, showWords } from "./show.js";
 
 const LINGER = 2.2; // a finished trick stays for so many times the pace
@@ -21,7 +21,7 @@ let choices; // games and agents
 let now = null; // all about the game on show
 let timer;
 
-function enter(state, wish) {
+function enter(state) {
   now = {
     state, // the server's last word
     chosen: [], // the clicks of an unfinished move
@@ -37,7 +37,7 @@ function enter(state, wish) {
     requests: Promise.resolve(),
     unanswered: 0,
   };
-  claim(state.key, wish);
+  claim(state.key);
   // The address names the game, so a reload finds it again, and the browser's Back finds the one before.
   if (location.hash !== `#${state.key}`) history.pushState(null, "", `#${state.key}`);
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
@@ -55,6 +55,7 @@ function enter(state, wish) {
 
 const adviserMemory = () => `adviser ${now.state.game} ${now.state.adviser}`;
 const resume = async (key) => enter(await ask("GET", `games/${encodeURIComponent(key)}`));
+const sameAs = ({ game, options, names, watching }) => ({ game, options, opponent: names[1], player: watching ? names[0] : null });
 const pickOption = (picked) => mark({ advice: { ...now.advice, picked }, chosen: [] });
 const pickMistake = (mistake) => mark({ mistake, chosen: [] });
 
@@ -209,7 +210,7 @@ function listen() {
   onClick("reload", () => change("rescue"));
   onClick("replace", () => change("rescue", () => ({ agent: byId("stand-in").value })));
   onClick("play-here", () => resume(now.state.key));
-  onClick("again", async () => enter(await ask("POST", "games", wishOf(now.state.key)), wishOf(now.state.key)));
+  onClick("again", async () => enter(await ask("POST", "games", sameAs(now.state)));
 
   onClick("back", () => wind(() => now.state.step - 1));
   onClick("forward", () => { now.isRunning = false; goOn(); });

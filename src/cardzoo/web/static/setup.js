@@ -12,7 +12,7 @@ const game = () => choices.games[byId("game").selectedIndex];
 const table = () => game().tables[byId("seating").selectedIndex];
 const houseRules = () => [...byId("house-rules").querySelectorAll("[name]")];
 
-// `enter(answer, wish)` shows the game that the server has opened.
+// `enter(answer)` shows the game that the server has opened.
 export function prepareSetup(offered, enter) {
   choices = offered;
   // With other opponents on offer it starts afresh, so that those are preselected.
@@ -31,7 +31,7 @@ export function prepareSetup(offered, enter) {
     attempt(async () => {
       const wished = wish();
       const settings = { seating: byId("seating").value, ...wished };
-      enter(await ask("POST", "games", wished), wished);
+      enter(await ask("POST", "games", wished));
       remember(memoryName, { ...recall(memoryName, {}), last: wished.game, [wished.game]: settings });
     });
   };

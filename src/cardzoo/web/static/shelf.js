@@ -7,11 +7,9 @@ const tabs = new BroadcastChannel("games");
 
 const shelf = () => recall("games", []);
 
-export const wishOf = (key) => shelf().find((game) => game.key === key)?.wish;
-
-// Puts the game on top, with the wish that started it, and takes it over from any other tab.
-export function claim(key, wish = wishOf(key)) {
-  remember("games", [{ key, wish }, ...shelf().filter((game) => game.key !== key)].slice(0, MOST_GAMES));
+// Puts the game on top, and takes it over from any other tab.
+export function claim(key) {
+  remember("games", [{ key }, ...shelf().filter((game) => game.key !== key)].slice(0, MOST_GAMES));
   tabs.postMessage(key);
 }
 

@@ -6,7 +6,6 @@ import { byId } from "./common.js";
 import { drawLog, drawScene, fitCards } from "./draw.js";
 import { offering } from "./input.js";
 import { drawRecordControls } from "./records.js";
-import { wishOf } from "./shelf.js";
 
 export function show(now, { pickOption, pickMistake }) {
   const { state, mistake, advice, isElsewhere } = now;
@@ -52,7 +51,7 @@ function showButtons({ state, chosen, mistake, isElsewhere, trouble, review }) {
     "take-back": isHere && (state.may_take_back || chosen.length > 0),
     deal: isHere && !watching && waitsFor === "deal",
     review: isHere && Boolean(state.to_review),
-    again: isHere && !waitsFor && Boolean(wishOf(state.key)),
+    again: isHere && !waitsFor && !state.is_record,
     download: isHere && !waitsFor,
     "play-here": isElsewhere,
     return: Boolean(mistake),
