@@ -71,6 +71,8 @@ class Zoning:
         linger: The table shows something, such as a finished trick, that the next move will clear away.
         match_length: How long a match lasts, as in "to 100 points".
         house_rules: Those in force, in a few words each.
+        stage: How far the deal has come, as in "trick 5". Without it, the mover's turns are counted.
+        sequel: Why the match goes on after this deal, where that may surprise.
     """
 
     seats: list[Area]
@@ -79,6 +81,8 @@ class Zoning:
     linger: bool = False
     match_length: str = ""
     house_rules: list[str] = field(default_factory=list)
+    stage: str = ""
+    sequel: str = ""
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,7 @@ def pile(label: str, cards: Sequence[str | None], key: str = "") -> Zone:
 
 
 def stock(cards: Sequence[str | None], key: str = "") -> Zone:
+    """A pile that lies face down."""
     return Zone(
         "Stock", [Spot(cards[-1] or BACK, key, True) if cards else Spot(EMPTY, key)], count=len(cards)
     )
@@ -120,11 +125,13 @@ def fan(label: str, cards: Sequence[str | None], keys: dict[int, str] | None = N
 
 
 def hand(seat: int, cards: Sequence[str | None]) -> Zone:
+    """A seat's cards, each under its `hand_key`. None is a hidden card."""
     spots = [Spot(card or BACK, hand_key(seat, index)) for index, card in enumerate(cards)]
     return Zone("Hand", spots or [Spot(EMPTY)], IN_HAND if all(cards) else TIGHT, count=len(cards))
 
 
 def hand_key(seat: int, index: int) -> str:
+    """The key by which clicks name that card of a `hand`."""
     return f"hand:{seat}:{index}"
 
 

@@ -31,7 +31,7 @@ def rules(spec: Spec) -> list[str]:
         "was your opponent's, you have robbed it, and it is now yours.",
         "Then you may build any number of new rows, card by card from left to right. A new row has at least "
         f"three cards, {sources}. A row gives up an end card only while three cards stay in it. Rows that "
-        "you robbed or built in this turn count too. Nothing can be taken back.",
+        "you robbed or built in this turn count too. A row that you begin must be completed.",
         'When your hand is empty and no row is unfinished, you call "Krambambuli" and score 0. Your opponent '
         "scores the cards left in their hand: two to nine their number, and a ten, jack, queen, king or ace "
         "10. If a turn should start and the stock is empty, both players score their hands.",

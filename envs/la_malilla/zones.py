@@ -17,7 +17,7 @@ from cardzoo.envs.core.zones import (
     stock,
 )
 from cardzoo.envs.la_malilla.pack import STRENGTH
-from cardzoo.envs.la_malilla.rules import NAME_FAVORITO
+from cardzoo.envs.la_malilla.rules import NAME_FAVORITO, max_deals
 
 TITLE = "La Malilla"
 TABLES = {
@@ -34,16 +34,28 @@ def lay_out(view: View, legal: list[int], spec: Spec) -> Zoning:
         Area([hand(seat, _sorted(cards))], _winnings(view["tricks"][seat], view["taken"][seat]))
         for seat, cards in enumerate(view["hands"])
     ]
-    options = spec.options
+    options, usual = spec.options, int(spec.blank_states(1)[0].match_deals)
+    extra = _deals_after_a_tie(view, spec, usual)
     return Zoning(
         seats,
         centre,
         task,
         linger=_trick_is_finished(view),
-        match_length=f"of {spec.blank_states(1)[0].match_deals} deals",
+        match_length=f"of {usual} deals" + f", and {extra} more after a tie" * bool(extra),
         house_rules=["who cannot follow suit must trump"] * options.must_trump
         + ["trumps and blanks are discarded first"] * (options.discard == "blank"),
+        stage=f"trick {sum(view['tricks']) + 1}" if view["favorito"] else "before the first trick",
+        sequel=f"The match is tied, so {extra} more deals are played"
+        if extra and view["deals_done"] == usual
+        else "",
     )
+
+
+def _deals_after_a_tie(view: View, spec: Spec, usual: int) -> int:
+    """0 until the usual deals have ended in a tie."""
+    done, totals = view["deals_done"], view["totals"]
+    was_tied = done > usual or (done == usual and totals[0] == totals[1])
+    return max_deals(spec.options) - usual if was_tied else 0
 
 
 def _centre(view: View, spec: Spec) -> tuple[list[list[Zone]], str]:
@@ -125,7 +137,13 @@ def narrate(before: View, action: int, after: View) -> str:
     if after["trick"]:
         return told
     points = counted(sum(after["taken"]) - sum(before["taken"]), "point")
-    return f"{told}, and seat {after['last_winner']} took the trick for {points}"
+    draws = "".join(
+        f". Seat {seat} drew {card}"
+        for seat, cards in enumerate(after["hands"])
+        for card in cards
+        if card and card not in before["hands"][seat]
+    )
+    return f"{told}, and seat {after['last_winner']} took the trick for {points}{draws}"
 
 
 def count(view: View, spec: Spec) -> list[str]:

@@ -9,7 +9,7 @@ from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.core.zones import View, Zone, Zoning, counted
 from cardzoo.envs.engine import Engine
 from cardzoo.envs.render.naming import Naming, with_signs
-from cardzoo.support.errors import CardzooError
+from cardzoo.envs.render.plain import PlainZones
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Scene:
         subtitle: How long the match lasts, the house rules, and the teams' totals.
         panels: The seats in the order of play, the viewer's last.
         task: What the mover has to do, if their cards are in view.
+        stage, sequel: The zoning's.
         count: How a finished deal was scored, a line for each seat.
     """
 
@@ -41,13 +42,19 @@ class Scene:
     task: str
     last_move: str
     linger: bool
+    stage: str
+    sequel: str
     count: list[str] = field(default_factory=list)
 
 
 def zones_of(game: Game) -> Zones:
-    if game.zones is None:
-        raise CardzooError(f"{game.env_id} describes no table to draw: its Game has no zones")
-    return game.zones
+    return game.zones or PlainZones(game)
+
+
+def title_of(spec: Spec) -> str:
+    """Zones may offer `title(spec)`, for a variant that has a name of its own."""
+    zones = zones_of(spec.game)
+    return str(zones.title(spec)) if hasattr(zones, "title") else zones.TITLE
 
 
 def scene_of(games: Engine, row: int, seat: int | None, naming: Naming | None = None) -> Scene:
@@ -74,7 +81,7 @@ def scene_of(games: Engine, row: int, seat: int | None, naming: Naming | None = 
     if table["last_mover"] != NOBODY:
         last_move = naming.say(f"Seat {table['last_mover']}: {games.action_name(table['last_action'])}")
     return Scene(
-        zones.TITLE + f" · deal {view['deals_done'] + (mover is not None)}" * spec.options.match,
+        title_of(spec) + f" · deal {view['deals_done'] + (mover is not None)}" * spec.options.match,
         _subtitle(spec, view, zoning, naming),
         panels,
         spec.teams,
@@ -83,6 +90,8 @@ def scene_of(games: Engine, row: int, seat: int | None, naming: Naming | None = 
         task,
         last_move,
         zoning.linger,
+        zoning.stage,
+        zoning.sequel,
     )
 
 
@@ -94,9 +103,8 @@ def with_count(scene: Scene, games: Engine, seat: int | None, naming: Naming, is
         naming.say(f"Seat {each}: {how} → {counted(points, 'point')}")
         for each, (how, points) in enumerate(sums)
     ]
-    status = (
-        scene.status if is_last else f"The deal is over: {_result(games.spec, view['last_points'], naming)}"
-    )
+    result = f"The deal is over: {_result(games.spec, view['last_points'], naming)}"
+    status = scene.status if is_last else ". ".join(filter(None, [result, scene.sequel]))
     return replace(scene, count=lines, status=status)
 
 

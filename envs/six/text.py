@@ -22,7 +22,8 @@ def rules(spec: Spec) -> list[str]:
         f"The aim of {'Golf' if golf else 'Six'} is to end with six cards that are worth fewer points than "
         "the other players' cards, by as many as you can.",
         f"{values} Two cards of the same rank in one column count 0 together, even two "
-        f"{'twos' if golf else 'jokers or two kings'}. Tens, jacks and queens do not pair with each other.",
+        f"{'twos' if golf else 'jokers or two kings'}. Equal points make no pair: a ten pairs with a ten, "
+        "but not with a jack or a queen.",
         f"There are {spec.players} players and 52 cards{'' if golf else ' with two jokers'}. Each player "
         "gets six cards face down, in two rows of three, and may not look at them. The rest is the stock"
         f"{', whose top card is turned up to start the discard pile' if golf else ''}. "

@@ -23,6 +23,10 @@ TITLE = "Six"
 TABLES = {f"{players} players": {"players": players} for players in (2, 3, 4, 5)}
 
 
+def title(spec: Spec) -> str:
+    return "Golf" if spec.options.variant == "golf" else TITLE
+
+
 def lay_out(view: View, legal: list[int], spec: Spec) -> Zoning:
     held = view["held"] or (view["held_from"] and BACK)
     centre = [stock(view["stock"], "stock"), place("Drawn", held)]

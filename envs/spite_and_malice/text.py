@@ -37,8 +37,8 @@ def rules(spec: Spec) -> list[str]:
         "the shared centre piles: from the top of your main pile, from your hand, or from the top of one of "
         "your side piles. Whenever you play your last hand card, you draw five more and go on.",
         "An ace opens a centre pile, and at most four are open at once. Each is built up one rank at a time, "
-        "from ace to king. A joker stands for any rank but the ace. A pile that reaches the king is shuffled "
-        "and put under the stock.",
+        "from ace to king. A joker stands for any rank but the ace. A card that fits two piles goes on the "
+        "older one. A pile that reaches the king is shuffled and put under the stock.",
         "End your turn by discarding a hand card onto any of your own side piles, whose cards all lie open. "
         f"With an empty hand you pass instead. {duty}",
         "The deal ends as soon as a main pile is empty. It also ends, blocked, when all players in a row "

@@ -100,23 +100,23 @@ def _top_of_rank(seat: int, cards: list[str], rank: int) -> str:
 
 
 def clicks(view: View, legal: list[int], spec: Spec) -> dict[int, list[Clicks]]:
-    return {action: [_way(view, action)] for action in legal}
+    return {action: _ways(view, action) for action in legal}
 
 
-def _way(view: View, action: int) -> Clicks:
+def _ways(view: View, action: int) -> list[Clicks]:
     """A card that can go to only one place takes one click. Any other takes a second, on its pile."""
     if action == PASS:
-        return (f"{BUTTON}Pass",)
+        return [(f"{BUTTON}Pass",)]
     seat, (source, rank) = view["to_play"], _source(action)
     side, cards = f"side:{seat}:{source}", view["hands"][seat]
     if action >= DISCARD:
-        return _top_of_rank(seat, cards, rank), side
+        return [(_top_of_rank(seat, cards, rank), side)]
     if rank == NO_RANK:
-        return (f"main:{seat}" if source == FROM_MAIN else side,)
-    oldest_that_fits = f"centre:{list(map(len, _centre(view))).index(rank)}"
-    if source != FROM_HAND:
-        return side, oldest_that_fits
-    return _top_of_rank(seat, cards, JOKER_RANK if action >= HAND_JOKER else rank), oldest_that_fits
+        return [(f"main:{seat}" if source == FROM_MAIN else side,)]
+    in_hand = JOKER_RANK if action >= HAND_JOKER else rank
+    card = _top_of_rank(seat, cards, in_hand) if source == FROM_HAND else side
+    # Piles that want the same rank are equal in play: each takes the click, and the oldest gets the card.
+    return [(card, f"centre:{index}") for index, pile in enumerate(_centre(view)) if len(pile) == rank]
 
 
 def guide(view: View, legal: list[int], spec: Spec) -> Guide:

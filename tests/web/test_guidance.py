@@ -1,5 +1,6 @@
 """What the table tells a player: names, what a click will do, and why a card cannot be chosen."""
 
+import itertools
 import json
 import re
 
@@ -9,6 +10,8 @@ from web.visits import at_my_turn, client_of, current, played, post, start, unti
 
 import cardzoo
 from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.render.course import Course
+from cardzoo.envs.render.naming import with_signs
 from cardzoo.registry import find_game
 
 PROGRAMMERS_WORDS = re.compile(r"\b([Ss]eat|[Ss]ide( pile)?|slot) \d\b|episode|-v\d|\b[A2-9TJQK][CDHS]\b")
@@ -129,10 +132,11 @@ def test_a_forced_ace_is_explained_and_no_discard_is_offered():
     assert zoning.task in guide.reasons["hand:0:0"]
 
 
-def test_the_card_that_is_clicked_moves_to_the_pile_that_is_clicked():
+def test_the_card_that_is_clicked_moves_and_every_pile_that_it_fits_takes_the_click():
     env, zoning, clicks, _ = spite_and_malice(["2S", "9C", "2H"], [["AC"], ["AD"]], side=["5C", "6C"])
     _, side, *_, hand = zoning.seats[0].zones
-    ((card, pile),) = clicks[2]
+    (card, pile), other_way = clicks[2]
+    assert (pile, other_way) == ("centre:0", (card, "centre:1"))
     assert [(spot.face, spot.key, spot.under) for spot in hand.spots[:2]] == [
         ("2H", "", card),
         ("2S", card, ""),
@@ -158,3 +162,44 @@ def test_la_malilla_names_the_duty(hand, options, reason):
     hands = [hand, ["4D", "5D", "6D"], ["4S", "5S", "6S"], ["4H", "5H"]]
     position = {"dealer": 3, "hands": hands, "trump_card": "4H", "favorito": "S", "trick": ["KC"]}
     assert told("la_malilla", position, **options)[-1].reasons["hand:0:1"].startswith(reason)
+
+
+def test_the_rules_do_not_mislead_and_golf_has_its_name(client):
+    golf, six, krambambuli = (
+        client.get(f"/api/rules/{query}").json for query in ("six?variant=golf", "six", "krambambuli")
+    )
+    assert (golf["title"], six["title"]) == ("Golf", "Six")
+    assert start(client, options={"variant": "golf"}).json["scene"]["title"] == "Golf"
+    assert "a ten pairs with a ten" in six["html"]
+    assert "taken back" not in krambambuli["html"]
+
+
+def last_trick_of_la_malilla(**position):
+    course = Course(Spec.of(find_game("la_malilla"), {"match": True}), 0, 0, 0, ["you", "a", "a", "a"])
+    cards = {"hands": [["2C"], [], [], []], "trump_card": "4H", "favorito": "S", "trick": ["3C", "4C", "5C"]}
+    course.games.load(
+        0, {"to_play": 0, "dealer": 0, "taken": [0] * 4, "tricks": [3, 3, 3, 2]} | cards | position
+    )
+    course.play(1)
+    return course
+
+
+def test_a_tied_match_of_la_malilla_says_why_it_goes_on():
+    course = last_trick_of_la_malilla(deals_done=3, totals=[7] * 4)
+    assert course.scene().status.endswith(". The match is tied, so 2 more deals are played")
+    course.deal_on()
+    assert course.scene().subtitle[0] == "match of 4 deals, and 2 more after a tie"
+    for others in ({"deals_done": 2, "totals": [7] * 4}, {"deals_done": 3, "totals": [7, 8, 7, 8]}):
+        scene = last_trick_of_la_malilla(**others).scene()
+        assert "tie" not in scene.status + scene.subtitle[0]
+
+
+def test_two_player_la_malilla_names_the_card_that_you_drew_and_no_other(client):
+    def hand(state):
+        return {spot["face"] for spot in state["scene"]["panels"][-1]["zones"][0]["spots"]}
+
+    states = list(played(client, start(client, "la_malilla", options={"players": 2}).json))
+    drawn = [card for before, after in itertools.pairwise(states) for card in hand(after) - hand(before)]
+    told = re.findall(r"(\w+) drew (\S+)", " ".join(states[-1]["log"]))
+    assert told == [("You", with_signs(card)) for card in drawn if card != "empty"]
+    assert len(told) == 6

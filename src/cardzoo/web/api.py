@@ -10,6 +10,7 @@ from flask import Blueprint, Response, current_app, request
 from werkzeug.exceptions import Conflict, RequestEntityTooLarge
 
 from cardzoo.agents.registry import BUILT_IN
+from cardzoo.envs.render.scene import title_of
 from cardzoo.envs.text.prompts import rules_text
 from cardzoo.records.episodes import MAX_LINE_BYTES, read_line
 from cardzoo.support.errors import CardzooError
@@ -109,8 +110,9 @@ def choices() -> Json:
 @routes.get("/rules/<game>")
 def rules(game: str) -> Json:
     """Of the table whose options the query gives."""
-    paragraphs = rules_text(spec_of(game, request.args)).split("\n\n")
-    return {"html": "".join(f"<p>{html.escape(paragraph)}</p>" for paragraph in paragraphs)}
+    spec = spec_of(game, request.args)
+    paragraphs = (f"<p>{html.escape(paragraph)}</p>" for paragraph in rules_text(spec).split("\n\n"))
+    return {"title": title_of(spec), "html": "".join(paragraphs)}
 
 
 @routes.post("/games")

@@ -144,7 +144,7 @@ class Sitting:
             if each == old_name and seat != self._course.seat:
                 self._recorded_names[seat] += f", then {bot.name}" * (name != old_name)
                 names[seat], self._bots[seat] = name, bot
-        self._course.names = tuple(names)
+        self._course.seatings[len(self._course.actions)] = tuple(names)
         self._changed()
 
     def hint(self, name: str, agent: Agent) -> Job[Json]:

@@ -33,9 +33,10 @@ export async function ask(method, path, body) {
 }
 
 export async function showRules(game, options) {
+  const { title, html } = await ask("GET", `rules/${game}?${new URLSearchParams(options)}`);
   // The one piece of HTML from the server, which escapes the rules' text.
-  byId("rules-text").innerHTML = (await ask("GET", `rules/${game.name}?${new URLSearchParams(options)}`)).html;
-  byId("rules-title").textContent = `The rules of ${game.title}`;
+  byId("rules-text").innerHTML = html;
+  byId("rules-title").textContent = `The rules of ${title}`;
   byId("rules-dialog").showModal();
   byId("rules-text").scrollTop = 0;
 }

@@ -200,7 +200,7 @@ function listen() {
 
   onClick("new", () => showSetup());
   onClick("games", () => showShelf(now?.state.key, (key) => resume(key).catch(complain)));
-  onClick("rules", () => showRules(choices.games.find(({ name }) => name === now.state.game), now.state.options));
+  onClick("rules", () => showRules(now.state.game, now.state.options));
   onClick("hint", hint);
   onClick("take-back", takeBack);
   onClick("return", takeBack);

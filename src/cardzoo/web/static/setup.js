@@ -24,7 +24,7 @@ export function prepareSetup(offered, enter) {
   byId("house-rules").oninput = ({ target }) => tieToMatch(target);
   offer(recall(memoryName, {}).last ?? choices.first_game);
 
-  byId("setup-rules").onclick = () => attempt(() => showRules(game(), wish().options));
+  byId("setup-rules").onclick = () => attempt(() => showRules(game().name, wish().options));
   byId("cancel").onclick = () => byId("setup").close();
   byId("setup-form").onsubmit = (event) => {
     event.preventDefault();
