@@ -52,6 +52,17 @@ def test_each_decision_is_taken_once_with_all_that_its_seat_earned(game):
         assert data.advantages("values", 0.9, 0.7) == pytest.approx([*map(advantages.get, numbers)], abs=1e-4)
 
 
+def test_a_move_that_is_left_out_still_pays_the_decisions_before_it():
+    rollout = cardzoo.Rollout()
+    steps = [(0, 1, 0), (-1, 9, 0), (0, 2, 1), (1, -3, 4), (-1, 9, 8), (0, 7, 9)]
+    for number, (seat, value, reward) in enumerate(steps):
+        rollout.add([seat], [[reward, -reward]], [number == 4], values=[value])
+    assert rollout.ready == 3
+    assert rollout.take().advantages("values", 1, 0.5).tolist() == [2 - 1 + 0.5 * 11, 1 + 4 + 8 - 2, -12 + 3]
+    rollout.add([-1], [[1, -1]], [True], values=[0])
+    assert rollout.take().rewards.tolist() == [10]
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

@@ -153,26 +153,6 @@ def test_rules_and_configs_may_be_dicts(six_run, tmp_path):
             train(tmp_path / "c", **arguments)
 
 
-def test_each_seat_learns_from_its_own_rewards():
-    from cardzoo.envs.core.spec import Spec
-    from cardzoo.registry import find_game
-    from cardzoo.training.algorithms.networks import Scorer
-    from cardzoo.training.algorithms.selfplay import SelfPlay, Step
-    from cardzoo.training.settings import SelfPlaySettings
-
-    def step(seat, value, rewards, done=False):
-        paid = np.array([rewards], np.float32), np.array([done])
-        return Step(np.array([0]), np.array([seat]), None, None, None, np.array([value], np.float32), *paid)
-
-    settings = SelfPlaySettings(num_envs=1, gae_lambda=0.5)
-    spec = Spec.of(find_game("six"), {})
-    trainer = SelfPlay(spec, settings, cardzoo.make_agent("random"), Scorer(spec, settings))
-    rollout = [step(0, 1, [0, 0]), step(0, 2, [1, -1]), step(1, -3, [4, -4], done=True), step(0, 7, [9, -9])]
-    advantages, known = trainer.advantages(rollout)
-    assert advantages.tolist() == [(2 - 1) + 0.5 * 3, 1 + 4 - 2, -4 + 3, 0]
-    assert known.tolist() == [True, True, True, False]
-
-
 @every_algorithm
 def test_the_seed_decides_the_weights_and_no_global_generator_changes(algo, tmp_path):
     def generators():

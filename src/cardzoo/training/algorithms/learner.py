@@ -53,8 +53,7 @@ def check_outputs(logits: torch.Tensor, values: torch.Tensor) -> None:
 
 def memory_arrays(opponent: Agent, games: Engine) -> dict[str, Array]:
     """The live array of what the opponent remembers, if it does."""
-    memory_in = getattr(opponent, "memory_in", None)
-    return {"opponent_memory": memory} if memory_in and (memory := memory_in(games)).size else {}
+    return {"opponent_memory": memory} if (memory := opponent.memory_in(games)).size else {}
 
 
 def restore_memory(opponent: Agent, games: Engine, arrays: dict[str, Array]) -> None:

@@ -93,12 +93,12 @@ class OwnNetwork(Network):
 
     def _try_out(self) -> None:
         self.eval()
-        logits, values = self._on_trial(self._true_inputs())
+        logits, values = self._on_trial()
         is_illegal = torch.from_numpy(self._games.masks(self._games.rows) == 0)
         check_finite("logits", logits.cpu().masked_fill(is_illegal, -torch.inf).amax(dim=1))
         check_finite("values", values)
         self.train()
-        logits, values = self._on_trial(self._true_inputs())
+        logits, values = self._on_trial()
         if not logits.requires_grad:
             raise ModelError("has no parameter that its logits depend on")
         with users_code():
@@ -106,13 +106,10 @@ class OwnNetwork(Network):
             self.weights()
         self.zero_grad()
 
-    def _on_trial(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        return outputs(self.model, inputs, TRIAL_GAMES, self.sizes)
-
-    def _true_inputs(self) -> Inputs:
+    def _on_trial(self) -> tuple[Tensor, Tensor]:
         def read(name: str) -> Tensor:
             self.reads.add(name)
             array = compute_input(name, self._games, self._games.rows, self.header.observation, self.sizes)
             return torch.from_numpy(array).to(self.device)
 
-        return Inputs(read)
+        return outputs(self.model, Inputs(read), TRIAL_GAMES, self.sizes)

@@ -44,11 +44,8 @@ class Experience:
         places = np.full(len(self._whole(values)) + 1, NONE)
         places[self._known] = np.arange(len(self))
         # Each round doubles the stretch of later decisions that every sum covers. The last row ends a chain.
-        sums, later, weight = (
-            np.append(errors, 0),
-            np.append(places[self._following], NONE),
-            gamma * gae_lambda,
-        )
+        sums, later = np.append(errors, 0), np.append(places[self._following], NONE)
+        weight = gamma * gae_lambda
         while (later != NONE).any():
             sums, later, weight = sums + weight * sums[later], later[later], weight * weight
         advantages: Array = sums[:-1].astype(np.float32)
@@ -70,9 +67,15 @@ class Rollout:
         self._earned: Array = np.empty((0, 0), np.float32)
         self._closed: list[tuple[Array, Array, Array]] = []  # decisions, their rewards and their next ones
 
+    @property
+    def ready(self) -> int:
+        """How many decisions `take` would give."""
+        return sum(len(decisions) for decisions, _, _ in self._closed)
+
     def add(self, seats: ArrayLike, rewards: ArrayLike, done: ArrayLike, **arrays: ArrayLike) -> None:
         """One step: who moved in each game, what `batch.step` returned, and any arrays with a row a game.
 
+        A seat of -1 leaves that game's move out, such as an opponent's, and its rewards still count.
         The arrays are kept as they are, so do not write to them afterwards. A batch never does.
         """
         seats, rewards, done = np.asarray(seats), np.asarray(rewards), np.asarray(done, np.bool_)
@@ -80,17 +83,17 @@ class Rollout:
         self._check(seats, rewards, done, named)
         if not self._open.size:
             self._open, self._earned = np.full(rewards.shape, NONE), np.zeros(rewards.shape, np.float32)
-        games = np.arange(len(seats))
-        new = self._count + games
-        self._close((games, seats), new)
-        self._open[games, seats] = new
+        games = np.flatnonzero(seats != NONE)
+        movers, new = (games, seats[games]), self._count + games
+        self._close(movers, new)
+        self._open[movers] = new
         self._earned += rewards
         if done.any():
             ended = np.nonzero(np.broadcast_to(done[:, None], rewards.shape))
             self._close(ended, np.full(len(ended[0]), NONE))
         for name, array in named.items():
             self._arrays.setdefault(name, []).append(array)
-        self._count += len(games)
+        self._count += len(seats)
 
     def take(self) -> Experience:
         """Every decision whose outcome is known, once. The others wait for the next `take`."""
@@ -99,7 +102,7 @@ class Rollout:
         is_known = np.zeros(self._count, np.bool_)
         for decisions, earned, nexts in self._closed:
             is_known[decisions], rewards[decisions], following[decisions] = True, earned, nexts
-        waiting = np.flatnonzero(~is_known)
+        waiting = np.sort(self._open[self._open != NONE])
         self._arrays = {name: [array[waiting]] for name, array in arrays.items()}
         self._open = np.where(self._open == NONE, NONE, np.searchsorted(waiting, self._open))
         self._count, self._closed = len(waiting), []
@@ -119,12 +122,8 @@ class Rollout:
                 raise CardzooError(
                     f"{name} must have a row for each of {len(rewards)} games, not {array.shape}"
                 )
-        if (
-            seats.ndim > 1
-            or seats.dtype.kind not in "iu"
-            or seats.min() < 0
-            or seats.max() >= rewards.shape[1]
-        ):
+        is_list = seats.ndim == 1 and seats.dtype.kind in "iu"
+        if not (is_list and NONE <= seats.min() <= seats.max() < rewards.shape[1]):
             raise CardzooError("seats must hold the seat that moved in each game")
         if self._open.size and named.keys() != self._arrays.keys():
             raise CardzooError(f"each step must name the same arrays: {', '.join(self._arrays) or 'none'}")

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from cardzoo.agents.base import Agent, draw
+from cardzoo.agents.base import Agent, draw, games_of
 from cardzoo.agents.networks.weights import Weights
 from cardzoo.agents.sampling import Sampled
+from cardzoo.envs.adapters.batch import Batch
 from cardzoo.envs.core.chance import Purpose, key_from
 from cardzoo.envs.core.spec import Spec
-from cardzoo.envs.core.table import NOBODY
-from cardzoo.envs.engine import Engine
 from cardzoo.envs.jit.structs import Array
 from cardzoo.training.algorithms.decisions import Decisions
 from cardzoo.training.algorithms.learner import (
@@ -31,20 +30,8 @@ from cardzoo.training.algorithms.optimizer import (
     restore_optimizer,
     set_learning_rate,
 )
+from cardzoo.training.algorithms.rollout import Experience, Rollout
 from cardzoo.training.settings import SMALLEST_MINIBATCH, SelfPlaySettings
-
-
-class Step(NamedTuple):
-    """One step of the batch: the network's decisions in it, and what every game then paid."""
-
-    rows: Array
-    seats: Array
-    decisions: Decisions
-    choices: Array  # places among the legal actions
-    log_probabilities: Array
-    values: Array
-    rewards: Array
-    done: Array
 
 
 class Minibatch(NamedTuple):
@@ -59,10 +46,9 @@ class SelfPlay:
     def __init__(self, spec: Spec, settings: SelfPlaySettings, opponent: Agent, network: Network) -> None:
         self.spec, self.settings, self.opponent = spec, settings, opponent
         key = key_from(settings.seed, Purpose.TRAINING)
-        self.games = Engine(
-            spec, settings.num_envs, key, settings.threads, max(settings.history, opponent.history)
-        )
-        self.games.start_next(self.games.rows)
+        history = max(settings.history, opponent.history)
+        self.batch = Batch(spec, settings.num_envs, key, settings.threads, history)
+        self.games = games_of(self.batch)
         self.rng = np.random.default_rng(key)
         self.network = network.to(settings.device)
         self.optimizer = make_optimizer(self.network, settings)
@@ -80,24 +66,22 @@ class SelfPlay:
         if self.settings.past_share and self.updates % self.settings.past_every == 0:
             self.past_selves.append(self.weights())
         self.updates += 1
-        rollout: list[Step] = []
-        steps = 0
-        while True:  # forced moves and the others' turns may leave a short rollout with too few decisions
-            more, moves = self.collect_rollout()
-            rollout, steps = rollout + more, steps + moves
-            advantages, known = self.advantages(rollout)
-            if known.sum() >= SMALLEST_MINIBATCH * self.settings.minibatches:
-                return Update(steps, *self.update(rollout, advantages, np.flatnonzero(known), progress))
+        rollout, steps = Rollout(), 0
+        seen: list[Decisions] = []
+        # Forced moves and the others' turns may leave a short rollout with too few decisions.
+        while rollout.ready < SMALLEST_MINIBATCH * self.settings.minibatches:
+            steps += self.play(rollout, seen)
+        return Update(steps, *self.update(rollout.take(), Decisions.joined(seen), progress))
 
-    def collect_rollout(self) -> tuple[list[Step], int]:
-        """Plays `rollout_steps` moves in each game. Also counts the learner's, forced ones included."""
+    def play(self, rollout: Rollout, seen: list[Decisions]) -> int:
+        """Plays `rollout_steps` moves in each game, and counts the learner's, forced ones included."""
         games, past_self = self.games, None
         if self.past_selves:
             past_self = Sampled(self.agent(self.past_selves[self.rng.integers(len(self.past_selves))]))
         self.network.eval()
-        rollout, steps = [], 0
+        steps = 0
         for _ in range(self.settings.rollout_steps):
-            seats, legal = games.tables["to_play"].copy(), games.tables["legal"]
+            seats, legal = self.batch.seats, games.tables["legal"]
             ours = self.is_learner[games.rows, seats]
             steps += int(ours.sum())
             actions = legal[:, 0].astype(np.int64)  # a forced move skips the network
@@ -108,16 +92,17 @@ class SelfPlay:
                 if agent is not None and len(rows):
                     actions[rows] = agent.choose(games, rows, games.bots_noise(rows))
 
-            rows = np.flatnonzero(ours & (games.tables["num_legal"] > 1))
-            decisions = self.observe(rows)
-            with self.network.watching(games, rows):
-                choices, log_probabilities, values = self.sample(decisions)
-            actions[rows] = legal[rows, choices]
-            rewards, done = self.step(actions)
-            rollout.append(
-                Step(rows, seats[rows], decisions, choices, log_probabilities, values, rewards, done)
-            )
-        return rollout, steps
+            rows = np.flatnonzero(decides := ours & (games.tables["num_legal"] > 1))
+            numbers, choices = sum(map(len, seen)) + decides.cumsum() - 1, np.zeros_like(actions)
+            log_probabilities, values = np.zeros((2, len(actions)), np.float32)
+            if len(rows):
+                seen.append(self.observe(rows))
+                with self.network.watching(games, rows):
+                    choices[rows], log_probabilities[rows], values[rows] = self.sample(seen[-1])
+                actions[rows] = legal[rows, choices[rows]]
+            drawn = {"choices": choices, "log_probabilities": log_probabilities, "values": values}
+            rollout.add(np.where(decides, seats, -1), *self.batch.step(actions), numbers=numbers, **drawn)
+        return steps
 
     def observe(self, rows: Array) -> Decisions:
         num_legal = self.games.tables["num_legal"][rows]
@@ -125,8 +110,6 @@ class SelfPlay:
 
     def sample(self, decisions: Decisions) -> tuple[Array, Array, Array]:
         """Choices that are drawn from the policy, their log-probabilities, and the values."""
-        if not len(decisions):
-            return np.empty(0, np.int64), np.empty(0, np.float32), np.empty(0, np.float32)
         with torch.no_grad():
             logits, values = (output.detach().cpu() for output in self.network(decisions))
         self.network.check(logits, values)
@@ -134,61 +117,23 @@ class SelfPlay:
         choices = draw(np.exp(log_policy), self.rng.random(len(decisions)))
         return choices, log_policy[np.arange(len(decisions)), choices], values.numpy()
 
-    def step(self, actions: Array) -> tuple[Array, Array]:
-        """Each seat's reward, and which games finished and were restarted."""
-        games = self.games
-        games.step(games.rows, actions)
-        rewards, done = games.collect_rewards(), games.tables["to_play"] == NOBODY
-        games.start_next(np.flatnonzero(done))
-        return rewards, done
-
-    def advantages(self, rollout: list[Step]) -> tuple[Array, Array]:
-        """Generalised advantage estimates along each seat's own decisions, and which of them are known.
-
-        A decision earns all that its seat is paid until that seat's next decision, whoever moves in between.
-        A seat's last decision before the rollout stops has no known result: it only lends its value.
-        """
-        gamma, gae_lambda = self.settings.gamma, self.settings.gae_lambda
-        shape = (self.settings.num_envs, self.spec.players)
-        reward, next_value, next_advantage = (np.zeros(shape, np.float32) for _ in range(3))
-        has_result = np.zeros(shape, np.bool_)
-        advantages, known = [], []
-        for step in reversed(rollout):
-            reward[step.done] = next_value[step.done] = next_advantage[step.done] = 0
-            has_result[step.done] = True
-            reward += step.rewards
-            at = step.rows, step.seats
-            delta = reward[at] + gamma * next_value[at] - step.values
-            known.append(has_result[at])
-            advantages.append((delta + gamma * gae_lambda * next_advantage[at]) * known[-1])
-            reward[at], has_result[at] = 0, True
-            next_value[at], next_advantage[at] = step.values, advantages[-1]
-        return np.concatenate(advantages[::-1]), np.concatenate(known[::-1])
-
-    def update(
-        self, rollout: list[Step], advantages: Array, usable: Array, progress: float
-    ) -> tuple[float, float, float]:
-        """PPO's clipped updates on the usable decisions. Returns the mean of `gradient_step`'s figures."""
-        decisions = Decisions.joined([step.decisions for step in rollout])
-        targets = (
-            np.concatenate([step.choices for step in rollout]),
-            np.concatenate([step.log_probabilities for step in rollout]),
-            (advantages - advantages[usable].mean()) / (advantages[usable].std() + 1e-8),
-            np.concatenate([step.values for step in rollout]) + advantages,
-        )
+    def update(self, data: Experience, seen: Decisions, progress: float) -> tuple[float, float, float]:
+        """PPO's clipped updates. Returns the mean of `gradient_step`'s figures."""
+        numbers = data["numbers"]
+        advantages = data.advantages("values", self.settings.gamma, self.settings.gae_lambda)
+        normalised = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        targets = data["choices"], data["log_probabilities"], normalised, data["values"] + advantages
         set_learning_rate(self.optimizer, self.settings.learning_rate_at(progress))
 
         self.network.train()
         losses = []
         for _ in range(self.settings.epochs):
-            for chosen in np.array_split(self.rng.permutation(usable), self.settings.minibatches):
-                minibatch = Minibatch(
-                    decisions[chosen], *(decisions.tensor(each[chosen]) for each in targets)
-                )
+            for chosen in np.array_split(self.rng.permutation(len(data)), self.settings.minibatches):
+                minibatch = Minibatch(seen[numbers[chosen]], *(seen.tensor(each[chosen]) for each in targets))
                 losses.append(self.gradient_step(minibatch, self.settings.entropy_at(progress)))
         self.network.eval()
         with torch.no_grad():
-            check_outputs(*self.network(decisions[chosen[:CHECKED_DECISIONS]]))
+            check_outputs(*self.network(seen[numbers[chosen[:CHECKED_DECISIONS]]]))
         policy_loss, value_loss, entropy = torch.stack(losses).mean(dim=0).tolist()
         return policy_loss, value_loss, entropy
 
@@ -232,5 +177,5 @@ class SelfPlay:
         while tensors := under(f"past/{len(self.past_selves)}", arrays):
             self.past_selves.append(Weights(self.network.header, tensors))
         self.updates, self.rng.bit_generator.state = data["updates"], data["rng"]
-        self.games.restore(data["games"])
+        self.batch._restore(data["games"])
         restore_memory(self.opponent, self.games, arrays)

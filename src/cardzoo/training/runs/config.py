@@ -136,9 +136,11 @@ def resolve_config(
 
     def over_tuned(*layers: Layer) -> RunConfig:
         if stored is not None and stored.algo == algo:
-            return RunConfig(algo, *combine(game, algo, [stored, *layers]))
-        spec, _ = combine(game, algo, [tuned(game, algo, "features"), *layers])
-        return RunConfig(algo, *combine(game, algo, [tuned(game, algo, spec.observation), *layers]))
+            layers = stored, *layers
+        elif not users.is_whole:
+            spec, _ = combine(game, algo, [tuned(game, algo, "features"), *layers])
+            layers = tuned(game, algo, spec.observation), *layers
+        return RunConfig(algo, *combine(game, algo, list(layers)))
 
     config = over_tuned(users, flags)
     if resumed is not None:

@@ -19,9 +19,8 @@ ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
 
 CONFIG_FORMAT = 1
 DEFAULT_MINUTES = 5.0
-# A run's config.toml names every setting. One that is older than these two must not take their tuned values.
+# A run's config.toml names every setting of its day. Those that came later must not take their tuned values.
 _SIGNS_OF_A_WHOLE_CONFIG = {"format", "transfer", "critic_sees_all"}
-_ONCE_FIXED = {"optimizer": "adam", "critic": [64]}
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,7 @@ class Layer:
     values: dict[str, Any]
     source: str
     algo: str | None = None
+    is_whole: bool = False
 
     @classmethod
     def read(cls, path: str | Path, game: Game) -> "Layer":
@@ -53,8 +53,7 @@ class Layer:
         try:
             check_version(typed, CONFIG_FORMAT)
             values = _by_plain_key(typed)
-            if values.keys() >= _SIGNS_OF_A_WHOLE_CONFIG and "optimizer" not in values:
-                values = _ONCE_FIXED | values
+            is_whole = values.keys() >= _SIGNS_OF_A_WHOLE_CONFIG
             values.pop("format", None)
             if plain(str(named := values.pop("game", game.name))) not in (game.name, plain(game.env_id)):
                 raise CardzooError(f"it is for the game {named!r}, not for {game.name!r}")
@@ -62,7 +61,7 @@ class Layer:
             rules = values.pop("rules", {})
             if not isinstance(rules, dict) or any(plain(str(key)) in values for key in rules):
                 raise CardzooError("rules must be a table, [rules], that repeats no key from above it")
-            return cls(values | _by_plain_key(rules), f"{path}: ", algo)
+            return cls(values | _by_plain_key(rules), f"{path}: ", algo, is_whole)
         except CardzooError as error:
             raise CardzooError(f"{path}: {error}") from None
 

@@ -1,6 +1,5 @@
 """A run folder, in which every file is whole at all times."""
 
-import io
 import json
 import os
 import warnings
@@ -132,7 +131,7 @@ class RunFolder:
             raise CardzooError(f"{file} is truncated or damaged ({error})") from None
         if not np.array_equal(arrays.pop("sha256", ()), checksum(arrays)):
             raise CardzooError(f"{file} is damaged, or is not a run's checkpoint: its checksum is wrong")
-        data = json.load(io.BytesIO(arrays.pop("json").tobytes()))
+        data = json.loads(arrays.pop("json").tobytes())
         if not 1 <= data["format"] <= CHECKPOINT_FORMAT:
             raise CardzooError(
                 f"{file} has format {data['format']}; this cardzoo reads up to {CHECKPOINT_FORMAT}"

@@ -57,23 +57,16 @@ def train_leg(leg: Leg) -> Trained:
         nonlocal started
         if started is None:
             started = loop.seconds
-        elif loop.progress < 1 and loop.seconds - started >= leg.seconds:
-            loop.save()
-            raise _PausedError(loop.progress)
+        elif loop.seconds - started >= leg.seconds:
+            loop.stopped = True
 
     try:
         with _one_at_a_time:
             loop = carry_out(leg.config, folder, leg.opponent, leg.init, leg.origins, True, pause_in_time)
-    except _PausedError as pause:
-        return Trained(folder.written, *pause.args)
     except CardzooError as error:
         return Trained(folder.written, failure=str(error))
-    curve = tuple((row.steps, row.points) for row in loop.measurements)
-    return Trained(folder.written, 1.0, curve, loop.selected_steps)
-
-
-class _PausedError(Exception):
-    """The leg's time is up."""
+    curve = tuple((row.steps, row.points) for row in loop.measurements if loop.progress == 1)
+    return Trained(folder.written, loop.progress, curve, loop.selected_steps)
 
 
 class _FolderInMemory(RunFolder):

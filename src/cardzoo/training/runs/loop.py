@@ -45,7 +45,7 @@ class Loop:
         self.steps, self.seconds, self.started = 0, 0.0, time.time()
         self.measurements: list[Measurement] = []
         self.best, self.best_steps = learner.weights(), 0
-        self.played_off = False
+        self.played_off = self.stopped = False
         self.origins, self.digests = origins, origins.to_store()
 
     @property
@@ -80,6 +80,8 @@ class Loop:
         clock_start, saved_at = time.monotonic() - self.seconds, self.seconds
         while self.progress < 1 and not signals:
             show(self)
+            if self.stopped:
+                break
             before = self.progress
             with clock_without_compiling() as clock:
                 update = self.learn()

@@ -237,23 +237,13 @@ def _curve(runs: Sequence[StudyRun]) -> Curve:
     grid = np.linspace(0, end, count).round()
     points = np.transpose([np.interp(grid, *curve) for curve in curves])
     band = [list(interval) for samples in points if (interval := _interval(samples))]
-    first = runs[0]
-    return Curve(
-        first.name,
-        first.opponent.name,
-        grid.astype(int).tolist(),
-        points.mean(axis=1).tolist(),
-        band or None,
-    )
+    name, opponent, steps = runs[0].name, runs[0].opponent.name, grid.astype(int).tolist()
+    return Curve(name, opponent, steps, points.mean(axis=1).tolist(), band or None)
 
 
 def _selected_row(run: Selected) -> list[str]:
-    return [
-        run.config,
-        str(run.seed),
-        "unknown" if run.steps is None else f"{run.steps:,}",
-        f"{run.total_steps:,}",
-    ]
+    selected = "unknown" if run.steps is None else f"{run.steps:,}"
+    return [run.config, str(run.seed), selected, f"{run.total_steps:,}"]
 
 
 def _row(mean: Mean) -> list[str]:

@@ -215,11 +215,8 @@ def _check_is_ours(out: Path) -> None:
     if (out / CONFIG).exists():
         raise CardzooError(f"{out} holds a single run ({CONFIG}), not a study. Choose another --out")
     if (out / FIGURES).exists():
-        check_format(
-            out / FIGURES,
-            parse_json(read_text(out / FIGURES, MAX_FIGURES_BYTES), str(out / FIGURES)),
-            STUDY_FORMAT,
-        )
+        stored = parse_json(read_text(out / FIGURES, MAX_FIGURES_BYTES), str(out / FIGURES))
+        check_format(out / FIGURES, stored, STUDY_FORMAT)
     elif taken := [name for name in (REPORT, CURVES) if (out / name).exists()]:
         raise CardzooError(f"{out / taken[0]} would be overwritten. Remove it, or choose another --out")
 
