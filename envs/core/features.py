@@ -16,6 +16,7 @@ class _Feature(Slot):
     description: str
     low: float
     high: float
+    axes: tuple[str, ...] = ()
 
 
 def feature(description: str, *shape: int, low: float = 0.0, high: float = 1.0) -> Any:
@@ -23,9 +24,15 @@ def feature(description: str, *shape: int, low: float = 0.0, high: float = 1.0) 
     return _Feature(np.float32, shape, description, low, high)
 
 
-def count(description: str, *shape: int, low: int = 0, high: int = 1) -> Any:
-    """Declares a field of a raw observation: whole numbers, stored as int8."""
-    return _Feature(np.int8, shape, description, low, high)
+def count(description: str, *shape: int, low: int = 0, high: int = 1, axes: str = "") -> Any:
+    """Declares a field of a raw observation: whole numbers, stored as int8.
+
+    `axes` may name what each axis runs over, as in "seat card". A network can then share its weights across
+    those named `card`, `rank`, `suit` and `pile`.
+    """
+    if axes and len(axes.split()) != len(shape):
+        raise CardzooError(f"the field {description!r} has {len(shape)} axes, so they cannot be {axes!r}")
+    return _Feature(np.int8, shape, description, low, high, tuple(axes.split()))
 
 
 _FLAGS = np.array([0, 1], np.float32)
@@ -39,7 +46,10 @@ def flag(condition: bool) -> Any:
 
 @dataclass(frozen=True)
 class Field:
-    """One named part of a flat array: `array[..., start:stop]`, with values from `low` to `high`."""
+    """One named part of a flat array: `array[..., start:stop]`, with values from `low` to `high`.
+
+    `axes` names the axes of its `shape`, if the game does.
+    """
 
     name: str
     start: int
@@ -48,6 +58,7 @@ class Field:
     low: float
     high: float
     description: str
+    axes: tuple[str, ...] = ()
 
 
 class Layout:
@@ -61,9 +72,8 @@ class Layout:
                 if isinstance(slot, _Feature):
                     start, self.size = self.size, self.size + int(np.prod(slot.shape))
                     dtypes.add(slot.dtype)
-                    fields.append(
-                        Field(name, start, self.size, slot.shape, slot.low, slot.high, slot.description)
-                    )
+                    about = slot.shape, slot.low, slot.high, slot.description, slot.axes
+                    fields.append(Field(name, start, self.size, *about))
         self.fields = tuple(fields)
         self.dtype = np.dtype(np.int8 if dtypes == {np.int8} else np.float32)
 

@@ -100,7 +100,11 @@ class SelfPlay:
                 with self.network.watching(games, rows):
                     choices[rows], log_probabilities[rows], values[rows] = self.sample(seen[-1])
                 actions[rows] = legal[rows, choices[rows]]
-            drawn = {"choices": choices, "log_probabilities": log_probabilities, "values": values}
+            drawn: dict[str, Any] = {
+                "choices": choices,
+                "log_probabilities": log_probabilities,
+                "values": values,
+            }
             rollout.add(np.where(decides, seats, -1), *self.batch.step(actions), numbers=numbers, **drawn)
         return steps
 

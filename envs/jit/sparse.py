@@ -1,0 +1,102 @@
+"""The inner loop of a matrix product that skips zeros, in vector instructions. All numbers are float32."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from cardzoo.envs.jit.compiler import JIT_ENABLED, in_place_of
+from cardzoo.envs.jit.structs import Array
+
+BITS = 64  # numbers that are tested at once
+LANES = 32  # numbers in a vector, which LLVM splits into whatever the processor has
+BLOCKS = (96, 64, 32)  # so many sums can stay in AVX2's registers
+
+
+def not_zero(numbers: Array) -> int:
+    """A bit for each number that is not zero, among the first BITS or fewer of a contiguous array."""
+    return sum(1 << int(place) for place in np.flatnonzero(numbers[:BITS]))
+
+
+def add_rows(bits: int, factors: Array, rows: Array, block: int, total: Array) -> None:
+    """Adds `factors[i] * rows[i]` to the first `block` numbers of `total`, for each bit i.
+
+    `block` is one of BLOCKS. Each of the rows is contiguous, and so is `total`.
+    """
+    places = [place for place in range(BITS) if int(bits) >> place & 1]
+    total[:block] += factors[places] @ rows[places, :block]
+
+
+if JIT_ENABLED and not TYPE_CHECKING:
+    _FLOAT, _WORD = ir.FloatType(), ir.IntType(BITS)
+
+    def _spread(builder, number, count):
+        first = builder.insert_element(ir.VectorType(number.type, count)(None), number, cgutils.int32_t(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, count)(None))
+
+    def _call(builder, name, result, *operands):
+        kind = ir.FunctionType(result, [operand.type for operand in operands])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
+
+    def _item(builder, array, index, kind):
+        """The address of `array[index]`, as one of that kind."""
+        offset = builder.mul(index, builder.extract_value(array.strides, 0))
+        return builder.bitcast(
+            builder.gep(builder.bitcast(array.data, cgutils.voidptr_t), [offset]), kind.as_pointer()
+        )
+
+    @in_place_of(not_zero)
+    def not_zero(typing_context, numbers):
+        def emit(context, builder, signature, arguments):
+            array, vector = (
+                context.make_array(numbers)(context, builder, arguments[0]),
+                ir.VectorType(_FLOAT, BITS),
+            )
+            count = _spread(
+                builder, builder.trunc(builder.extract_value(array.shape, 0), cgutils.int32_t), BITS
+            )
+            exist = builder.icmp_signed("<", count.type(list(range(BITS))), count)
+            place = _item(builder, array, _WORD(0), vector), cgutils.int32_t(4)
+            loaded = _call(builder, f"llvm.masked.load.v{BITS}f32.p0", vector, *place, exist, vector(None))
+            return builder.bitcast(builder.fcmp_unordered("!=", loaded, vector(None)), _WORD)
+
+        return types.int64(numbers), emit
+
+    def _emit_block(builder, bits, factors, rows, block, total):
+        vector, parts = ir.VectorType(_FLOAT, LANES), [_WORD(part) for part in range(block // LANES)]
+        totals = [builder.gep(_item(builder, total, _WORD(0), vector), [part]) for part in parts]
+        sums = [cgutils.alloca_once_value(builder, builder.load(each, align=4)) for each in totals]
+        waiting = cgutils.alloca_once_value(builder, bits)
+        test, body, end = (builder.append_basic_block() for _ in range(3))
+        builder.branch(test)
+        builder.position_at_end(test)
+        bits = builder.load(waiting)
+        builder.cbranch(cgutils.is_not_null(builder, bits), body, end)
+        builder.position_at_end(body)
+        builder.store(builder.and_(bits, builder.sub(bits, _WORD(1))), waiting)
+        place = builder.cttz(bits, cgutils.true_bit)
+        factor = _spread(builder, builder.load(_item(builder, factors, place, _FLOAT)), LANES)
+        for part, each in zip(parts, sums, strict=True):
+            row = builder.load(builder.gep(_item(builder, rows, place, vector), [part]), align=4)
+            builder.store(
+                _call(builder, f"llvm.fmuladd.v{LANES}f32", vector, factor, row, builder.load(each)), each
+            )
+        builder.branch(test)
+        builder.position_at_end(end)
+        for address, each in zip(totals, sums, strict=True):
+            builder.store(builder.load(each), address, align=4)
+
+    @in_place_of(add_rows)
+    def add_rows(typing_context, bits, factors, rows, block, total):
+        def emit(context, builder, signature, arguments):
+            arrays = [
+                context.make_array(signature.args[at])(context, builder, arguments[at]) for at in (1, 2, 4)
+            ]
+            for size in BLOCKS:  # a vector's length must be a constant
+                with builder.if_then(builder.icmp_signed("==", arguments[3], _WORD(size))):
+                    _emit_block(builder, arguments[0], *arrays[:2], size, arrays[2])
+            return context.get_dummy_value()
+
+        return types.none(types.int64, factors, rows, types.int64, total), emit
