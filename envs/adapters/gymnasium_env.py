@@ -1,16 +1,15 @@
 """Any game as a Gymnasium env: one seat against bots."""
 
-import functools
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from gymnasium.error import ResetNeeded
 
 from cardzoo.envs.adapters import common
 from cardzoo.envs.adapters.one_seat import OneSeat
 from cardzoo.envs.adapters.simulator import Simulator
+from cardzoo.envs.adapters.slots import Seated
 from cardzoo.envs.engine.history import WHOLE_DEAL
 from cardzoo.envs.jit.structs import Array
 from cardzoo.envs.text.prompts import describe, parse_action
@@ -18,7 +17,7 @@ from cardzoo.envs.text.prompts import describe, parse_action
 _FRESH, _STEPPED = np.array([True]), np.array([False])
 
 
-class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
+class OneSeatEnv(Seated, gymnasium.Env[Array, Any]):
     """One seat of a card game against bots. `gymnasium.make("cardzoo/Six-v0")` makes one."""
 
     metadata = common.RENDERING.copy()
@@ -30,34 +29,9 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
         show_all_cards: bool = False,
         history: int = WHOLE_DEAL,
     ) -> None:
-        self._one_seat, self._games, self._history = one_seat, one_seat.games, history
-        self._started = False
-        self.render_mode = common.checked_render_mode(render_mode)
-        self.show_all_cards = show_all_cards
+        super().__init__(one_seat, render_mode, show_all_cards, history)
         self.observation_space = common.box(self.observation_layout)
         self.action_space = spaces.Discrete(self._games.spec.game.rules.NUM_ACTIONS)
-
-    @functools.cached_property
-    def state_space(self) -> spaces.Box:
-        return common.box(self.state_layout)
-
-    @property
-    def opponent(self) -> Any:
-        """The agent in the other seats, as it was given. Set it to have another take over at once."""
-        return self._one_seat.lineup.given("opponent")[0]
-
-    @opponent.setter
-    def opponent(self, agent: Any) -> None:
-        self._one_seat.swap("opponent", agent, self._games.rows)
-
-    @property
-    def partner(self) -> Any:
-        """The same for the partner's seat. With None, the opponent holds that too."""
-        return self._one_seat.lineup.given("partner")[0]
-
-    @partner.setter
-    def partner(self, agent: Any) -> None:
-        self._one_seat.swap("partner", agent, self._games.rows)
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
         """Where `set_attr` of Gymnasium's own vector envs arrives."""
@@ -82,7 +56,7 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Plays the action and the bots' replies. The reward is all that the seat was paid meanwhile."""
-        self._seat()
+        self._require_reset()
         forfeited = self._one_seat.step(np.array([self._games.checked_action(action)], np.int64))
         report = self._one_seat.report(_STEPPED, forfeited)
         if self.render_mode == "human":
@@ -91,7 +65,7 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
 
     def action_masks(self) -> Array:
         """1 for each legal action and 0 for the others, as MaskablePPO asks for them."""
-        self._seat()
+        self._require_reset()
         mask: Array = self._one_seat.masks()[0]
         return mask
 
@@ -100,29 +74,29 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
 
         An env that was made with `history=N` gives the last N, with rows of -1 in front.
         """
-        self._seat()
+        self._require_reset()
         rows: Array = self._one_seat.history(self._history)[0]
         return rows
 
     def state(self) -> Array:
         """Everything, hidden cards too, for a critic. It starts with the learner's observation."""
-        self._seat()
+        self._require_reset()
         state: Array = self._one_seat.state()[0]
         return state
 
     def action_features(self) -> Array:
         """A row for each 1 in the mask, in ascending order of actions. After the end they are zero."""
-        self._seat()
+        self._require_reset()
         return self._one_seat.action_features()
 
     def simulator(self, *, reward: str | None = None, history: int | None = None) -> Simulator:
         """A copy of the game, hidden cards and all, in which the caller plays every seat."""
-        self._seat()
+        self._require_reset()
         return Simulator.of(self._games, self._games.rows, reward=reward, history=history)
 
     def position(self) -> dict[str, Any]:
         """Everything, hidden cards too, as a JSON-ready dict that `reset` can resume."""
-        self._seat()
+        self._require_reset()
         return self._games.position(0)
 
     def view(self) -> dict[str, Any]:
@@ -135,7 +109,7 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
 
     def parse_action(self, text: str) -> int:
         """The legal action that a text names. An unclear one raises a `CardzooError`."""
-        self._seat()
+        self._require_reset()
         return parse_action(self._games, 0, text)
 
     def render(self) -> Any:
@@ -146,7 +120,9 @@ class OneSeatEnv(common.GameEnv, gymnasium.Env[Array, Any]):
         """The picture that a notebook shows."""
         return self._png(self._seat()) if self._started else None
 
+    def _given(self, role: str) -> Any:
+        return super()._given(role)[0]
+
     def _seat(self) -> int:
-        if not self._started:
-            raise ResetNeeded("Call env.reset() first.")
+        self._require_reset()
         return int(self._one_seat.seats[0])

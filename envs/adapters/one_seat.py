@@ -8,9 +8,8 @@ import numpy as np
 from cardzoo.envs.adapters import common
 from cardzoo.envs.adapters.opponents import LEARNER, OPPONENT, Bot, Opponents
 from cardzoo.envs.core import flow
-from cardzoo.envs.core import history as logged
 from cardzoo.envs.core.chance import Purpose, below, key_from, mix
-from cardzoo.envs.core.game import History, Observer, Rules
+from cardzoo.envs.core.game import Observer, Rules
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY, Table, same_side, seat_after
 from cardzoo.envs.engine.engine import Engine, NumEnvs
@@ -44,10 +43,7 @@ class Report(NamedTuple):
 
     def info(self, row: int) -> dict[str, Any]:
         return {
-            "action_mask": self.masks[row],
-            "seat": self.seats.item(row),
-            "points": self.points.item(row),
-            "illegal_action": self.illegal.item(row),
+            key: each[row] if each.ndim > 1 else each.item(row) for key, each in self.info_arrays().items()
         }
 
 
@@ -108,14 +104,7 @@ class OneSeat:
 
     def restart(self, rows: Array) -> None:
         """Starts the next episode in those games, and plays up to the learner's first move."""
-        games, game = self.games, self.games.spec.game
-        keys, episodes = self._keys[rows], games.episodes[rows] + self._strides[rows]
-        if (keys == games.key).all():
-            games.start(rows, episodes)
-        else:
-            games.episodes[rows] = episodes
-            games.run(_start_by_own_keys(game.rules, game.history), (games.logs,), rows, keys, episodes)
-            games.memories.forget(rows)
+        self.games.start(rows, self.games.episodes[rows] + self._strides[rows], self._keys[rows])
         self._sit_down(rows, IN_TURN)
 
     def sit_down_alone(self, resumed: bool) -> None:
@@ -156,11 +145,8 @@ class OneSeat:
         games.run(
             _report(game.rules, game.observer(games.spec.observation)), (), games.rows, fresh, *report[:6]
         )
-        if forfeited:
-            report.illegal[list(forfeited)] = 1
-        if report.observations.dtype == common.ONE_SEAT_DTYPE:
-            return report
-        return report._replace(observations=report.observations.astype(common.ONE_SEAT_DTYPE))
+        report.illegal[list(forfeited)] = 1
+        return report._replace(observations=report.observations.astype(common.ONE_SEAT_DTYPE, copy=False))
 
     def masks(self) -> Array:
         """The learner's legal actions. It is to move in every game that is not over."""
@@ -199,16 +185,6 @@ def _place_in_turn(table: Table, key: int, episode: int) -> int:
     return (
         episode + below(mix(mix(key, flow.SEATING), episode // table.players), table.players)
     ) % table.players
-
-
-@kernel
-def _start_by_own_keys(rules: Rules, history: History) -> Callable[..., None]:
-    def loop(states: Array, logs: Array, rows: Array, keys: Array, episodes: Array) -> None:
-        for index, row in enumerate(rows):
-            flow.start_episode(rules, states[row], keys[index], episodes[index])
-            logged.log_deal(history, states[row], logs[row])
-
-    return loop
 
 
 @kernel

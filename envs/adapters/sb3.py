@@ -34,7 +34,6 @@ class OneSeatVecEnv(Slots, VecEnv):
         actions: spaces.Space[Any] = spaces.Discrete(self._games.spec.game.rules.NUM_ACTIONS)
         VecEnv.__init__(self, len(self._games.rows), common.box(self.observation_layout), actions)
         self.metadata = common.RENDERING.copy()
-        self._started = False
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._made_at = time.time()
 

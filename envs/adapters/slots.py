@@ -1,10 +1,11 @@
-"""What the vector env and the VecEnv share: the members of a single env, for all slots at once."""
+"""What the one-seat envs share, and the members of a single env for all slots at once."""
 
 import functools
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.error import ResetNeeded
 
 from cardzoo.envs.adapters import common
 from cardzoo.envs.adapters.one_seat import OneSeat
@@ -16,38 +17,49 @@ from cardzoo.support.errors import CardzooError
 BY_SLOT = ("action_masks", "history", "state", "action_features")
 
 
-class Slots(common.GameEnv):
-    """Many games, each seen from the learner's seat."""
+class Seated(common.GameEnv):
+    """One game or many, each seen from the learner's seat."""
 
     def __init__(
         self, one_seat: OneSeat, render_mode: str | None, show_all_cards: bool, history: int
     ) -> None:
         self._one_seat, self._games, self._history = one_seat, one_seat.games, history
         self.render_mode = common.checked_render_mode(render_mode)
-        self.show_all_cards = show_all_cards
+        self.show_all_cards, self._started = show_all_cards, False
 
     @functools.cached_property
     def state_space(self) -> spaces.Box:
-        """The space of one row of `state()`."""
+        """The space of one game's `state()`."""
         return common.box(self.state_layout)
 
     @property
     def opponent(self) -> Any:
-        """Each slot's opponent, as it was given. Set it to have others take over at once."""
-        return tuple(self._one_seat.lineup.given("opponent"))
+        """The agent in the other seats as it was given, or each slot's. A new one takes over at once."""
+        return self._given("opponent")
 
     @opponent.setter
     def opponent(self, agents: Any) -> None:
-        self._set("opponent", agents, self._games.rows)
+        self._one_seat.swap("opponent", agents, self._games.rows)
 
     @property
     def partner(self) -> Any:
-        """The same for the partners. Where one is None, the opponent holds that seat too."""
-        return tuple(self._one_seat.lineup.given("partner"))
+        """The same for the partner's seat. With None, the opponent holds that too."""
+        return self._given("partner")
 
     @partner.setter
     def partner(self, agents: Any) -> None:
-        self._set("partner", agents, self._games.rows)
+        self._one_seat.swap("partner", agents, self._games.rows)
+
+    def _given(self, role: str) -> Any:
+        return tuple(self._one_seat.lineup.given(role))
+
+    def _require_reset(self) -> None:
+        if not self._started:
+            raise ResetNeeded("Call reset() first.")
+
+
+class Slots(Seated):
+    """Many games."""
 
     def action_masks(self) -> Array:
         """The legal actions in each game."""
@@ -86,6 +98,3 @@ class Slots(common.GameEnv):
     def _render_all(self) -> list[Any]:
         seats = self._one_seat.seats.tolist()
         return [self._render(row, seat, self.render_mode) for row, seat in enumerate(seats)]
-
-    def _require_reset(self) -> None:
-        raise NotImplementedError

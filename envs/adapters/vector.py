@@ -50,7 +50,6 @@ class OneSeatVectorEnv(Slots, VectorEnv[Array, Array, Array]):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._steps = np.zeros(self.num_envs, np.int64)  # the learner's, in each slot's episode
         self._waiting = np.zeros(self.num_envs, np.bool_)  # ended, reported, and not yet restarted
-        self._started = False
 
     @property
     def autoreset_mode(self) -> AutoresetMode:
@@ -144,10 +143,6 @@ class OneSeatVectorEnv(Slots, VectorEnv[Array, Array, Array]):
     def _restart(self, chosen: Array) -> None:
         self._one_seat.restart(np.flatnonzero(chosen))
         self._steps[chosen], self._waiting[chosen] = 0, False
-
-    def _require_reset(self) -> None:
-        if not self._started:
-            raise ResetNeeded("Call envs.reset() first.")
 
 
 def _infos(report: Report, present: Array) -> dict[str, Any]:

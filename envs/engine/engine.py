@@ -64,10 +64,11 @@ class Engine:
             return [loop(self.states, *shared, *by_row)]
         return in_threads(self.threads, loop, (self.states, *shared), by_row)
 
-    def start(self, rows: Array, episodes: Array) -> None:
+    def start(self, rows: Array, episodes: Array, keys: Array | None = None) -> None:
+        """Deals those episodes of the engine's key, or of a key for each game."""
         self.episodes[rows] = episodes
-        game = self.spec.game
-        self.run(kernels.start(game.rules, game.history), (self.logs, self.key), rows, episodes)
+        game, keys = self.spec.game, np.full(len(rows), self.key) if keys is None else keys
+        self.run(kernels.start(game.rules, game.history), (self.logs,), rows, keys, episodes)
         self.memories.forget(rows)
 
     def start_next(self, rows: Array) -> None:

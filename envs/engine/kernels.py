@@ -21,10 +21,10 @@ TEND = 100
 
 @kernel
 def start(rules: Rules, history: History) -> Callable[..., None]:
-    def loop(states: Array, logs: Array, key: int, rows: Array, episodes: Array) -> None:
+    def loop(states: Array, logs: Array, rows: Array, keys: Array, episodes: Array) -> None:
         for index in range(len(rows)):
             state = states[rows[index]]
-            flow.start_episode(rules, state, key, episodes[index])
+            flow.start_episode(rules, state, keys[index], episodes[index])
             logged.log_deal(history, state, logs[rows[index]])
 
     return loop
