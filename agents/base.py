@@ -11,6 +11,7 @@ from cardzoo.envs.core.chance import MAX_KEY, Purpose, key_from, keys_under
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.core.table import NOBODY
 from cardzoo.envs.engine import Engine
+from cardzoo.envs.engine.bots import CompiledBot
 from cardzoo.envs.jit.structs import Array
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.identity import digest
@@ -29,6 +30,7 @@ class Agent(ABC):
 
     Attributes:
         name: The agent's name, with its version if it has one.
+        label: What reports call it, if it was named as `LABEL=AGENT`.
         history: The rows of the public history that it reads.
         block_deals: The most deals that a tournament should give it at once. A slow agent takes few, so
             that workers share the load and Ctrl-C loses little.
@@ -43,6 +45,7 @@ class Agent(ABC):
         checkable: Playing a deal again shows whether it still plays as it did.
     """
 
+    label: str | None = None
     history = 0
     block_deals = 500
     independent = explains = sees_forced_moves = False
@@ -85,7 +88,8 @@ class Agent(ABC):
     def probabilities(self, batch: Any, seed: int | None = None) -> Array:
         """The chance of each action in each game, of shape `(games, actions)`. A finished game's row is 0.
 
-        A network gives its policy, although it plays the likeliest move unless it is named `sample:`.
+        These need not be what the agent plays: a network gives its softmax but plays its likeliest move,
+        unless it is named `sample:`. `cardzoo.exploit` measures the moves really played.
         A bot that has no such policy puts all on the move that it would make.
         `seed` decides its chance in that.
         """
@@ -118,6 +122,14 @@ class Agent(ABC):
         shape = (len(games.rows), games.spec.players, self.memory_size(games.spec))
         return games.memories.of(self._token, shape) if shape[-1] else np.empty(shape, np.float32)
 
+    def compiled(self, spec: Spec) -> CompiledBot | None:
+        """The agent as compiled code, if it is such. That plays on without returning to Python."""
+        return None
+
+    def compiled_sampler(self, spec: Spec) -> CompiledBot | None:
+        """The same for the moves of `sample`."""
+        return None
+
     def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
         """An int64 action for each of those games. All chance in a decision comes from its `noise`."""
         tables, sees_forced = games.tables, self.sees_forced_moves or self.memory_size(games.spec)
@@ -138,6 +150,8 @@ class Agent(ABC):
 
     def sample(self, games: Engine, rows: Array, noise: Array) -> Array:
         """Actions that are drawn by `distribution`. An agent with a memory must move that on too."""
+        if bot := self.compiled_sampler(games.spec):
+            return bot.choose(games, rows, noise)
         return draw(self.distribution(games, rows, noise), noise / MAX_KEY)
 
     def estimate(self, games: Engine, row: int, noise: int) -> Estimates | None:
@@ -146,6 +160,8 @@ class Agent(ABC):
 
     def play_on(self, games: Engine, rows: Array, owner: int) -> int:
         """Plays each game for as long as one of the owner's seats is to move, and counts the moves."""
+        if bot := self.compiled(games.spec):
+            return bot.play_on(games, rows, owner)
         moves = 0
         while len(rows := games.owners_turn(rows, owner)):
             games.step(rows, self.choose(games, rows, games.bots_noise(rows)))
@@ -154,6 +170,9 @@ class Agent(ABC):
 
     def play_out(self, games: Engine, turns: Array) -> None:
         """Plays every seat, until the deal ends or the move has changed seats as often as `turns` says."""
+        if bot := self.compiled(games.spec):
+            bot.play_out(games, turns)
+            return
         to_play, deals_done = games.tables["to_play"], games.tables["deals_done"]
         rows = np.flatnonzero((to_play != NOBODY) & (turns > 0))
         while len(rows):
@@ -175,6 +194,20 @@ class Agent(ABC):
 
     def __repr__(self) -> str:
         return f"<Agent {self.name}>"
+
+
+class CompiledAgent(Agent):
+    """An agent whose every move is made in compiled code."""
+
+    independent = True
+
+    @abstractmethod
+    def compiled(self, spec: Spec) -> CompiledBot: ...
+
+    def decide(self, games: Engine, rows: Array, noise: Array) -> Array:
+        return self.compiled(games.spec).choose(games, rows, noise)
+
+    choose = decide  # the compiled loop is quicker than picking out the forced moves
 
 
 def draw(odds: Array, uniform: Array) -> Array:

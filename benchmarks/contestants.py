@@ -5,11 +5,14 @@ A contestant is a function that plays a short while and returns the decisions ma
 
 import random
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 import cardzoo
+from cardzoo.registry import find_game
 
 Contestant = Callable[[], int]
 
@@ -29,6 +32,43 @@ def batch(game: str, num_envs: int = BATCH, threads: int = 1, observation: str =
     for _ in range(WARM_UP_STEPS):
         play()
     return play
+
+
+def rollouts(game: str, agent: str) -> Contestant:
+    """As a search plays them: 512 games that are under way, each for up to six turns."""
+    games, player = cardzoo.make_batch(game, 512, seed=0), cardzoo.make_agent(agent, seed=0)
+    for _ in range(10):
+        games.step(player.act_batch(games))
+    worlds = games.simulator()
+
+    def play() -> int:
+        worlds[:].play_out(player, seed=0, turns=6)
+        return len(worlds)
+
+    return play
+
+
+def one_seat(game: str, opponent: str = "heuristic-v0", num_envs: int | None = None) -> Contestant:
+    """A Gymnasium env or vector env, in which only the learner's decisions count."""
+    env_id, draw = find_game(game).env_id, random.Random(0).random
+    make = gymnasium.make if num_envs is None else partial(gymnasium.make_vec, num_envs=num_envs)
+    env = make(env_id, opponent=opponent)
+    info = env.reset(seed=0)[1]
+
+    def play_episode() -> int:
+        info, done, decisions = env.reset()[1], False, 0
+        while not done:
+            legal = info["action_mask"].nonzero()[0].tolist()
+            _, _, done, _, info = env.step(legal[int(draw() * len(legal))])
+            decisions += 1
+        return decisions
+
+    def play_step() -> int:
+        nonlocal info
+        info = env.step(info["action_mask"].argmax(axis=1))[-1]
+        return env.num_envs
+
+    return play_episode if num_envs is None else play_step
 
 
 def filling(game: str, observation: str) -> Contestant:

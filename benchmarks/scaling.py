@@ -1,20 +1,18 @@
 """How `make_batch` scales with threads, games and steps, and what the other paths cost."""
 
 import copy
+import time
 import tracemalloc
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
-from typing import Any
 
 import click
 import contestants
-import gymnasium
 import psutil
 from timing import median_rates
 
 import cardzoo
-from cardzoo.registry import find_game
 
 SMALL, THREADED, LARGE = 1024, 8192, 65_536
 
@@ -35,7 +33,7 @@ def batches(repeats: int) -> None:
         cases = {"small": (SMALL, 1), "large": (LARGE, 1), "one": (THREADED, 1), "two": (THREADED, 2)}
         plays = {name: contestants.batch(game, *case, observation) for name, case in cases.items()}
         plays["apart"] = side_by_side([contestants.batch(game, THREADED, 1, observation) for _ in range(2)])
-        rates = median_rates(plays, repeats, 0.08)
+        rates = median_rates(plays, repeats, 0.08, time.perf_counter)  # threads gain only in wall time
         ratios = rates["two"] / rates["one"], rates["apart"] / rates["one"], rates["small"] / rates["large"]
         figures = [*(f"{ratio:.2f}" for ratio in ratios), f"{peak_bytes(game, observation) / THREADED:,.0f}"]
         print(f"| {game} {observation} | {' | '.join(figures)} |")
@@ -71,29 +69,16 @@ def paths() -> None:
     names = ["Gymnasium env", "Vector env (256)", "deepcopy", "resample"]
     print(f"| Game | {' | '.join(names)} |\n|" + " --- |" * 5)
     for game in cardzoo.GAMES:
-        env, env_id = cardzoo.make_env(game), find_game(game).env_id
+        env = cardzoo.make_env(game)
         env.reset(seed=0)
         plays = [
-            one_seat(gymnasium.make(env_id)),
-            one_seat(gymnasium.make_vec(env_id, num_envs=256)),
+            contestants.one_seat(game),
+            contestants.one_seat(game, num_envs=256),
             once(copy.deepcopy, env),
             once(env.resample, "player_0", 1),
         ]
         rates = median_rates(dict(zip(names, plays, strict=True)), 5, 0.1)
         print(f"| {game} | {' | '.join(f'{rate:,.0f}' for rate in rates.values())} |")
-
-
-def one_seat(env: Any) -> contestants.Contestant:
-    info, count = env.reset(seed=0)[1], getattr(env, "num_envs", 1)
-
-    def play() -> int:
-        nonlocal info
-        _, _, done, _, info = env.step(info["action_mask"].argmax(axis=-1))
-        if done is True:
-            info = env.reset()[1]
-        return count
-
-    return play
 
 
 def once(function: Callable[..., object], *arguments: object) -> contestants.Contestant:

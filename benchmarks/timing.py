@@ -12,15 +12,20 @@ def use_one_core() -> None:
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 
+def rate(play: Callable[[], int], seconds: float, clock: Callable[[], float] = time.process_time) -> float:
+    """The count a second, over about that many seconds."""
+    count, start = 0, clock()
+    while (elapsed := clock() - start) < seconds or not count:
+        count += play()
+    return count / elapsed
+
+
 def median_rates(
-    contestants: Mapping[str, Callable[[], int]], repeats: int, seconds: float
+    contestants: Mapping[str, Callable[[], int]],
+    repeats: int,
+    seconds: float,
+    clock: Callable[[], float] = time.process_time,
 ) -> dict[str, float]:
-    """The median of each contestant's count a second. The first round only warms up."""
-    rates: dict[str, list[float]] = {name: [] for name in contestants}
-    for _ in range(repeats + 1):
-        for name, play in contestants.items():
-            count, start = 0, time.perf_counter()
-            while (elapsed := time.perf_counter() - start) < seconds:
-                count += play()
-            rates[name].append(count / elapsed)
-    return {name: statistics.median(values[1:]) for name, values in rates.items()}
+    """The median of each contestant's rate. The first round only warms up."""
+    rounds = [[rate(play, seconds, clock) for play in contestants.values()] for _ in range(repeats + 1)]
+    return dict(zip(contestants, map(statistics.median, zip(*rounds[1:], strict=True)), strict=True))

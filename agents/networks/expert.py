@@ -4,11 +4,12 @@ import functools
 import warnings
 from pathlib import Path
 
-from cardzoo.agents.base import Agent
+from cardzoo.agents.base import CompiledAgent
 from cardzoo.agents.networks.network import NetworkAgent
 from cardzoo.agents.networks.weights import Weights
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
+from cardzoo.envs.engine.bots import CompiledBot
 from cardzoo.envs.jit.structs import Array
 from cardzoo.support.errors import CardzooError
 
@@ -20,10 +21,10 @@ FOLDER = Path(__file__).parent / "experts"
 _MATCH_OPTIONS = ("match", "target", "deals")
 
 
-class Expert(Agent):
+class Expert(CompiledAgent):
     """Plays the best action of the shipped network that suits the table."""
 
-    independent = explains = True
+    explains = True
 
     def __init__(self, name: str = NAME, seed: int | None = None) -> None:
         super().__init__(name, seed)
@@ -40,8 +41,11 @@ class Expert(Agent):
             )
         self._checked.add(spec.options)
 
-    def decide(self, games: Engine, rows: Array, noise: Array) -> Array:
-        return network_for(games.spec, self.name).decide(games, rows, noise)
+    def compiled(self, spec: Spec) -> CompiledBot:
+        return network_for(spec, self.name).compiled(spec)
+
+    def compiled_sampler(self, spec: Spec) -> CompiledBot:
+        return network_for(spec, self.name).compiled_sampler(spec)
 
     def distribution(self, games: Engine, rows: Array, noise: Array) -> Array:
         return network_for(games.spec, self.name).distribution(games, rows, noise)

@@ -3,18 +3,16 @@
 from typing import Any
 
 import gymnasium
-import numpy as np
 from gymnasium import spaces
 
 from cardzoo.envs.adapters import common
+from cardzoo.envs.adapters.lone_game import LoneGame
 from cardzoo.envs.adapters.one_seat import OneSeat
 from cardzoo.envs.adapters.simulator import Simulator
 from cardzoo.envs.adapters.slots import Seated
 from cardzoo.envs.engine.history import WHOLE_DEAL
 from cardzoo.envs.jit.structs import Array
 from cardzoo.envs.text.prompts import describe, parse_action
-
-_FRESH, _STEPPED = np.array([True]), np.array([False])
 
 
 class OneSeatEnv(Seated, gymnasium.Env[Array, Any]):
@@ -30,6 +28,7 @@ class OneSeatEnv(Seated, gymnasium.Env[Array, Any]):
         history: int = WHOLE_DEAL,
     ) -> None:
         super().__init__(one_seat, render_mode, show_all_cards, history)
+        self._lone_game = LoneGame(one_seat)
         self.observation_space = common.box(self.observation_layout)
         self.action_space = spaces.Discrete(self._games.spec.game.rules.NUM_ACTIONS)
 
@@ -47,21 +46,20 @@ class OneSeatEnv(Seated, gymnasium.Env[Array, Any]):
         """
         resumed = self._games.reset_alone(seed, common.checked_reset_options(options, common.STARTS))
         super().reset(seed=None if seed is None else int(seed))
-        self._one_seat.sit_down_alone(resumed)
+        self._one_seat.seat_alone(resumed)
+        observation, _, _, _, info = self._lone_game.begin()
         self._started = True
-        report = self._one_seat.report(_FRESH)
         if self.render_mode == "human":
             self.render()
-        return report.observations[0], report.info(0)
+        return observation, info
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Plays the action and the bots' replies. The reward is all that the seat was paid meanwhile."""
         self._require_reset()
-        forfeited = self._one_seat.step(np.array([self._games.checked_action(action)], np.int64))
-        report = self._one_seat.report(_STEPPED, forfeited)
+        result = self._lone_game.step(self._games.checked_action(action))
         if self.render_mode == "human":
             self.render()
-        return report.observations[0], report.rewards.item(), report.done.item(), False, report.info(0)
+        return result
 
     def action_masks(self) -> Array:
         """1 for each legal action and 0 for the others, as MaskablePPO asks for them."""

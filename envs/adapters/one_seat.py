@@ -71,7 +71,7 @@ class OneSeat:
         make_bot: Callable[[Any], Bot] = _as_it_is,
     ) -> None:
         count = checked_value("num_envs", num_envs, NumEnvs)
-        self._raises = common.raises_on_illegal(illegal)
+        self.raises = common.raises_on_illegal(illegal)
         self.lineup = Opponents(spec, count, make_bot)
         self.lineup.replace("partner", partner, np.arange(count))
         self.lineup.replace("opponent", opponent, np.arange(count))
@@ -105,17 +105,17 @@ class OneSeat:
     def restart(self, rows: Array) -> None:
         """Starts the next episode in those games, and plays up to the learner's first move."""
         self.games.start(rows, self.games.episodes[rows] + self._strides[rows], self._keys[rows])
-        self._sit_down(rows, IN_TURN)
+        self._sit_down(rows)
 
-    def sit_down_alone(self, resumed: bool) -> None:
+    def seat_alone(self, resumed: bool) -> None:
         """Follows `games.reset_alone`. In a resumed position the learner takes the seat that is to play."""
         self._keys[0] = self.games.key
-        self._sit_down(self.games.rows, AT_MOVE if resumed else IN_TURN)
+        self._seat(self.games.rows, AT_MOVE if resumed else IN_TURN)
 
     def restore(self, saved: dict[str, Any]) -> None:
         """Continues from `games.saved()`, in games that were made with the same seed."""
         self.games.restore(saved)
-        self._sit_down(self.games.rows, IN_TURN)
+        self._sit_down(self.games.rows)
 
     def step(self, actions: Array, rows: Array | None = None) -> list[int]:
         """Plays the learner's actions and the bots' replies, and returns the games that it forfeited.
@@ -125,7 +125,7 @@ class OneSeat:
         games = self.games
         rows, actions = (games.rows, actions) if rows is None else (rows, actions[rows])
         if illegal := games.illegal_moves(rows, actions):
-            common.forfeit_or_raise(games, illegal, self._raises)
+            common.forfeit_or_raise(games, illegal, self.raises)
         games.step(rows, actions)
         self.lineup.play(games, rows)
         return [row for row, _ in illegal]
@@ -169,8 +169,8 @@ class OneSeat:
         padded[is_real] = features
         return padded
 
-    def _sit_down(self, rows: Array, where: int) -> None:
-        self._seat(rows, where)
+    def _sit_down(self, rows: Array) -> None:
+        self._seat(rows, IN_TURN)
         self.lineup.play(self.games, rows)
 
     def _seat(self, rows: Array, where: int) -> None:

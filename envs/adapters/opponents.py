@@ -10,6 +10,7 @@ from gymnasium.vector.utils import CloudpickleWrapper
 
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
+from cardzoo.envs.engine.bots import NOT_COMPILED, CompiledBot
 from cardzoo.envs.jit.structs import Array
 from cardzoo.support.errors import CardzooError
 
@@ -25,6 +26,8 @@ class Bot(Protocol):
     def least_history(self) -> int: ...
 
     def check(self, spec: Spec) -> None: ...
+
+    def compiled(self, spec: Spec) -> CompiledBot | None: ...
 
     def play_on(self, games: Engine, rows: Array, owner: int) -> int: ...
 
@@ -50,6 +53,7 @@ class Opponents:
         self._spec, self._make_bot = spec, make_bot
         self._entries: list[_Entry] = []
         self._has_partners = False
+        self.changes = 0  # so that others can tell when to look again
         self.allies = np.full(count, OPPONENT, np.int64)  # the owner of the partner's seat in each slot
 
     @property
@@ -86,6 +90,7 @@ class Opponents:
         partnered = [entry.slots for entry in self._entries if entry.owner == PARTNER]
         self.allies[:] = np.where(np.any(partnered, axis=0), PARTNER, OPPONENT)
         self._has_partners = bool(partnered)
+        self.changes += 1
 
     def play(self, games: Engine, rows: Array) -> None:
         """Plays those games until the learner is to move, or the episode is over."""
@@ -96,6 +101,11 @@ class Opponents:
         while sum(entry.bot.play_on(games, share, entry.owner) for entry, share in shares if len(share)):
             if not self._has_partners:
                 return
+
+    def compiled(self, owner: int) -> CompiledBot:
+        """The bot that holds the owner's seats in the first slot."""
+        bots = (entry.bot for entry in self._entries if entry.owner == owner and entry.slots[0])
+        return next((bot.compiled(self._spec) for bot in bots), None) or NOT_COMPILED
 
     def _bot_for(self, agent: Any) -> Bot:
         """An object that is playing already keeps its memory. A name is read again: its file may be new."""

@@ -107,6 +107,19 @@ def clock_without_compiling() -> Iterator[Callable[[], float]]:
         yield lambda: time.perf_counter() - (compiling.duration if compiling.done else 0.0)
 
 
+def on_compiling(tell: Callable[[int], object]) -> None:
+    """From now on, tells of +1 when Numba starts to compile or to read its cache, and of -1 when it ends."""
+
+    class Telling(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            tell(+1)
+
+        def on_end(self, _: object) -> None:
+            tell(-1)
+
+    event.register("numba:compiler_lock", Telling())
+
+
 class _Vectoriser(Compiler):  # type: ignore[misc]
     """Numba offers the vectoriser for straight-line code only as a setting of the whole process."""
 

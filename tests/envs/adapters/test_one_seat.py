@@ -248,3 +248,22 @@ def test_nothing_is_shown_before_a_reset(member):
     for env in (gymnasium.make(env_id("six")), gymnasium.make_vec(env_id("six"), 2)):
         with pytest.raises(gymnasium.error.ResetNeeded):
             getattr(env, member)()
+
+
+@pytest.mark.parametrize("observation", ["features", "raw"])
+@pytest.mark.parametrize("in_python", [("opponent",), ("partner",), ("opponent", "partner")])
+def test_compiled_bots_reply_as_they_do_when_python_asks_them(in_python, observation):
+    class Relay(cardzoo.Policy):
+        def __init__(self, name):
+            self.agent = cardzoo.make_agent(name)
+
+        def decide(self, turn):
+            return self.agent.act_batch(turn)
+
+    bots = {"opponent": "expert", "partner": "greedy"}
+    envs = [
+        gymnasium.make(env_id("la_malilla"), match=True, reward="dense", observation=observation, **each)
+        for each in (bots, bots | {role: Relay(bots[role]) for role in in_python})
+    ]
+    assert episode(envs[0], seed=0) == episode(envs[1], seed=0)
+    assert envs[0].position() == envs[1].position()
