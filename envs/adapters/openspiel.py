@@ -4,11 +4,13 @@ import dataclasses
 import functools
 import json
 from collections.abc import Callable, Mapping
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pyspiel
 
+from cardzoo.envs.adapters.listed_deals import dealt, lists_deals, refuse_later_chance
 from cardzoo.envs.adapters.recall import SEEN_ALONE, Recall
 from cardzoo.envs.adapters.simulator import Simulator
 from cardzoo.envs.core.game import Game
@@ -22,13 +24,26 @@ from cardzoo.support.errors import CardzooError
 from cardzoo.support.limits import MAX_HISTORY
 
 DEFAULT_HISTORY = 64  # rows: a whole deal of La Malilla, with the seat's own cards
-SEED_BYTES = 4  # each is a chance node at the start, and together they decide every shuffle
-BYTE_OUTCOMES = [(byte, 1 / 256) for byte in range(256)]
+SEED_BYTES = 4  # unless a game lists its deals, each is a chance node, and together they decide every shuffle
 UNSET = -1  # OpenSpiel's parameters cannot be None
 
 
 def load_game(spec: Spec, history: int) -> "OpenSpielGame":
     return _registered(spec.game)(_parameters(spec, history))
+
+
+def best_response_value(spec: Spec, policy: Mapping[tuple[int, ...], Array], dealer: int, seat: int) -> float:
+    """What the seat can win in a game that lists its deals. `policy` gives each history's probabilities."""
+    from open_spiel.python.algorithms.best_response import BestResponsePolicy
+
+    def action_probabilities(state: OpenSpielState) -> dict[int, float]:
+        return {action: chance for action, chance in enumerate(policy[tuple(state.history())]) if chance}
+
+    game = load_game(spec, 0)
+    root = game.new_initial_state()
+    root.dealer = dealer
+    others = SimpleNamespace(action_probabilities=action_probabilities)
+    return float(BestResponsePolicy(game, seat, others, root).value(root))
 
 
 class OpenSpielGame(pyspiel.Game):  # type: ignore[misc]
@@ -53,7 +68,7 @@ class OpenSpielGame(pyspiel.Game):  # type: ignore[misc]
         best = spec.forfeit_penalty / 2
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.NUM_ACTIONS,
-            max_chance_outcomes=len(BYTE_OUTCOMES),
+            max_chance_outcomes=len(_chances(spec)),
             num_players=spec.players,
             min_utility=-best,
             max_utility=best,
@@ -73,7 +88,7 @@ class OpenSpielGame(pyspiel.Game):  # type: ignore[misc]
         return state
 
     def max_chance_nodes_in_history(self) -> int:
-        return SEED_BYTES
+        return 1 if lists_deals(self.spec) else SEED_BYTES
 
     def make_py_observer(self, kind: Any = None, params: Any = None) -> "_Observer | None":
         """A seat's own cards with the public ones. Any other kind gets None, as OpenSpiel expects."""
@@ -96,10 +111,12 @@ class OpenSpielState(pyspiel.State):  # type: ignore[misc]
     def __init__(self, game: OpenSpielGame) -> None:
         super().__init__(game)
         self.spec, self.seed_bytes = game.spec, b""
+        self.dealer = game.spec.players - 1  # of a listed deal, so that player 0 moves first
+        self.is_listed_deal = False
         self.paid = np.zeros(game.spec.players)
 
     def begin(self, sim: Simulator, recall: Recall | None = None) -> None:
-        self.sim, self.recall = sim, recall or Recall(sim)
+        self.sim, self.recall = sim, recall or Recall(sim, keeps_views=lists_deals(self.spec))
 
     def current_player(self) -> int:
         if not self.is_dealt():
@@ -111,7 +128,7 @@ class OpenSpielState(pyspiel.State):  # type: ignore[misc]
         return self.current_player() == int(pyspiel.PlayerId.TERMINAL)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        return BYTE_OUTCOMES.copy()
+        return list(enumerate(_chances(self.spec)))
 
     def _legal_actions(self, player: int) -> list[int]:
         return list(np.flatnonzero(self.sim.action_masks[0]).tolist())
@@ -119,19 +136,32 @@ class OpenSpielState(pyspiel.State):  # type: ignore[misc]
     def _apply_action(self, action: int) -> None:
         if self.is_terminal():
             raise CardzooError("the game is over")
-        if self.is_dealt():
-            self.paid = self.paid + _zero_sum(self.sim.step([action])[0][0])
-            self.recall.follow(action)
+        if not self.is_dealt():
+            self._apply_chance(action)
             return
-        self.seed_bytes += bytes([action])
+        self.paid = self.paid + _zero_sum(self.sim.step([action])[0][0])
+        self.recall.follow(action)
+        if self.is_listed_deal:
+            refuse_later_chance(self.sim._games)
+
+    def _apply_chance(self, outcome: int) -> None:
+        count = len(self.spec.game.listed_deals) if lists_deals(self.spec) else 256
+        if not 0 <= outcome < count:
+            raise CardzooError(f"the chance outcomes are 0 to {count - 1}, not {outcome}")
+        if lists_deals(self.spec):
+            self.is_listed_deal = True
+            self.begin(Simulator(dealt(self.spec, [_deals(self.spec.game)[outcome]], self.dealer)))
+            return
+        self.seed_bytes += bytes([outcome])
         if len(self.seed_bytes) == SEED_BYTES:
             games = Engine(self.spec, 1, int.from_bytes(self.seed_bytes), history=WHOLE_DEAL)
             games.start_next(games.rows)
             self.begin(Simulator(games))
 
     def _action_to_string(self, player: int, action: int) -> str:
-        is_chance = player == pyspiel.PlayerId.CHANCE
-        return f"seed byte {action}" if is_chance else self.spec.game.rules.action_name(action)
+        if player != pyspiel.PlayerId.CHANCE:
+            return self.spec.game.rules.action_name(action)
+        return f"deal {_deals(self.spec.game)[action]}" if lists_deals(self.spec) else f"seed byte {action}"
 
     def returns(self) -> list[float]:
         return list(self.paid.tolist()) if self.is_terminal() else [0.0] * self.spec.players
@@ -149,7 +179,7 @@ class OpenSpielState(pyspiel.State):  # type: ignore[misc]
         return hasattr(self, "sim")
 
     def __str__(self) -> str:
-        return json.dumps(self.sim.position(0)) if self.is_dealt() else f"seed bytes {list(self.seed_bytes)}"
+        return json.dumps(self.sim.position(0)) if self.is_dealt() else f"chance {list(self.seed_bytes)}"
 
 
 class _Observer:
@@ -180,6 +210,16 @@ class _Observer:
             return f"seat {player}"
         recalled = "" if self._history is None else state.recall.text(player)
         return f"seat {player}{recalled}\n{json.dumps(state.sim.view(0, player), separators=(',', ':'))}"
+
+
+def _chances(spec: Spec) -> list[float]:
+    """Those of a chance node's outcomes."""
+    return list(spec.game.listed_deals.values()) if lists_deals(spec) else [1 / 256] * 256
+
+
+@functools.cache
+def _deals(game: Game) -> list[tuple[int, ...]]:
+    return list(game.listed_deals)
 
 
 def _zero_sum(rewards: Array) -> Array:

@@ -1,6 +1,7 @@
 """All that each seat has seen of one game, in order: what makes an information state."""
 
 import copy
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from cardzoo.envs.adapters.simulator import Simulator
 from cardzoo.envs.core.cards import CARD_NAMES, NO_CARD
 from cardzoo.envs.core.history import COLUMNS, DEALT
+from cardzoo.envs.core.positions import CommonKeys
 from cardzoo.envs.jit.structs import Array
 
 SEEN_ALONE = DEALT - 1  # as a row's action: its card came to the seat, unseen by the others
@@ -17,14 +19,17 @@ SEEN_ALONE = DEALT - 1  # as a row's action: its card came to the seat, unseen b
 class Recall:
     """Follows a game on a copy of its own, but only when it is asked, so that rollouts pay nothing.
 
-    A seat's rows are those of the public history, with rows between them for its own cards.
+    A seat's rows are those of the public history, with rows between them for its own cards. With
+    `keeps_views`, its text also holds each change in its view. That is long, but forgets nothing.
     """
 
-    def __init__(self, sim: Simulator) -> None:
+    def __init__(self, sim: Simulator, keeps_views: bool) -> None:
         self._sim, self._players = copy.copy(sim), len(sim.view(0, 0)["totals"])
         self._actions: tuple[int, ...] = ()
         self._texts, self._rows = [""] * self._players, [b""] * self._players
         self._deal, self._logged = -1, 0
+        self._keeps_views = keeps_views
+        self._views: list[dict[str, Any]] = [{}] * self._players
         self._take_note()
 
     def follow(self, action: int) -> None:
@@ -43,7 +48,7 @@ class Recall:
     def in_world(self, world: Simulator, seat: int) -> "Recall":
         """In a game that was resampled for the seat, the others recall public moves and their new cards."""
         self._catch_up()
-        twin = Recall(world)
+        twin = Recall(world, self._keeps_views)
         twin._texts[seat], twin._rows[seat] = self._texts[seat], self._rows[seat]
         return twin
 
@@ -69,6 +74,9 @@ class Recall:
             self._own[seat] = own
             self._rows[seat] += np.array(rows, np.int16).tobytes()
             self._texts[seat] += "".join(map(_written, rows))
+            if self._keeps_views:
+                self._texts[seat] += _changes(self._views[seat], view)
+        self._views = views
 
     def _start_deal(self, view: dict[str, Any]) -> None:
         self._deal, self._logged = view["deals_done"], 0
@@ -92,6 +100,13 @@ def _seen_alone(mine: Any, theirs: Any) -> Iterator[int]:
     elif mine != theirs and isinstance(mine, list) and isinstance(theirs, list):
         for pair in zip(mine, theirs, strict=False):
             yield from _seen_alone(*pair)
+
+
+def _changes(before: dict[str, Any], view: dict[str, Any]) -> str:
+    changed = [
+        key for key in view if key not in CommonKeys.__dataclass_fields__ and view[key] != before.get(key)
+    ]
+    return "".join(f"{key}={json.dumps(view[key], separators=(',', ':'))} " for key in changed)
 
 
 def _new(cards: tuple[int, ...], before: tuple[int, ...]) -> list[int]:

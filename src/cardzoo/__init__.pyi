@@ -8,6 +8,8 @@ from .agents.custom.text import text_agent as text_agent
 from .agents.failure import BotError as BotError
 from .agents.registry import make_agent as make_agent
 from .agents.registry import with_search as with_search
+from .contracts.check import check_game as check_game
+from .contracts.failure import ContractError as ContractError
 from .envs.adapters.aec import CardEnv as CardEnv
 from .envs.adapters.batch import Batch as Batch
 from .envs.adapters.simulator import Simulator as Simulator

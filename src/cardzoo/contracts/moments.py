@@ -1,0 +1,163 @@
+"""What must hold in any one position. Each check takes an engine of one game, and leaves it as it is."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from cardzoo.agents.baselines.baseline import Baseline
+from cardzoo.contracts.failure import broken
+from cardzoo.contracts.playing import bots_of, observations_of
+from cardzoo.envs.adapters.simulator import MAX_TURNS, Simulator
+from cardzoo.envs.core.cards import CARD_NAMES, NO_CARD
+from cardzoo.envs.core.chance import MAX_KEY
+from cardzoo.envs.core.history import CARD
+from cardzoo.envs.core.table import NOBODY
+from cardzoo.envs.engine import Engine
+from cardzoo.support.errors import CardzooError
+
+Seen = dict[str, Any]
+
+
+class Moment:
+    """A position, with each seat's twin of it: the seat's view, with random cards in place of the nulls."""
+
+    def __init__(self, game: Engine, rng: np.random.Generator) -> None:
+        self.game, self._rng = game, rng
+        self._bots, self._noise = bots_of(game.spec.game), rng.integers(MAX_KEY, size=1)
+        self._position, seats = game.position(0), range(game.spec.players)
+        self._seen = [self._seen_by(seat, game) for seat in seats]
+        history = {"history": self._position["history"]}
+        self._twins = [
+            self._loaded(game.position(0, seat) | history, f"seat {seat}'s view") for seat in seats
+        ]
+
+    def check_hidden_cards(self) -> None:
+        for seat, twin in enumerate(self._twins):
+            if change := _difference(self._seen[seat], self._seen_by(seat, twin)):
+                cause = f"for seat {seat}, {change} leaks what the seat's view does not show"
+                raise broken(
+                    "hidden cards", f"{cause}: it differs in {json.dumps(twin.position(0))}", self.game
+                )
+
+    def check_history(self) -> None:
+        """Dealing, and then a move, may name only the cards that all can see just before or after."""
+        later, shown = (
+            self.game.take(self.game.rows),
+            self._position["history"] * (not self._position["actions"]),
+        )
+        if legal := later.legal_actions(0):
+            later.step(later.rows, self._rng.choice(legal, 1))
+            shown += later.position(0)["history"][-1:] * bool(later.tables["actions"][0])
+        in_sight = _cards_in_sight(self.game) | _cards_in_sight(later)
+        for card in (card for row in shown for card in row[CARD:] if card != NO_CARD):
+            if card not in in_sight:
+                name = CARD_NAMES[card] if 0 <= card < len(CARD_NAMES) else card
+                raise broken(
+                    "hidden cards", f"the history leaks {name}, which some seat cannot see", self.game
+                )
+
+    def check_resample(self) -> None:
+        for seat, twin in enumerate(self._twins):
+            key = self._rng.integers(MAX_KEY, size=1)
+            world = _resampled(self.game, seat, key)
+            if change := _difference(self._seen[seat], self._seen_by(seat, world)):
+                raise broken("resample", f"for seat {seat}, it changes {change}", self.game)
+            self._loaded(position := world.position(0), f"what it deals for seat {seat}", "resample")
+            if change := _difference(position, _resampled(twin, seat, key).position(0)):
+                cause = (
+                    f"for seat {seat}, it depends on the hidden cards: the same random numbers give another "
+                    f"`{change}` in {json.dumps(twin.position(0))}"
+                )
+                raise broken("resample", cause, self.game)
+
+    def variety(self) -> tuple[bool, bool]:
+        """Whether a twin differs from this position, and whether two resampled worlds differ."""
+        seat, keys = int(self._rng.integers(len(self._twins))), self._rng.integers(MAX_KEY, size=(2, 1))
+        worlds = (_resampled(self.game, seat, key) for key in keys)
+        return _cards_differ(self.game, self._twins[seat]), _cards_differ(*worlds)
+
+    def check_position(self) -> None:
+        twin = self._loaded(self._position, "the position")
+        changes = [_difference(seen, self._seen_by(seat, twin)) for seat, seen in enumerate(self._seen)]
+        if change := _difference(self._position, twin.position(0)) or max(changes):
+            raise broken("positions", f"loading the position changes {change}", self.game)
+        if self._position["to_play"] is not None:
+            twin.tables["points"][0, 0] += 1
+            if change := _difference(self._played_out(self.game), self._played_out(twin)):
+                cause = (
+                    f"once it is loaded, the same moves lead to another `{change}`. A position must hold all "
+                    "that decides play, and a deal must set the points of every seat"
+                )
+                raise broken("positions", cause, self.game)
+
+    def check_deal(self) -> None:
+        used, blank = self.game.take(self.game.rows), self.game.take(self.game.rows)
+        blank.states[:] = blank.spec.blank_states(1)
+        found = []
+        for each in (used, blank):
+            each.start(each.rows, each.episodes + 1)
+            found.append(each.position(0) | self._seen_by(int(each.tables["to_play"][0]), each))
+        if change := _difference(*found):
+            raise broken("dealing", f"after a new deal, {change} depends on the deal before", self.game)
+
+    def _loaded(self, position: Seen, what: str, contract: str = "positions") -> Engine:
+        twin = self.game.take(self.game.rows)
+        twin.tables["stream"] = self._rng.integers(MAX_KEY)  # it decides the nulls
+        try:
+            twin.load(0, json.loads(json.dumps(position)))
+        except (CardzooError, TypeError) as error:
+            raise broken(contract, f"{what} cannot be loaded: {error}", self.game) from None
+        return twin
+
+    def _played_out(self, game: Engine) -> Seen:
+        later = game.take(game.rows)
+        Baseline("random").play_out(later, np.array([MAX_TURNS]))
+        return later.position(0)
+
+    def _seen_by(self, seat: int, game: Engine) -> Seen:
+        """All that the seat is given, by the name that a message calls it."""
+        seen = {f"`{key}` in the view": value for key, value in game.position(0, seat).items()}
+        for kind in observations_of(game.spec.game):
+            observed, mask = game.observe(game.rows, np.array([seat]), kind)
+            fields = game.spec.game.layout(kind).fields
+            seen |= {
+                f"`{f.name}` in the {kind} observation": observed[0, f.start : f.stop].tobytes()
+                for f in fields
+            }
+        seen["the action mask"] = mask.tobytes()
+        if game.tables["to_play"][0] != NOBODY:
+            seen["`running_points`"] = Simulator(game).running_margins().tobytes()
+        if game.tables["to_play"][0] == seat:
+            seen["the action features"] = game.action_features(game.rows).tobytes()
+            seen |= {f"{bot.name}'s move": bot.choose(game, game.rows, self._noise)[0] for bot in self._bots}
+        return seen
+
+
+def _resampled(game: Engine, seat: int, key: Any) -> Engine:
+    world = game.take(game.rows)
+    world.resample_all(np.array([seat]), key)
+    return world
+
+
+def _difference(one: Seen, other: Seen) -> str:
+    """The first key under which they differ, if any."""
+    return next((key for key in one | other if one.get(key) != other.get(key)), "")
+
+
+def _cards_differ(one: Engine, other: Engine) -> bool:
+    return one.position(0) | {"random_state": None} != other.position(0) | {"random_state": None}
+
+
+def _cards_in_sight(game: Engine) -> set[int]:
+    """Those that every seat's view names."""
+    return set.intersection(*(set(_cards_in(game.position(0, seat))) for seat in range(game.spec.players)))
+
+
+def _cards_in(value: object) -> Iterator[int]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _cards_in(each)
+    elif value in CARD_NAMES:
+        yield CARD_NAMES.index(value)
