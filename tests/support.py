@@ -7,11 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import toy_game
+import toy_game  # noqa: F401 (it registers highest_card)
 
 import cardzoo
-
-cardzoo.register_game(toy_game.GAME)
 
 GAMES = [*cardzoo.GAMES, "highest_card"]
 BASELINES = ["random", "greedy", "heuristic"]
@@ -96,21 +94,6 @@ def trace(env, seed=0):
         for _ in play(env, seed)
     ]
     return seen, env.position(), env._cumulative_rewards
-
-
-def what_a_seat_gets(env, agent):
-    observation = env.observe(agent)
-    got = [observation["observation"].tolist(), observation["action_mask"].tolist(), env.view(agent)]
-    got += [env.infos[agent], env.resample(agent, seed=5).position(), env.history(agent).tolist()]
-    raw = cardzoo.make_env(env.game, observation="raw", **env.rule_options)
-    raw.reset(options={"position": env.position()})
-    got += [raw.observe(agent)["observation"].tolist()]
-    if agent == env.agent_selection:
-        got += [
-            env.action_features().tolist(),
-            *(cardzoo.make_agent(name, seed=1).act(env) for name in BASELINES),
-        ]
-    return got
 
 
 def hidden_places(position, view):

@@ -3,14 +3,14 @@
 from typing import Any
 
 from cardzoo.envs.core.cards import NO_CARD
-from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.compiler import inlined
 
 
-@compiled
+@inlined
 def shown_by_move(state: Any, action: int) -> tuple[int, int, int]:
     return int(action), NO_CARD, NO_CARD
 
 
-@compiled
+@inlined
 def shown_by_deal(state: Any, index: int) -> tuple[int, int]:
     return 0, NO_CARD

@@ -139,7 +139,10 @@ class Positions(Protocol):
 
 
 class Zones(Protocol):
-    """Plain Python: the table for people, from a view alone. Texts write cards by name, as in `TH`."""
+    """Plain Python: the table for people, from a view alone. Texts write cards by name, as in `TH`.
+
+    They may add `guide(view, legal, spec)`, which gives a `Guide`, and `title(spec)` for a table's own title.
+    """
 
     TITLE: str
 
@@ -154,7 +157,7 @@ class Zones(Protocol):
         """The ways to make each legal action. No way may be the start of another."""
 
     def narrate(self, before: View, action: int, after: View, /) -> str:
-        """What everybody saw the mover do, as in "took the discarded 5H"."""
+        """What the owner of these views saw the mover do, as in "took the discarded 5H"."""
 
     def count(self, view: View, spec: "Spec", /) -> list[str]:
         """For each seat, how its points in the finished deal came about."""
@@ -169,7 +172,7 @@ class Game:
     """A game, as the modules that define it. `sdk.game` makes one, and fills in what a game leaves out.
 
     `heuristics` is a module with the compiled `greedy` and `heuristic`; the built-in games keep theirs
-    in `cardzoo.agents`. A game without `zones` is drawn as a plain print of its view. Without
+    in `cardzoo.agents`. A game without `zones` gets a plain table with its view's cards. Without
     `features`, both observations are the game's own, and its actions have no features. Without `history`,
     every action counts as public.
     """

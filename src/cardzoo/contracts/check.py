@@ -22,16 +22,17 @@ from cardzoo.rule_options import merged_rules
 from cardzoo.support.errors import CardzooError, plain
 from cardzoo.support.settings import checked_value
 
-Episodes = Annotated[int, Meta(ge=16, le=10_000)]
+Episodes = Annotated[int, Meta(ge=16, le=100_000)]
 
 EPISODES_A_MATCH = 4  # a match is long, and so stands for several episodes
-ENOUGH_TO_VARY = 30  # positions with hidden cards, in which resampling would hardly repeat itself by chance
+EPISODES_A_MOMENT = 8  # checking one position takes far longer than playing an episode
+ENOUGH_TO_VARY = 20  # positions with hidden cards, in which resampling would hardly repeat itself by chance
 
 
 def check_game(
     game: str | Game,
     *,
-    episodes: int = 256,
+    episodes: int = 1024,
     seed: int = 0,
     rules: Mapping[str, Any] | None = None,
     **options: Any,
@@ -63,8 +64,8 @@ def check_game(
 
 
 def _check_table(spec: Spec, episodes: int, rng: np.random.Generator) -> None:
-    games = Engine(spec, episodes, int(rng.integers(2**32)), history=WHOLE_DEAL)
     try:
+        games = Engine(spec, episodes, int(rng.integers(2**32)), history=WHOLE_DEAL)
         games.start_next(games.rows)
         if not spec.options.match:
             playing.check_stalling(games.take(games.rows[:4]))
@@ -82,13 +83,13 @@ def _check_table(spec: Spec, episodes: int, rng: np.random.Generator) -> None:
 
 
 def _play(games: Engine, rng: np.random.Generator) -> tuple[list[Engine], ContractError | None]:
-    """A position from anywhere in each episode, some first and last ones, and any number out of bounds."""
-    some = games.rows[::8, None]
+    """A position from anywhere in some episodes, a few first and last ones, and any number out of bounds."""
+    some = games.rows[:: EPISODES_A_MOMENT**2, None]
     firsts, wrong_number = [games.take(row) for row in some], None
     kept: dict[int, Engine] = {}
     for step, rows in enumerate(playing.steps(games, rng), 1):
         # A reservoir, so that each of an episode's positions is as likely to be kept.
-        live = rows[games.tables["to_play"][rows] != NOBODY]
+        live = rows[(games.tables["to_play"][rows] != NOBODY) & (rows * EPISODES_A_MOMENT < len(games.rows))]
         kept |= {row: games.take(np.array([row])) for row in live[rng.random(len(live)) < 1 / step].tolist()}
         seats = np.where(rng.random(len(rows)) < 0.5, games.movers(rows), step % games.spec.players)
         wrong_number = (
@@ -102,9 +103,9 @@ def _check_moments(moments: list[Moment], wrong_number: ContractError | None) ->
     for check in (Moment.check_hidden_cards, Moment.check_history, Moment.check_resample):
         for moment in moments:
             check(moment)
-    hides, varies = np.array([moment.variety() for moment in moments]).T
-    if hides.sum() >= ENOUGH_TO_VARY and not varies.any():
-        raise broken("resample", "it deals the same cards whatever it rolls", moments[hides.argmax()].game)
+    hiding = [moment for moment in moments if moment.hides_cards()]
+    if len(hiding) >= ENOUGH_TO_VARY and not any(moment.resample_varies() for moment in hiding):
+        raise broken("resample", "it deals the same cards whatever it rolls", hiding[0].game)
     if wrong_number:
         raise wrong_number
     for moment in moments:

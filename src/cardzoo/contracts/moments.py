@@ -1,8 +1,7 @@
 """What must hold in any one position. Each check takes an engine of one game, and leaves it as it is."""
 
 import json
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,27 +18,43 @@ from cardzoo.support.errors import CardzooError
 
 Seen = dict[str, Any]
 
+_IN_THE_VIEW = " in the view"
+_CARDS = {name: card for card, name in enumerate(CARD_NAMES)}
+
+
+class _Twin(NamedTuple):
+    """A position that a seat should not be able to tell from the true one."""
+
+    seat: int
+    game: Engine
+    position: Seen
+    change: str  # what the seat is given that differs all the same, if anything
+
 
 class Moment:
-    """A position, with each seat's twin of it: the seat's view, with random cards in place of the nulls."""
+    """A position with two twins for each seat: its view with random cards for the nulls, and a `resample`."""
 
     def __init__(self, game: Engine, rng: np.random.Generator) -> None:
         self.game, self._rng = game, rng
         self._bots, self._noise = bots_of(game.spec.game), rng.integers(MAX_KEY, size=1)
         self._position, seats = game.position(0), range(game.spec.players)
         self._seen = [self._seen_by(seat, game) for seat in seats]
-        history = {"history": self._position["history"]}
-        self._twins = [
-            self._loaded(game.position(0, seat) | history, f"seat {seat}'s view") for seat in seats
+        self._keys = rng.integers(MAX_KEY, size=(len(seats), 1))
+        self._worlds = [self._twin(seat, _resampled(game, seat, self._keys[seat])) for seat in seats]
+        history, cards = {"history": self._position["history"]}, sorted(_cards_in(self._position))
+        filled = [self._loaded(game.position(0, seat) | history, f"seat {seat}'s view") for seat in seats]
+        # A game may leave cards that have been played out of its positions. A null must not get one of those.
+        self._filled = [
+            twin
+            for twin in map(self._twin, seats, filled)
+            if not twin.change or sorted(_cards_in(twin.position)) == cards
         ]
 
     def check_hidden_cards(self) -> None:
-        for seat, twin in enumerate(self._twins):
-            if change := _difference(self._seen[seat], self._seen_by(seat, twin)):
-                cause = f"for seat {seat}, {change} leaks what the seat's view does not show"
-                raise broken(
-                    "hidden cards", f"{cause}: it differs in {json.dumps(twin.position(0))}", self.game
-                )
+        for seat, _, position, change in self._filled + self._worlds:
+            if change and not change.endswith(_IN_THE_VIEW):
+                cause = f"{change} leaks what seat {seat} cannot see. It differs in {json.dumps(position)}"
+                raise broken("hidden cards", cause, self.game)
 
     def check_history(self) -> None:
         """Dealing, and then a move, may name only the cards that all can see just before or after."""
@@ -59,29 +74,33 @@ class Moment:
                 )
 
     def check_resample(self) -> None:
-        for seat, twin in enumerate(self._twins):
-            key = self._rng.integers(MAX_KEY, size=1)
-            world = _resampled(self.game, seat, key)
-            if change := _difference(self._seen[seat], self._seen_by(seat, world)):
+        for seat, _, position, change in self._worlds:
+            if change:
                 raise broken("resample", f"for seat {seat}, it changes {change}", self.game)
-            self._loaded(position := world.position(0), f"what it deals for seat {seat}", "resample")
-            if change := _difference(position, _resampled(twin, seat, key).position(0)):
+            self._loaded(position, f"what it deals for seat {seat}", "resample")
+        for seat, twin, position, _ in self._filled + self._worlds:
+            again = _resampled(twin, seat, self._keys[seat]).position(0)
+            if change := _difference(self._worlds[seat].position, again):
                 cause = (
-                    f"for seat {seat}, it depends on the hidden cards: the same random numbers give another "
-                    f"`{change}` in {json.dumps(twin.position(0))}"
+                    f"for seat {seat}, it depends on the hidden cards. The same random numbers give another "
+                    f"`{change}` in {json.dumps(position)}"
                 )
                 raise broken("resample", cause, self.game)
 
-    def variety(self) -> tuple[bool, bool]:
-        """Whether a twin differs from this position, and whether two resampled worlds differ."""
-        seat, keys = int(self._rng.integers(len(self._twins))), self._rng.integers(MAX_KEY, size=(2, 1))
-        worlds = (_resampled(self.game, seat, key) for key in keys)
-        return _cards_differ(self.game, self._twins[seat]), _cards_differ(*worlds)
+    def hides_cards(self) -> bool:
+        return any(_cards_differ(self._position, twin.position) for twin in self._filled)
+
+    def resample_varies(self) -> bool:
+        others = ((each, _resampled(self.game, each.seat, self._noise).position(0)) for each in self._worlds)
+        return any(_cards_differ(world.position, other) for world, other in others)
 
     def check_position(self) -> None:
+        for seat, _, _, change in self._filled:
+            if change:
+                raise broken("positions", f"loading seat {seat}'s view changes {change}", self.game)
         twin = self._loaded(self._position, "the position")
         changes = [_difference(seen, self._seen_by(seat, twin)) for seat, seen in enumerate(self._seen)]
-        if change := _difference(self._position, twin.position(0)) or max(changes):
+        if change := max(changes) or _difference(self._position, twin.position(0)):
             raise broken("positions", f"loading the position changes {change}", self.game)
         if self._position["to_play"] is not None:
             twin.tables["points"][0, 0] += 1
@@ -98,9 +117,13 @@ class Moment:
         found = []
         for each in (used, blank):
             each.start(each.rows, each.episodes + 1)
-            found.append(each.position(0) | self._seen_by(int(each.tables["to_play"][0]), each))
+            keys = {f"`{key}`": value for key, value in each.position(0).items()}
+            found.append(keys | self._seen_by(int(each.tables["to_play"][0]), each))
         if change := _difference(*found):
             raise broken("dealing", f"after a new deal, {change} depends on the deal before", self.game)
+
+    def _twin(self, seat: int, game: Engine) -> _Twin:
+        return _Twin(seat, game, game.position(0), _difference(self._seen[seat], self._seen_by(seat, game)))
 
     def _loaded(self, position: Seen, what: str, contract: str = "positions") -> Engine:
         twin = self.game.take(self.game.rows)
@@ -118,7 +141,7 @@ class Moment:
 
     def _seen_by(self, seat: int, game: Engine) -> Seen:
         """All that the seat is given, by the name that a message calls it."""
-        seen = {f"`{key}` in the view": value for key, value in game.position(0, seat).items()}
+        seen = {f"`{key}`{_IN_THE_VIEW}": value for key, value in game.position(0, seat).items()}
         for kind in observations_of(game.spec.game):
             observed, mask = game.observe(game.rows, np.array([seat]), kind)
             fields = game.spec.game.layout(kind).fields
@@ -146,8 +169,8 @@ def _difference(one: Seen, other: Seen) -> str:
     return next((key for key in one | other if one.get(key) != other.get(key)), "")
 
 
-def _cards_differ(one: Engine, other: Engine) -> bool:
-    return one.position(0) | {"random_state": None} != other.position(0) | {"random_state": None}
+def _cards_differ(one: Seen, other: Seen) -> bool:
+    return one | {"random_state": None} != other | {"random_state": None}
 
 
 def _cards_in_sight(game: Engine) -> set[int]:
@@ -155,9 +178,5 @@ def _cards_in_sight(game: Engine) -> set[int]:
     return set.intersection(*(set(_cards_in(game.position(0, seat))) for seat in range(game.spec.players)))
 
 
-def _cards_in(value: object) -> Iterator[int]:
-    if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _cards_in(each)
-    elif value in CARD_NAMES:
-        yield CARD_NAMES.index(value)
+def _cards_in(position: Seen) -> list[int]:
+    return [_CARDS[text] for text in json.dumps(position).split('"') if text in _CARDS]

@@ -19,6 +19,8 @@ from cardzoo.support.limits import MAX_HISTORY
 # The share of a bot's moves, by episode. Good play reaches positions that random play never does.
 SKILLS = np.array([0.0, 0.5, 0.95])
 ROUNDING = 1e-5
+# A long episode is looked at after each of its first moves, and then once in so many turns.
+FIRST_MOVES, TURNS_BETWEEN_LOOKS = 250, 25
 
 
 def bots_of(game: Game) -> list[Agent]:
@@ -34,6 +36,7 @@ def steps(games: Engine, rng: np.random.Generator) -> Iterator[Array]:
     """Plays each game to its end, and yields the rows that have just been dealt or have moved."""
     rows, bots, tables = games.rows, bots_of(games.spec.game), games.tables
     skills = SKILLS[rows % len(SKILLS)] * bool(bots)
+    moves = 0
     while len(rows):
         _check_legal_actions(games, rows)
         yield rows
@@ -43,6 +46,8 @@ def steps(games: Engine, rng: np.random.Generator) -> Iterator[Array]:
             is_its_move = (rng.random(len(rows)) < skills[rows]) & (rows % len(bots) == number)
             actions[is_its_move] = _bots_actions(bot, games, rows[is_its_move], rng)
         games.step(rows, actions)
+        if (moves := moves + 1) > FIRST_MOVES:
+            Baseline("random").play_out(games, np.full(len(games.rows), TURNS_BETWEEN_LOOKS))
 
 
 def check_stalling(games: Engine) -> None:

@@ -37,7 +37,7 @@ def describe_actions(state, rows):
 
 def test_a_game_with_one_float_observation_and_action_features_plays():
     module = sys.modules[__name__]
-    env = CardEnv(Game("float_card", toy_game, module, module, toy_game))
+    env = CardEnv(Game("float_card", toy_game.GAME.rules, module, module, toy_game.GAME.positions))
     env.reset(seed=0)
     env.step(led := int(env.last()[0]["action_mask"].argmax()))
     seen = env.last()[0]
