@@ -207,7 +207,9 @@ class CompiledAgent(Agent):
     def decide(self, games: Engine, rows: Array, noise: Array) -> Array:
         return self.compiled(games.spec).choose(games, rows, noise)
 
-    choose = decide  # the compiled loop is quicker than picking out the forced moves
+    def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
+        """The compiled loop is quicker than picking out the forced moves."""
+        return self.decide(games, rows, noise)
 
 
 def draw(odds: Array, uniform: Array) -> Array:

@@ -35,6 +35,13 @@ class Baseline(CompiledAgent):
     def compiled(self, spec: Spec) -> CompiledBot:
         return _compiled(spec.game, self._kind)
 
+    def choose(self, games: Engine, rows: Array, noise: Array) -> Array:
+        if self._kind != "random":
+            return super().choose(games, rows, noise)
+        actions = np.zeros(len(rows), np.int64)
+        games.run(_choose_at_random(games.spec.game.rules), (), rows, noise, actions)
+        return actions
+
     def distribution(self, games: Engine, rows: Array, noise: Array) -> Array:
         if self._kind != "random":
             return super().distribution(games, rows, noise)
@@ -68,6 +75,19 @@ def _random(state: Any, noise: int) -> int:
 @functools.cache
 def _compiled(game: Game, kind: str) -> CompiledBot:
     return CompiledBot(code_of(game, _move(game.rules, chooser_of(game, kind))))
+
+
+@kernel
+def _choose_at_random(rules: Rules) -> Callable[..., None]:
+    """Calling a bot by its address would cost more than this move itself."""
+
+    def loop(states: Array, rows: Array, noise: Array, actions: Array) -> None:
+        for index in range(len(rows)):
+            state = states[rows[index]]
+            if state.table.num_legal:
+                actions[index] = _random(state, noise[index])
+
+    return loop
 
 
 @kernel

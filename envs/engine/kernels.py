@@ -10,13 +10,18 @@ from collections.abc import Callable
 from cardzoo.envs.core import flow
 from cardzoo.envs.core import history as logged
 from cardzoo.envs.core.game import Features, History, Observations, Observer, Rules, ShufflingRules
-from cardzoo.envs.core.table import NOBODY, is_legal
+from cardzoo.envs.core.table import NOBODY, Table, is_legal
 from cardzoo.envs.jit.compiler import kernel
 from cardzoo.envs.jit.structs import Array, as_struct, prefetch
 
 # What `step_alone` returns: ILLEGAL, or the next seat, plus TEND if rewards wait or the log is full.
 ILLEGAL = -2
 TEND = 100
+
+# The bytes of the next state that a batch loads ahead of time, in two goes: its table without the seldom used
+# end of the legal actions, and the start of the game's own fields.
+_TABLE_READ, _OWN_START = 320, Table.dtype.itemsize
+_OWN_MIDDLE, _OWN_READ = _OWN_START + 384, _OWN_START + 832
 
 
 @kernel
@@ -105,7 +110,8 @@ def step_and_restart(rules: Rules, history: History, observer: Observer) -> Call
             state, log = states[index], logs[index]
             table = state.table
             upcoming = states[min(index + 1, len(states) - 1)]
-            prefetch(upcoming, 0)
+            prefetch(upcoming, 0, _TABLE_READ)
+            prefetch(upcoming, _OWN_START, _OWN_MIDDLE)
             if logged.play(rules, history, state, actions[index], log):
                 for seat in range(table.players):
                     rewards[index, seat] = table.rewards[seat]
@@ -118,7 +124,7 @@ def step_and_restart(rules: Rules, history: History, observer: Observer) -> Call
                 flow.start_episode(rules, state, key, episodes[index])
                 logged.log_deal(history, state, log)
             seats[index] = table.to_play
-            prefetch(upcoming, 1)
+            prefetch(upcoming, _OWN_MIDDLE, _OWN_READ)
             flow.write_row(observer, state, table.to_play, observed[index])
             flow.write_mask(table, table.to_play, rules.NUM_ACTIONS, masks[index])
 

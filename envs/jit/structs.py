@@ -65,14 +65,14 @@ def clear_struct(struct: R) -> None:
     copy_struct(struct, np.zeros(1, struct.dtype)[0])
 
 
-def prefetch(struct: Struct, part: int) -> None:
-    """Starts loading part 0, 1 and so on of a struct. More than a part at once would stall the core."""
+def prefetch(struct: Struct, start: int, stop: int) -> None:
+    """Starts loading a struct's bytes between two constants. Over a dozen lines at once stall the core."""
 
 
 if JIT_ENABLED and not TYPE_CHECKING:
     # The same operations in LLVM's terms. Numba has no stack memory or prefetch, and copies structs slowly.
 
-    _CACHE_LINE, _PART_BYTES = 64, 768
+    _CACHE_LINE = 64
     _READ_KEEP_DATA = (0, 3, 1)
 
     @typeof_impl.register(_StructType)
@@ -118,15 +118,14 @@ if JIT_ENABLED and not TYPE_CHECKING:
         return types.none(struct), emit
 
     @in_place_of(prefetch, prefer_literal=True)
-    def prefetch(typing_context, struct, part):
+    def prefetch(typing_context, struct, start, stop):
         def emit(context, builder, signature, arguments):
             memory = builder.bitcast(arguments[0], cgutils.voidptr_t)
-            start = part.literal_value * _PART_BYTES
-            for offset in range(start, min(struct.size, start + _PART_BYTES), _CACHE_LINE):
+            for offset in range(start.literal_value, min(struct.size, stop.literal_value), _CACHE_LINE):
                 _load_line(builder, builder.gep(memory, [cgutils.intp_t(offset)]))
             return context.get_dummy_value()
 
-        return types.none(struct, part), emit
+        return types.none(struct, start, stop), emit
 
     def _load_line(builder, address):
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])

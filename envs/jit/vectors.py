@@ -17,11 +17,6 @@ def unpack(bits: int, width: int, count: int, out: Array) -> None:
     out[:count] = [int(bits) >> width * index & (1 << width) - 1 for index in range(count)]
 
 
-def pack(numbers: Array, start: int, count: int) -> int:
-    """Up to 15 int8 numbers from `start` on, in four bits each."""
-    return sum(int(numbers[start + index]) << 4 * index for index in range(count))
-
-
 def matches(numbers: Array, start: int, count: int, wanted: int) -> int:
     """A bit for each of the numbers from `start` on: whether it is `wanted`, which fits their type."""
     return sum(int(numbers[start + index] == wanted) << index for index in range(count))
@@ -66,18 +61,6 @@ if JIT_ENABLED and not TYPE_CHECKING:
             return context.get_dummy_value()
 
         return types.none(types.int64, width, count, out), emit
-
-    @in_place_of(pack, prefer_literal=True)
-    def pack(typing_context, numbers, start, count):
-        def emit(context, builder, signature, arguments):
-            loaded = _load(context, builder, numbers, arguments[0], count, arguments[1])
-            lanes = [min(lane, count.literal_value) for lane in range(16)]  # past the count, a zero
-            padded = builder.shuffle_vector(loaded, loaded.type(None), _constant(lanes))
-            pairs = builder.bitcast(padded, ir.VectorType(ir.IntType(16), 8))
-            pairs = builder.or_(pairs, builder.lshr(pairs, _constant([4] * 8, ir.IntType(16))))
-            return builder.bitcast(builder.trunc(pairs, ir.VectorType(_BYTE, 8)), _WORD)
-
-        return types.int64(numbers, types.int64, count), emit
 
     @in_place_of(matches, prefer_literal=True)
     def matches(typing_context, numbers, start, count, wanted):

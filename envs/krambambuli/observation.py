@@ -1,12 +1,14 @@
 """What a seat sees in Krambambuli, and what is hidden. Of a field's two parts, the observer's is first."""
 
+import numpy as np
+
 from cardzoo.envs.core.cards import NO_CARD, PACK, SUITS
 from cardzoo.envs.core.features import count, feature
 from cardzoo.envs.core.planes import DIGITS, mark_seat, write_digits, write_totals
 from cardzoo.envs.jit.bits import bit, has_bit, lowest_bit
 from cardzoo.envs.jit.compiler import compiled
-from cardzoo.envs.jit.structs import Array, Struct
-from cardzoo.envs.jit.vectors import unpack
+from cardzoo.envs.jit.structs import Array, Struct, field, scratch
+from cardzoo.envs.jit.vectors import copy_numbers, unpack
 from cardzoo.envs.krambambuli.rows import COPIES, LEFT, LONGEST_ROW, RIGHT, SUIT, end_card, is_rank_row
 from cardzoo.envs.krambambuli.rules import MAX_MARGIN, points_of
 from cardzoo.envs.krambambuli.state import CARDS, PHASES, PLAYERS, ROW_SLOTS, State, copies_in_hand
@@ -51,6 +53,16 @@ class Hidden(Struct):
     unfinished_cards: Array = feature("the unfinished row from the left: (card + 1) / 52", LONGEST_ROW)
 
 
+_PADDING = 128  # at least CARDS; a power of two is copied the fastest
+_NO_CARDS = np.full(_PADDING, NO_CARD, np.int8)
+
+
+class _Listing(Struct):
+    """The rows' cards one after another. A row is copied with all its slots, and the next covers the rest."""
+
+    cards: Array = field(np.int8, CARDS + _PADDING)
+
+
 @compiled
 def observe(state: State, seat: int, out: Observation) -> None:
     table = state.table
@@ -82,7 +94,7 @@ def observe_hand(state: State, seat: int, out: Observation) -> None:
 @compiled
 def observe_rows(state: State, seat: int, out: Observation) -> int:
     """Returns the number of cards in them."""
-    listed = ends_seen = 0
+    listing, listed, ends_seen = scratch(_Listing).cards, 0, 0
     for index in range(state.row_count):
         row = state.rows[index]
         place, length = seat ^ int(row.owner), int(row.length)
@@ -94,11 +106,13 @@ def observe_rows(state: State, seat: int, out: Observation) -> int:
         out.ends[place, left_end] = out.ends[place, right_end] = length
         out.rank_ends[left_end] = out.rank_ends[right_end] = is_rank_row(row)
         out.row_starts[listed] = 1 - 2 * place
-        for depth in range(length):
-            card = row.cards[depth]
-            out.in_rows[place, card] += 1
-            out.row_cards[listed + depth] = card + 1
+        copy_numbers(row.cards, LONGEST_ROW, listing[np.uint8(listed) :])
         listed += length
+    copy_numbers(_NO_CARDS, _PADDING, listing[np.uint8(listed) :])
+    for index in range(CARDS):
+        out.row_cards[index] = listing[index] + 1
+    for place in range(PLAYERS):
+        copy_numbers(state.in_rows[seat ^ place], PACK, out.in_rows[place])
     return listed
 
 

@@ -32,6 +32,7 @@ from cardzoo.envs.krambambuli.state import (
     PLACING,
     PLAYERS,
     State,
+    add_row,
     add_to_hand,
     copies_in_hand,
     fitting_cards,
@@ -107,7 +108,8 @@ def read_position(state: State, position: Position, rng: np.random.Generator) ->
         _read_row(row, owner, key, cards, pack)
     stock = pack.whole_stock(written_stock)
 
-    state.row_count = len(rows)
+    for row in structs[:-1]:
+        add_row(state, row)
     state.held = held[0] if held else NO_CARD
     for cards in (*piles.values(), held):
         np.add.at(state.shown, cards, 1)

@@ -31,6 +31,15 @@ class Row(Struct):
 
 
 @compiled
+def same_ranks(cards: int) -> int:
+    """All cards of the ranks that are among these."""
+    ranks = 0
+    for suit in range(SUITS):
+        ranks |= cards >> RANKS * suit
+    return (ranks & ALL_RANKS) * ACES
+
+
+@compiled
 def begin_row(row: Row, owner: int) -> None:
     row.fits, row.owner, row.length = ALL_CARDS, owner, 0
 

@@ -10,11 +10,11 @@ from cardzoo.envs.core.game import Match
 from cardzoo.envs.core.table import allow, allow_each, end_deal, shuffle
 from cardzoo.envs.jit.bits import bit, has_bit, lowest_bit
 from cardzoo.envs.jit.compiler import compiled
-from cardzoo.envs.jit.structs import Struct, copy_struct, field, scratch
+from cardzoo.envs.jit.structs import Struct, field, scratch
 from cardzoo.envs.krambambuli.building import Supply, find_supply, is_ready, may_take, usable_hand_cards
 from cardzoo.envs.krambambuli.resampling import resample as resample
 from cardzoo.envs.krambambuli.resampling import shuffle_unseen as shuffle_unseen
-from cardzoo.envs.krambambuli.rows import LEFT, POINTS, RIGHT, begin_row, end_card, put_card, take_card
+from cardzoo.envs.krambambuli.rows import LEFT, POINTS, RIGHT, Row, begin_row, end_card, put_card, take_card
 from cardzoo.envs.krambambuli.state import (
     BUILDING,
     CARDS,
@@ -22,6 +22,7 @@ from cardzoo.envs.krambambuli.state import (
     LAYING_ANOTHER,
     PLACING,
     PLAYERS,
+    add_row,
     add_to_hand,
     clear_hand,
     fitting_cards,
@@ -81,7 +82,7 @@ def action_name(action: int) -> str:
 def deal(state: State) -> None:
     for card in range(PACK):
         state.stock[card] = state.stock[PACK + card] = card
-        state.shown[card] = 0
+        state.shown[card] = state.in_rows[0, card] = state.in_rows[1, card] = 0
     state.stock_size = CARDS
     shuffle(state.table, state.stock, 0, CARDS)
     for seat in range(PLAYERS):
@@ -204,20 +205,32 @@ def play_from_hand(state: State, card: int) -> None:
 
 @compiled
 def use_end(state: State, index: int, side: int) -> None:
-    row = state.rows[index]
+    row, seat = state.rows[index], state.table.to_play
     if state.phase == PLACING:
+        if row.owner != seat:
+            rob(state, row)
         put_card(row, side, state.held)
-        row.owner = state.table.to_play
+        state.in_rows[seat, state.held] += 1
         state.held, state.phase = NO_CARD, BUILDING
     else:
-        put_card(state.new_row, RIGHT, take_card(row, side))
+        card = take_card(row, side)
+        state.in_rows[seat, card] -= 1
+        put_card(state.new_row, RIGHT, card)
         state.used_table = True
 
 
 @compiled
+def rob(state: State, row: Row) -> None:
+    seat = state.table.to_play
+    for place in range(row.length):
+        state.in_rows[1 - seat, row.cards[place]] -= 1
+        state.in_rows[seat, row.cards[place]] += 1
+    row.owner = seat
+
+
+@compiled
 def complete_row(state: State) -> None:
-    copy_struct(state.rows[state.row_count], state.new_row)
-    state.row_count += 1
+    add_row(state, state.new_row)
     state.phase = BUILDING
     clear_new_row(state)
 

@@ -6,7 +6,7 @@ from cardzoo.envs.core.cards import PACK, SUITS
 from cardzoo.envs.core.table import Table
 from cardzoo.envs.jit.bits import bit, has_bit
 from cardzoo.envs.jit.compiler import compiled
-from cardzoo.envs.jit.structs import Array, Struct, field
+from cardzoo.envs.jit.structs import Array, Struct, copy_struct, field
 from cardzoo.envs.krambambuli.rows import COPIES, SUIT, Row
 
 PLAYERS = 2
@@ -42,6 +42,7 @@ class State(Struct):
     end_sides: Array = field(np.int8, CARDS)
 
     shown: Array = field(np.int8, PACK)  # by card: the copies that have left the hands
+    in_rows: Array = field(np.int8, PLAYERS, PACK)  # by owner and card: the copies in `rows`
     row_count: int = field()
     old_rows: int = field()  # how many were there when the turn began
     rows: Array = field(Row.dtype, ROW_SLOTS)  # oldest first
@@ -73,6 +74,14 @@ def remove_from_hand(state: State, seat: int, card: int) -> None:
 @compiled
 def copies_in_hand(state: State, seat: int, card: int) -> int:
     return int(has_bit(state.hands[seat], card)) + int(has_bit(state.doubles[seat], card))
+
+
+@compiled
+def add_row(state: State, row: Row) -> None:
+    copy_struct(state.rows[state.row_count], row)
+    state.row_count += 1
+    for place in range(row.length):
+        state.in_rows[row.owner, row.cards[place]] += 1
 
 
 @compiled

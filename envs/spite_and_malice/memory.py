@@ -7,13 +7,11 @@ A card that a player shows may have a twin in another of their lots. Which of th
 and recent guesses are revised when a later card contradicts them.
 """
 
-from cardzoo.envs.core.cards import JOKER, JOKER_RANK, RANKS, SUITS
 from cardzoo.envs.jit.bits import bit, highest_bit, lowest_bit
 from cardzoo.envs.jit.compiler import compiled
 from cardzoo.envs.jit.structs import copy_struct, scratch
-from cardzoo.envs.jit.vectors import pack
 from cardzoo.envs.spite_and_malice.state import FACES, GUESSES, LOTS, SEATS, Memory
-from cardzoo.envs.spite_and_malice.tally import one
+from cardzoo.envs.spite_and_malice.tally import TALLIES
 
 NEVER_SEEN = 0
 NO_LOT = -1
@@ -25,6 +23,7 @@ MOST_REVISIONS = 500
 @compiled
 def count_card(memory: Memory, lot: int, card: int, change: int) -> None:
     memory.lot_cards[lot, card] += change
+    memory.lot_ranks[lot] += int(change) * TALLIES[card]
     others = int(memory.lots_with[card]) & ~bit(lot)
     memory.lots_with[card] = others | int(memory.lot_cards[lot, card] > 0) << int(lot)
 
@@ -34,15 +33,6 @@ def count_held(memory: Memory, holder: int, lot: int, change: int) -> None:
     memory.held[holder, lot] += change
     others = int(memory.lots_held[holder]) & ~bit(lot)
     memory.lots_held[holder] = others | int(memory.held[holder, lot] > 0) << int(lot)
-
-
-@compiled
-def lot_ranks(memory: Memory, lot: int) -> int:
-    """A tally of the lot's cards."""
-    tally = int(memory.lot_cards[lot, JOKER]) * one(JOKER_RANK)
-    for suit in range(SUITS):
-        tally += pack(memory.lot_cards[lot], RANKS * suit, RANKS)
-    return tally
 
 
 @compiled

@@ -8,10 +8,8 @@ from cardzoo.envs.jit.bits import bit
 from cardzoo.envs.jit.compiler import compiled
 from cardzoo.envs.jit.structs import Array, Struct
 from cardzoo.envs.jit.vectors import matches, unpack
-from cardzoo.envs.spite_and_malice import memory
 from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN
 from cardzoo.envs.spite_and_malice.rules import MAX_DEALS
-from cardzoo.envs.spite_and_malice.side_piles import count_side_cards, side_rank
 from cardzoo.envs.spite_and_malice.state import (
     CARDS,
     CENTRE_PILES,
@@ -25,7 +23,7 @@ from cardzoo.envs.spite_and_malice.state import (
     SIDE_PILES,
     State,
 )
-from cardzoo.envs.spite_and_malice.tally import RANK_BITS
+from cardzoo.envs.spite_and_malice.tally import RANK_BITS, count_of
 
 COPIES = 8  # of a rank
 TOP_CARDS = 2
@@ -98,12 +96,13 @@ def observe_seat(state: State, owner: int, place: int, out: Observation) -> None
     known = state.memory
     out.main_tops[place, state.main_tops[owner]] = state.main_tops[owner] != NO_RANK
     for pile in range(SIDE_PILES):
+        order = state.side_order[owner, pile]
         for depth in range(TOP_CARDS):
-            rank = side_rank(state, owner, pile, depth)
-            out.side_tops[place, pile, depth, rank] = rank != NO_RANK
-        unpack(state.side_order[owner, pile], RANK_BITS, SIDE_DEPTH, out.side_order[place, pile])
+            rank = count_of(order, depth) - 1
+            out.side_tops[place, pile, depth, max(rank, 0)] = rank != NO_RANK
+        unpack(order, RANK_BITS, SIDE_DEPTH, out.side_order[place, pile])
         out.side_sizes[place, pile] = state.side_sizes[owner, pile]
-    unpack(count_side_cards(state, owner), RANK_BITS, KINDS, out.side_counts[place])
+    unpack(state.side_ranks[owner], RANK_BITS, KINDS, out.side_counts[place])
     out.main_sizes[place], out.hand_sizes[place] = state.main_sizes[owner], state.hand_sizes[owner]
     out.recycled_in_hands[place] = state.hand_sizes[owner] - known.held[owner, NEVER_SEEN]
     unpack(known.lacks[owner], RANK_BITS, KINDS, out.lacks[place])
@@ -124,11 +123,11 @@ def observe_memory(state: State, seat: int, out: Observation) -> None:
     known = state.memory
     recycled = uppermost = in_uppermost = 0
     for lot in range(known.lots - 1, NEVER_SEEN, -1):
-        ranks = memory.lot_ranks(known, lot)
+        ranks = known.lot_ranks[lot]
         recycled += ranks
         if known.in_stock[lot] > 0:
             uppermost, in_uppermost = ranks, known.in_stock[lot]
-    unseen = memory.lot_ranks(known, NEVER_SEEN) + recycled - state.hand_ranks[seat]
+    unseen = known.lot_ranks[NEVER_SEEN] + recycled - state.hand_ranks[seat]
     unpack(unseen, RANK_BITS, KINDS, out.unseen)
     unpack(recycled, RANK_BITS, KINDS, out.recycled)
     unpack(uppermost, RANK_BITS, KINDS, out.next_recycled)

@@ -6,13 +6,12 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from cardzoo.envs.core.cards import ACE, JOKER, JOKER_RANK, KING, PACK, RANK_NAMES, RANKS, SUITS, TWO, rank_of
+from cardzoo.envs.core.cards import ACE, JOKER, JOKER_RANK, KING, PACK, RANK_NAMES, RANKS, TWO, rank_of
 from cardzoo.envs.core.game import Match
-from cardzoo.envs.core.table import allow, end_deal, seat_after, shuffle
+from cardzoo.envs.core.table import Table, end_deal, seat_after, shuffle
 from cardzoo.envs.jit.bits import lowest_bit
 from cardzoo.envs.jit.compiler import compiled
 from cardzoo.envs.jit.structs import copy_struct, scratch
-from cardzoo.envs.jit.vectors import matches
 from cardzoo.envs.spite_and_malice import memory
 from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN
 from cardzoo.envs.spite_and_malice.resampling import resample as resample
@@ -33,7 +32,15 @@ from cardzoo.envs.spite_and_malice.state import (
     Memory,
 )
 from cardzoo.envs.spite_and_malice.state import State as State
-from cardzoo.envs.spite_and_malice.tally import built_on, count_of, lowest_rank, one, rank_set
+from cardzoo.envs.spite_and_malice.tally import (
+    RANK_BITS,
+    TALLIES,
+    built_on,
+    count_of,
+    lowest_rank,
+    one,
+    rank_set,
+)
 
 MAX_DEALS = 100
 
@@ -131,7 +138,7 @@ def clear(state: State) -> None:
     state.passes = state.centre_count = 0
     state.wanted = CENTRE_PILES * one(ACE)
     for seat in range(state.table.players):
-        state.hand_sizes[seat] = state.hand_ranks[seat] = 0
+        state.hand_sizes[seat] = state.hand_ranks[seat] = state.side_ranks[seat] = 0
         for pile in range(SIDE_PILES):
             state.side_sizes[seat, pile] = state.side_order[seat, pile] = 0
     copy_struct(state.memory, scratch(Memory))
@@ -142,48 +149,49 @@ def clear(state: State) -> None:
 
 @compiled
 def list_legal(state: State) -> None:
+    """In ascending order. Each helper takes the count of legal actions so far, and returns the new one."""
     table = state.table
     seat, wanted = table.to_play, rank_set(state.wanted)
     hand = rank_set(state.hand_ranks[seat])
-    if count_of(wanted, state.main_tops[seat]):
-        allow(table, PLAY_MAIN)
-    allow_ranks(state, hand & wanted, PLAY_HAND)
+    count = allow_if(table, 0, PLAY_MAIN, count_of(wanted, state.main_tops[seat]))
+    count = allow_ranks(table, count, hand & wanted, PLAY_HAND)
+    jokers = count_of(hand, JOKER_RANK)  # a bit for the hand, and then one for each side pile
     for pile in range(SIDE_PILES):
         top = side_top(state, seat, pile)
-        if top != NO_RANK and count_of(wanted, top):
-            allow(table, PLAY_SIDE + pile)
-    if count_of(hand, JOKER_RANK):
-        allow_ranks(state, wanted & ~one(ACE), HAND_JOKER - TWO)
-    for pile in range(SIDE_PILES):
-        if side_top(state, seat, pile) == JOKER_RANK:
-            allow_ranks(state, wanted & ~one(ACE), SIDE_JOKER + JOKER_ROLES * pile - TWO)
+        count = allow_if(table, count, PLAY_SIDE + pile, count_of(wanted << RANK_BITS, top + 1))
+        jokers |= int(top == JOKER_RANK) << 1 + pile
+    while jokers:
+        as_two = HAND_JOKER + JOKER_ROLES * lowest_bit(jokers)
+        count = allow_ranks(table, count, wanted & ~one(ACE), as_two - TWO)
+        jokers &= jokers - 1
 
-    if hand & wanted & one(ACE) or (state.must_play and table.num_legal > 0):
-        return
-    if not hand:
-        allow(table, PASS)
-    allow_discards(state, hand)
-
-
-@compiled
-def allow_discards(state: State, hand: int) -> None:
-    """Most legal actions are these. They are the highest, so they need not be sorted in as `allow` does."""
-    table = state.table
-    count = table.num_legal
-    while hand:
-        first = DISCARD + SIDE_PILES * lowest_rank(hand)
-        for pile in range(SIDE_PILES):
-            table.legal[count + pile] = first + pile
-        count += SIDE_PILES
-        hand &= hand - 1
+    if not (hand & wanted & one(ACE) or (state.must_play and count > 0)):
+        count = allow_if(table, allow_discards(table, count, hand), PASS, int(hand == 0))
     table.num_legal = count
 
 
 @compiled
-def allow_ranks(state: State, ranks: int, action_of_ace: int) -> None:
+def allow_if(table: Table, count: int, action: int, is_legal: int) -> int:
+    """Without a branch, which the cards would make unpredictable."""
+    table.legal[np.uint64(count)] = action
+    return count + is_legal
+
+
+@compiled
+def allow_ranks(table: Table, count: int, ranks: int, action_of_ace: int) -> int:
     while ranks:
-        allow(state.table, action_of_ace + lowest_rank(ranks))
+        count = allow_if(table, count, action_of_ace + lowest_rank(ranks), 1)
         ranks &= ranks - 1
+    return count
+
+
+@compiled
+def allow_discards(table: Table, count: int, hand: int) -> int:
+    while hand:
+        for pile in range(SIDE_PILES):
+            count = allow_if(table, count, DISCARD + SIDE_PILES * lowest_rank(hand) + pile, 1)
+        hand &= hand - 1
+    return count
 
 
 @compiled
@@ -246,8 +254,8 @@ def turn_up_main(state: State, seat: int) -> None:
 def slot_of(state: State, seat: int, rank: int) -> int:
     """Of several hand cards of the rank, the one that has been held longest."""
     slots = 0
-    for suit in range(SUITS):
-        slots |= matches(state.hands[seat], 0, HAND, JOKER if rank == JOKER_RANK else RANKS * suit + rank)
+    for slot in range(HAND):
+        slots |= int(TALLIES[np.uint8(state.hands[seat, slot])] == one(rank)) << slot
     return lowest_bit(slots)
 
 

@@ -34,10 +34,11 @@ class Memory(Struct):
     lacks: Array = field(np.int64, SEATS)  # a rank set: what the seat could not have ended its turn with
     fresh: Array = field(np.int8, SEATS)  # the most hand cards that it can have drawn since
 
-    in_stock: Array = field(np.int16, LOTS)
-    held: Array = field(np.int16, SEATS + 1, LOTS)
+    in_stock: Array = field(np.int8, LOTS)
+    held: Array = field(np.int8, SEATS + 1, LOTS)
     lots_held: Array = field(np.int16, SEATS + 1)  # bit sets of lots
     lots_with: Array = field(np.int16, FACES)
+    lot_ranks: Array = field(np.int64, LOTS)  # tallies of `lot_cards`
     lot_cards: Array = field(np.int8, LOTS, FACES)
 
     # The cards shown lately, oldest first. `resample` adds the observer's hand.
@@ -70,6 +71,7 @@ class State(Struct):
     centre_count: int = field()
     wanted: int = field()  # a tally of the ranks that the centre takes, with an ace for each free place
     hand_ranks: Array = field(np.int64, SEATS)  # tallies
+    side_ranks: Array = field(np.int64, SEATS)  # tallies of all the side cards
     memory: Memory = field(Memory.dtype)
 
     main_piles: Array = field(np.int8, SEATS, LARGEST_MAIN)

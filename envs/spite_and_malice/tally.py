@@ -5,14 +5,17 @@ Tallies add and subtract like numbers. A rank set is a tally that holds no rank 
 
 import numpy as np
 
-from cardzoo.envs.core.cards import RANKS
+from cardzoo.envs.core.cards import RANKS, rank_of
 from cardzoo.envs.jit.bits import highest_bit, lowest_bit
 from cardzoo.envs.jit.compiler import compiled
-from cardzoo.envs.spite_and_malice.state import KINDS
+from cardzoo.envs.spite_and_malice.state import FACES, KINDS
 
 RANK_BITS = 4
 _EVERY_RANK = sum(1 << RANK_BITS * rank for rank in range(KINDS))
 _EVERY_OTHER_COUNT = 0x0F0F0F0F0F0F0F
+
+# By card: the tally of it alone.
+TALLIES = np.array([1 << RANK_BITS * rank_of(card) for card in range(FACES)], np.int64)
 
 # RUNS[start, goal] is the rank set that builds a pile from taking `start` to taking `goal`. After the king it
 # goes on with the ace, since the finished pile makes room for a new one.

@@ -162,7 +162,7 @@ def describe_rank(state: State, planner: Planner, spread: Spread, rank: int, out
     out.past_main = 0 if rank == JOKER_RANK else steps_between(state.main_tops[seat], rank) / (RANKS - 1)
     out.spare = discards.has_spare(spread, rank)
     out.hand_twins = count_of(state.hand_ranks[seat], rank) / 2
-    out.side_twins = count_of(spread.side_cards, rank) / 4
+    out.side_twins = count_of(state.side_ranks[seat], rank) / 4
     out.next_holds = plan.chance_of_any(planner.expected[0, rank])
     out.stock_low = HAND / (HAND + state.stock_size)
 

@@ -6,7 +6,7 @@ from cardzoo.envs.core.cards import JOKER_RANK, RANKS
 from cardzoo.envs.jit.compiler import compiled
 from cardzoo.envs.jit.structs import Array, Struct, field
 from cardzoo.envs.spite_and_malice.features.plan import run_to_main
-from cardzoo.envs.spite_and_malice.side_piles import count_side_cards, side_rank, side_top
+from cardzoo.envs.spite_and_malice.side_piles import side_rank, side_top
 from cardzoo.envs.spite_and_malice.state import NO_RANK, SIDE_PILES, State
 from cardzoo.envs.spite_and_malice.tally import count_of, nearest_below, one, steps_between
 
@@ -16,7 +16,6 @@ class Spread(Struct):
 
     run: int = field()  # the rank set that leads to the main card
     on_top: int = field()  # a tally of the side tops and the hand
-    side_cards: int = field()  # a tally
     in_order: Array = field(np.int64, SIDE_PILES)  # the cards from the top that lie in falling order
 
 
@@ -24,7 +23,6 @@ class Spread(Struct):
 def survey(state: State, spread: Spread) -> None:
     seat = state.table.to_play
     spread.run, spread.on_top = run_to_main(state, seat, state.wanted), state.hand_ranks[seat]
-    spread.side_cards = count_side_cards(state, seat)
     for pile in range(SIDE_PILES):
         above = side_top(state, seat, pile)
         if above != NO_RANK:

@@ -13,8 +13,7 @@ from cardzoo.envs.spite_and_malice import rules
 from cardzoo.envs.spite_and_malice.features import odds
 from cardzoo.envs.spite_and_malice.features.odds import Draft
 from cardzoo.envs.spite_and_malice.features.plan import run_to_main
-from cardzoo.envs.spite_and_malice.memory import lot_ranks
-from cardzoo.envs.spite_and_malice.side_piles import count_side_cards, side_rank, side_top
+from cardzoo.envs.spite_and_malice.side_piles import side_rank, side_top
 from cardzoo.envs.spite_and_malice.state import (
     CARDS,
     HAND,
@@ -93,7 +92,7 @@ def observe(state: State, seat: int, out: Observation) -> None:
     table, hand = state.table, state.hand_ranks[seat]
     hidden = 0
     for lot in range(state.memory.lots):
-        hidden += lot_ranks(state.memory, lot)
+        hidden += state.memory.lot_ranks[lot]
     write_tally(hidden - hand, 0.125, out.unseen)
     write_tally(hand, 0.5, out.hand)
     ranks = rank_set(hand)
@@ -140,7 +139,7 @@ def observe_seat(state: State, owner: int, place: int, out: Observation) -> None
         tops |= one(max(side_top(state, owner, pile), 0)) * int(size > 0)
     if place < len(out.side_tops):
         write_tally(tops, 1.0, out.side_tops[place])
-    write_tally(count_side_cards(state, owner), 0.25, out.side_counts[place])
+    write_tally(state.side_ranks[owner], 0.25, out.side_counts[place])
     out.hand_sizes[place] = state.hand_sizes[owner] * (1 / HAND)
     out.mover[place] = flag(owner == state.table.to_play)
     if state.main_sizes[owner] > 0:

@@ -2,17 +2,14 @@
 
 import numpy as np
 
-from cardzoo.envs.core.cards import JOKER_RANK, RANKS, rank_of
+from cardzoo.envs.core.cards import JOKER_RANK, RANKS
 from cardzoo.envs.jit.bits import lowest_bit
 from cardzoo.envs.jit.compiler import compiled
 from cardzoo.envs.jit.structs import Array, Struct, field, scratch
 from cardzoo.envs.jit.vectors import unpack
-from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN, lot_ranks
-from cardzoo.envs.spite_and_malice.state import FACES, HAND, KINDS, LOTS, MAIN_PILES, State
-from cardzoo.envs.spite_and_malice.tally import RANK_BITS, count_of, lowest_rank, one, total
-
-# By card: the tally of it alone.
-TALLIES = np.array([one(rank_of(card)) for card in range(FACES)], np.int64)
+from cardzoo.envs.spite_and_malice.memory import NEVER_SEEN
+from cardzoo.envs.spite_and_malice.state import HAND, KINDS, LOTS, MAIN_PILES, State
+from cardzoo.envs.spite_and_malice.tally import RANK_BITS, TALLIES, count_of, lowest_rank, total
 
 
 class Draft(Struct):
@@ -32,7 +29,7 @@ def add_lot(state: State, seat: int, lot: int, cards: int, expected: Array) -> N
     for slot in range(HAND):
         is_of_lot = (first <= slot) & (slot < first + known.held[seat, lot])
         own += TALLIES[state.hands[seat, slot]] * is_of_lot
-    ranks = lot_ranks(known, lot)
+    ranks = known.lot_ranks[lot]
     size = total(ranks) - int(known.held[seat, lot])
     jokers = max(count_of(ranks, JOKER_RANK) - count_of(own, JOKER_RANK), 0)
     outside_main_piles = size - int(known.held[MAIN_PILES, NEVER_SEEN]) * (lot == NEVER_SEEN)
