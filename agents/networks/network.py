@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 
 from cardzoo.agents.base import CompiledAgent
+from cardzoo.agents.networks.grid import GridAgent
 from cardzoo.agents.networks.moves import compile_network, policy_of
 from cardzoo.agents.networks.weights import Weights, weights_file
 from cardzoo.envs.core.game import Game
@@ -25,13 +26,13 @@ class NetworkAgent(CompiledAgent):
         self._bots: dict[Game, tuple[CompiledBot, CompiledBot]] = {}
 
     @classmethod
-    def load(cls, path: str | Path, seed: int | None = None) -> "NetworkAgent":
+    def load(cls, path: str | Path, seed: int | None = None) -> "NetworkAgent | GridAgent":
         if (weights := Weights.read(path)).header.model is not None:
             raise CardzooError(
                 f"{path} holds a network of its own, {weights.header.model}, and loading that runs its code; "
                 f"if you trust it, write torch:{path}"
             )
-        agent = cls(str(path), weights, seed)
+        agent = (GridAgent if weights.layers("ranks") else cls)(str(path), weights, seed)
         agent.sha256 = hashlib.sha256(weights_file(path).read_bytes()).hexdigest()
         return agent
 

@@ -17,12 +17,14 @@ ENDS = COPIES * PACK  # numbered as in the history: each card's first end, then 
 
 
 class Observation(Struct):
-    hand: Array = count("copies of each card in the hand", PACK, high=COPIES)
-    unseen: Array = count("copies in the stock or the other hand", PACK, high=COPIES)
-    moving: Array = count("the held card, or the unfinished row's cards", PACK, high=COPIES)
-    in_rows: Array = count("by owner: copies in the rows", PLAYERS, PACK, high=COPIES)
-    ends: Array = count("by owner and end: the length of its row", PLAYERS, ENDS, high=LONGEST_ROW)
-    rank_ends: Array = count("the ends of rank rows", ENDS)
+    hand: Array = count("copies of each card in the hand", PACK, high=COPIES, axes="card")
+    unseen: Array = count("copies in the stock or the other hand", PACK, high=COPIES, axes="card")
+    moving: Array = count("the held card, or the unfinished row's cards", PACK, high=COPIES, axes="card")
+    in_rows: Array = count("by owner: copies in the rows", PLAYERS, PACK, high=COPIES, axes="owner card")
+    ends: Array = count(
+        "by owner and end: the length of its row", PLAYERS, ENDS, high=LONGEST_ROW, axes="owner card"
+    )
+    rank_ends: Array = count("the ends of rank rows", ENDS, axes="card")
     row_cards: Array = count("all rows, oldest first and the unfinished one last: card + 1", CARDS, high=PACK)
     row_starts: Array = count("where they start: 1 for own rows, -1 for the others", CARDS, low=-1)
     rows_this_turn: int = count("how many were completed in this turn", high=ROW_SLOTS)
@@ -38,6 +40,14 @@ class Observation(Struct):
     totals: Array = count("each total, in digits", PLAYERS, DIGITS, low=-9, high=9)
     target: Array = count("the target, in digits", DIGITS, high=9)
     deals_done: Array = count("finished deals, in digits", DIGITS, high=9)
+
+
+class Actions(Struct):
+    """The layout of the action mask."""
+
+    hand_card: Array = count("lay it, or add it to the new row", PACK, axes="card")
+    row_end: Array = count("put the held card there, or take that card", ENDS, axes="card")
+    others: Array = count("complete the new row, end the turn, lay another card", 3)
 
 
 class Hidden(Struct):

@@ -18,17 +18,17 @@ MOST_DEALS = MOST_SEATS + TIE_BREAK_DEALS
 
 
 class Observation(Struct):
-    hand: Array = count("the observer's cards", PACK)
-    unseen: Array = count("the cards in other hands and the stock", PACK)
-    trick: Array = count("each seat's card in the trick", MOST_SEATS, PACK)
-    trump_card: Array = count("the trump card, until it is played", PACK)
-    trumps: Array = count("the trump suit", SUITS)
-    favorito: Array = count("the favorito, once named", SUITS)
-    suit_led: Array = count("the suit led", SUITS)
+    hand: Array = count("the observer's cards", PACK, axes="card")
+    unseen: Array = count("the cards in other hands and the stock", PACK, axes="card")
+    trick: Array = count("each seat's card in the trick", MOST_SEATS, PACK, axes="seat card")
+    trump_card: Array = count("the trump card, until it is played", PACK, axes="card")
+    trumps: Array = count("the trump suit", SUITS, axes="suit")
+    favorito: Array = count("the favorito, once named", SUITS, axes="suit")
+    suit_led: Array = count("the suit led", SUITS, axes="suit")
     leader: Array = count("the trick's leader", MOST_SEATS)
     heading: Array = count("the seat that heads it", MOST_SEATS)
     trick_points: int = count("its points so far", high=30)
-    voids: Array = count("the suits that each seat has shown it lacks", MOST_SEATS, SUITS)
+    voids: Array = count("the suits that each seat has shown it lacks", MOST_SEATS, SUITS, axes="seat suit")
     no_blanks: Array = count("the seats shown to lack blanks", MOST_SEATS)
     taken: Array = count("each seat's points taken", MOST_SEATS, high=MAX_MARGIN)
     tricks: Array = count("each seat's tricks", MOST_SEATS, high=MOST_TRICKS)
@@ -43,6 +43,13 @@ class Observation(Struct):
     match: int = count("the option")
     totals: Array = count("each seat's total, in digits", MOST_SEATS, DIGITS, low=-9, high=9)
     deals_done: int = count("finished deals", high=MOST_DEALS)
+
+
+class Actions(Struct):
+    """The layout of the action mask."""
+
+    play: Array = count("play the card", PACK, axes="card")
+    favorito: Array = count("name the suit", SUITS, axes="suit")
 
 
 class Hidden(Struct):

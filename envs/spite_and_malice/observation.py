@@ -31,23 +31,34 @@ OPEN_PILE = RANKS - 1  # the most cards of a centre pile
 
 
 class Observation(Struct):
-    hand: Array = count("own hand cards of each rank: ace to king, joker", KINDS, high=HAND)
-    wanted: Array = count("centre piles, or free places, that take each rank", RANKS, high=CENTRE_PILES)
-    main_tops: Array = count("each seat's main card, by rank", SEATS, RANKS)
-    side_tops: Array = count("each side pile's top two cards, by rank", SEATS, SIDE_PILES, TOP_CARDS, KINDS)
+    hand: Array = count("own hand cards of each rank: ace to king, joker", KINDS, high=HAND, axes="rank")
+    wanted: Array = count(
+        "centre piles, or free places, that take each rank", RANKS, high=CENTRE_PILES, axes="rank"
+    )
+    main_tops: Array = count("each seat's main card, by rank", SEATS, RANKS, axes="seat rank")
+    side_tops: Array = count(
+        "each side pile's top two cards, by rank",
+        SEATS,
+        SIDE_PILES,
+        TOP_CARDS,
+        KINDS,
+        axes="seat pile depth rank",
+    )
     side_order: Array = count("its top 15 cards: rank + 1", SEATS, SIDE_PILES, SIDE_DEPTH, high=KINDS)
-    side_sizes: Array = count("its size", SEATS, SIDE_PILES, high=CARDS)
-    side_counts: Array = count("each seat's side cards of each rank", SEATS, KINDS, high=COPIES)
+    side_sizes: Array = count("its size", SEATS, SIDE_PILES, high=CARDS, axes="seat pile")
+    side_counts: Array = count(
+        "each seat's side cards of each rank", SEATS, KINDS, high=COPIES, axes="seat rank"
+    )
     main_sizes: Array = count("cards in each main pile", SEATS, high=LARGEST_MAIN)
     hand_sizes: Array = count("cards in each hand", SEATS, high=HAND)
     centre_sizes: Array = count("cards in each centre pile, oldest first", CENTRE_PILES, high=OPEN_PILE)
     centre_jokers: Array = count("where jokers lie in them", CENTRE_PILES, OPEN_PILE)
-    unseen: Array = count("unseen cards of each rank", KINDS, high=COPIES)
+    unseen: Array = count("unseen cards of each rank", KINDS, high=COPIES, axes="rank")
     recycled: Array = count("cards of finished piles not shown since, by rank", KINDS, high=COPIES)
     next_recycled: Array = count("those of the stock's uppermost such pile", KINDS, high=COPIES)
     stock: Array = count("cards in the stock: never seen, of that pile, all", 3, high=CARDS)
     recycled_in_hands: Array = count("each hand's cards from finished piles", SEATS, high=HAND)
-    lacks: Array = count("the ranks that each seat showed it lacked", SEATS, KINDS)
+    lacks: Array = count("the ranks that each seat showed it lacked", SEATS, KINDS, axes="seat rank")
     drawn_since: Array = count("the most hand cards drawn since", SEATS, high=HAND)
     has_played: int = count("the mover has played in this turn")
     passes: int = count("passes in succession", high=SEATS)
@@ -60,6 +71,18 @@ class Observation(Struct):
     totals: Array = count("each seat's total, in digits", SEATS, DIGITS, low=-9, high=9)
     deals: int = count("the deals in the match", high=MAX_DEALS)
     deals_done: int = count("finished deals", high=MAX_DEALS)
+
+
+class Actions(Struct):
+    """The layout of the action mask."""
+
+    play_main: int = count("play the main card")
+    play_hand: Array = count("play a hand card", RANKS, axes="rank")
+    play_side: Array = count("play a side pile's top card", SIDE_PILES, axes="pile")
+    hand_joker: Array = count("play a joker as a two to a king", RANKS - 1, axes="rank")
+    side_joker: Array = count("the same from a side pile", SIDE_PILES, RANKS - 1, axes="pile rank")
+    discard: Array = count("discard onto a side pile", KINDS, SIDE_PILES, axes="rank pile")
+    passing: int = count("pass")
 
 
 class Hidden(Struct):
