@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import json
 from collections.abc import Callable, Mapping
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -30,20 +29,6 @@ UNSET = -1  # OpenSpiel's parameters cannot be None
 
 def load_game(spec: Spec, history: int) -> "OpenSpielGame":
     return _registered(spec.game)(_parameters(spec, history))
-
-
-def best_response_value(spec: Spec, policy: Mapping[tuple[int, ...], Array], dealer: int, seat: int) -> float:
-    """What the seat can win in a game that lists its deals. `policy` gives each history's probabilities."""
-    from open_spiel.python.algorithms.best_response import BestResponsePolicy
-
-    def action_probabilities(state: OpenSpielState) -> dict[int, float]:
-        return {action: chance for action, chance in enumerate(policy[tuple(state.history())]) if chance}
-
-    game = load_game(spec, 0)
-    root = game.new_initial_state()
-    root.dealer = dealer
-    others = SimpleNamespace(action_probabilities=action_probabilities)
-    return float(BestResponsePolicy(game, seat, others, root).value(root))
 
 
 class OpenSpielGame(pyspiel.Game):  # type: ignore[misc]

@@ -18,14 +18,14 @@ if TYPE_CHECKING:
 
 GAMES = ("six", "spite_and_malice", "krambambuli", "la_malilla")
 
-_NAME = re.compile("[a-z][a-z0-9]*(_[a-z0-9]+)*")
+_NAME = "[a-z][a-z0-9]*(_[a-z0-9]+)*"
 
 _users_games: dict[str, "Game"] = {}
 
 
 def register_game(game: "Game") -> None:
     """Adds a `Game` to every maker and command of this process. `sdk.game` does so by itself."""
-    if not isinstance(game.name, str) or not _NAME.fullmatch(game.name):
+    if not isinstance(game.name, str) or not re.fullmatch(_NAME, game.name):
         raise CardzooError(f"a game's name must be a lower-case identifier, not {game.name!r}")
     if _users_games.get(game.name) == game:
         return
@@ -135,5 +135,5 @@ def _register_ids(name: str, version: int) -> None:
 for _name in GAMES:
     _register_ids(_name, 0)
 for _name, _version, _ in _plug_ins():
-    if _NAME.fullmatch(_name) and _as_in_an_id(_name) not in map(_as_in_an_id, GAMES):
+    if re.fullmatch(_NAME, _name) and _as_in_an_id(_name) not in map(_as_in_an_id, GAMES):
         _register_ids(_name, _version)

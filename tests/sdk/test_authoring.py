@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+import re
 from collections import Counter
 from importlib import import_module
 from pathlib import Path
@@ -28,6 +29,13 @@ def kuhn_with(tmp_path, monkeypatch):
     return imported
 
 
+def test_the_manual_quotes_the_example_as_it_is():
+    page = (Path(__file__).parents[2] / "docs" / "adding-a-game.md").read_text(encoding="utf-8")
+    quoted = "".join(re.findall(r"^```py\n(.*?)^```", page, re.DOTALL | re.MULTILINE)).splitlines()
+    source = Path(cardzoo_kuhn.__file__).read_text(encoding="utf-8")
+    assert quoted and [line for line in quoted if line not in source] == []
+
+
 @pytest.mark.parametrize(
     ("lines", "cause"),
     [
@@ -44,6 +52,11 @@ def kuhn_with(tmp_path, monkeypatch):
         ("match_is_over = apply", "needs max_deals too"),
         ("class State: pass", "derived from sdk.Struct"),
         ("class State(sdk.Struct): dealer = sdk.numbers()", "every position has a key of that name"),
+        ("class Observation(sdk.Struct): a = sdk.numbers()", "all by sdk.count, or all by sdk.feature"),
+        ("class Observation(sdk.Struct): a, b = sdk.count('a'), sdk.feature('b')", "all by sdk.count"),
+        ("class Observation(sdk.Struct): a = sdk.count('a', high=200)", "from -128 to 127"),
+        ("class Hidden(sdk.Struct): a = sdk.count('a')", "declared all by sdk.feature"),
+        ("SETTINGS = 3", "SETTINGS must be a dict"),
         ("sdk.cards(2, seen_by='me')", "unknown seen_by 'me'"),
         ("DEALS = list(DEALS)", "DEALS must be a dict"),
         ("DEALS = dict.fromkeys(DEALS, 0.2)", "add up to 1; their sum is 1.2"),

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta
 
+from cardzoo.envs.core.features import Layout
 from cardzoo.envs.core.game import Game, Match
 from cardzoo.envs.core.table import MAX_PLAYERS, Table, roll
 from cardzoo.envs.jit.compiler import compiled
@@ -77,6 +78,9 @@ def _completed(parts: Parts, module: str, home: str) -> Parts:
     for part in parts.values():
         if inspect.isfunction(part) and part.__module__ == module and not hasattr(part, "dispatcher"):
             compiled(part)  # nothing is compiled until compiled code calls it
+    for name in ("Observation", "Hidden", "ActionFeatures"):
+        if name in parts:
+            _check_array(parts, name)
     whole = parts | {"Options": _options(parts, home)} | _actions(parts) | _state(parts)
     for group in defaults.GROUPS:
         whole |= {} if _gives(parts, *group) else group
@@ -92,6 +96,8 @@ def _completed(parts: Parts, module: str, home: str) -> Parts:
         }
     for name in ("MAX_MARGIN", "REWARD_SCALE"):
         whole[name] = checked_value(name, whole[name], Annotated[int, Meta(ge=1)])
+    if not isinstance(parts.get("SETTINGS", {}), Mapping):
+        raise CardzooError('SETTINGS must be a dict by algorithm, such as {"selfplay": {"entropy": 0.3}}')
     if whole["GAIN"] not in (1, -1):
         raise CardzooError(f"GAIN must be 1, or -1 if points are penalties, not {whole['GAIN']!r:.60}")
     return whole
@@ -139,12 +145,28 @@ def _options(parts: Parts, home: str) -> Any:
     return options
 
 
+def _slots(parts: Parts, name: str) -> dict[str, Slot]:
+    if not (isinstance(parts[name], type) and issubclass(parts[name], Struct)):
+        raise CardzooError(f"{name} must be a class that is derived from sdk.Struct")
+    return {key: slot for key, slot in vars(parts[name]).items() if isinstance(slot, Slot)}
+
+
+def _check_array(parts: Parts, name: str) -> None:
+    """Such a struct is laid over a flat array, so a field of another type would overwrite its neighbours."""
+    slots, layout = _slots(parts, name), Layout(parts[name])
+    kinds = {np.dtype(slot.dtype) for slot in slots.values()}
+    may_count = name == "Observation"
+    if len(layout.fields) != len(slots) or kinds != {layout.dtype if may_count else np.dtype(np.float32)}:
+        made_by = "all by sdk.count, or all by sdk.feature" if may_count else "all by sdk.feature"
+        raise CardzooError(f"{name} needs fields that are declared {made_by}")
+    for each in layout.fields if layout.dtype == np.int8 else ():
+        if not -128 <= each.low <= each.high <= 127:
+            raise CardzooError(f"{name}.{each.name}: a count lies from -128 to 127. sdk.feature has no limit")
+
+
 def _state(parts: Parts) -> Parts:
     """`State` with the table in front, and its positions."""
-    for name in ("State", "Observation", "Hidden", "ActionFeatures"):
-        if name in parts and not (isinstance(parts[name], type) and issubclass(parts[name], Struct)):
-            raise CardzooError(f"{name} must be a class that is derived from sdk.Struct")
-    slots = {name: slot for name, slot in vars(parts["State"]).items() if isinstance(slot, Slot)}
+    slots = _slots(parts, "State")
     state: Parts = {"State": type("State", (Struct,), {"table": field(Table.dtype), **slots})}
     if _gives(parts, *_POSITIONS):
         return state

@@ -33,22 +33,21 @@ def plug_ins(folders: tuple[str, ...]) -> list[PlugIn]:
     Gymnasium must know their ids after `import cardzoo`, which `importlib.metadata` would slow by a seventh.
     """
     found = []
-    for text in _entry_point_files(folders):
-        section = text.partition(GROUP)[2].partition("\n[")[0]
+    for section in filter(None, _sections(folders)):
         entries = re.findall(r"^ *(\w[^=\n]*?)(?:-v(\d{1,9}))? *= *(\S+)", section, re.MULTILINE)
         found += [PlugIn(plain(name), int(version or 0), address) for name, version, address in entries]
     return sorted(set(found))
 
 
-def _entry_point_files(folders: tuple[str, ...]) -> Iterator[str]:
-    # Paths stay strings here, since pathlib would double the time.
+def _sections(folders: tuple[str, ...]) -> Iterator[str]:
+    """Our group's lines in each package's entry points. pathlib would double the time."""
     for folder in folders:
         with suppress(OSError):
-            for name in os.listdir(folder or "."):  # noqa: PTH208
-                path = f"{folder or '.'}/{name}/entry_points.txt"
-                if name.endswith((".dist-info", ".egg-info")) and os.access(path, os.R_OK):
-                    with open(path, encoding="utf-8", errors="replace") as file:  # noqa: PTH123
-                        yield file.read()
+            names = os.listdir(folder or ".")  # noqa: PTH208
+            for about in (name for name in names if name.endswith((".dist-info", ".egg-info"))):
+                if os.access(path := f"{folder or '.'}/{about}/entry_points.txt", os.R_OK):
+                    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+                        yield file.read().decode(errors="replace").partition(GROUP)[2].partition("\n[")[0]
 
 
 def imported(address: str) -> object:

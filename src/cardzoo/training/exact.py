@@ -1,9 +1,10 @@
 """Exact exploitability. The agent is asked in every state, and OpenSpiel finds the best response."""
 
+import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import binom
@@ -20,7 +21,7 @@ from cardzoo.support.errors import CardzooError
 from cardzoo.support.extras import needs_extra
 from cardzoo.support.limits import MAX_HISTORY
 
-MAX_STATES = 50_000
+MAX_STATES = 20_000
 MAX_MOVES = 100  # in a deal, since OpenSpiel's best response recurses
 
 # The agent is asked many times in each state, to see whether it mixes its moves, and how.
@@ -67,12 +68,32 @@ class _Answers(NamedTuple):
     probabilities: Array
 
 
+class _Policy(dict[Path, Array]):
+    """The chance of each action after each history, as OpenSpiel asks for it."""
+
+    def action_probabilities(self, state: Any) -> dict[int, float]:
+        return {action: chance for action, chance in enumerate(self[tuple(state.history())]) if chance}
+
+
+class _Node:
+    """An OpenSpiel state that keeps its children, since each best response walks the tree twice."""
+
+    def __init__(self, state: Any) -> None:
+        self._state = state
+        self.child = functools.cache(lambda action: _Node(state.child(action)))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._state, name)
+
+
 def best_responses(spec: Spec, agent: Agent, seed: int) -> BestResponses:
     decisions = sum(len(paths) for _, paths in _levels(spec, spec.players - 1))
     with needs_extra("openspiel"):
-        from cardzoo.envs.adapters.openspiel import best_response_value
+        from open_spiel.python.algorithms.best_response import BestResponsePolicy
+
+        from cardzoo.envs.adapters.openspiel import load_game
     agent.check(spec)
-    rng = np.random.default_rng(seed)
+    game, rng = load_game(spec, history=0), np.random.default_rng(seed)
     # A slow agent takes few deals at once.
     draws = max(FEWEST_DRAWS, min(8 * agent.block_deals, DRAWS_IN_ALL // decisions))
     wins, ignored = np.zeros(spec.players), False
@@ -81,9 +102,12 @@ def best_responses(spec: Spec, agent: Agent, seed: int) -> BestResponses:
         answers = _Answers(*map(np.concatenate, zip(*(each for _, each in levels), strict=True)))
         chances = _as_played(agent, answers)
         ignored |= not np.allclose(chances, answers.probabilities)
-        policy = dict(zip((path for paths, _ in levels for path in paths), chances, strict=True))
+        policy = _Policy(zip((path for paths, _ in levels for path in paths), chances, strict=True))
+        start = game.new_initial_state()
+        start.dealer, root = dealer, _Node(start)
         for place in range(spec.players):
-            wins[place] += best_response_value(spec, policy, dealer, (dealer + 1 + place) % spec.players)
+            seat = (dealer + 1 + place) % spec.players
+            wins[place] += BestResponsePolicy(game, seat, policy, root).value(root)
     points = wins * spec.game.rules.REWARD_SCALE / spec.players
     return BestResponses(agent.name, tuple(points.tolist()), ignored)
 
@@ -122,8 +146,8 @@ def _too_large(spec: Spec) -> CardzooError:
     digits = (np.logaddexp.reduce(log_sizes) + math.log(deals / len(log_sizes))) / math.log(10)
     size = f"{round(10**digits, 1 - int(digits)):,.0f}" if digits < 12 else f"10^{digits:.0f}"
     return CardzooError(
-        f"{spec} is too large to solve: it has {deals:,} deals and about {size} states, with {moves:,} moves "
-        f"or more in a deal. The limits are {MAX_STATES:,} states and {MAX_MOVES} moves. {INSTEAD}"
+        f"{spec} is too large to solve: it has {deals:,} deals and about {size} states, and a deal can "
+        f"take {moves:,} moves. The limits are {MAX_STATES:,} states and {MAX_MOVES} moves. {INSTEAD}"
     )
 
 
