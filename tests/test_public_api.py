@@ -40,7 +40,7 @@ def test_the_manual_and_the_examples_use_only_what_the_reference_names():
     allowed = {"cardzoo.__all__", "cardzoo.__version__", *ENTRIES}
     allowed |= {f"cardzoo.{name}" for name in cardzoo.__all__}
     allowed |= {f"cardzoo.envs.{game}.env" for game in cardzoo.GAMES}
-    allowed |= {"cardzoo.envs.core", "cardzoo.envs.core.game"}
-    for file in (ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*.py")):
+    allowed |= {"cardzoo.games"}  # the group of entry points
+    for file in (ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.py")):
         used = set(re.findall(r"(?<![\w/.-])cardzoo(?:\.\w+)+", file.read_text(encoding="utf-8")))
         assert used <= allowed, file

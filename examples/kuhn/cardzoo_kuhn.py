@@ -10,6 +10,7 @@ PASS, BET = range(2)
 PACK = JACK, QUEEN, KING = sdk.pack("JS QS KS")
 DEALS = dict.fromkeys(permutations(PACK, 2), 1 / 6)  # each pair of hands, with its probability
 MAX_MARGIN = 2
+SETTINGS = {"selfplay": {"entropy": 0.3, "final_entropy": 0.15, "select": "last"}}  # so that it bluffs
 
 
 class State(sdk.Struct):
