@@ -58,20 +58,16 @@ class Moment:
 
     def check_history(self) -> None:
         """Dealing, and then a move, may name only the cards that all can see just before or after."""
-        later, shown = (
-            self.game.take(self.game.rows),
-            self._position["history"] * (not self._position["actions"]),
-        )
+        later = self.game.take(self.game.rows)
+        rows = [] if self._position["actions"] else list(self._position["history"])
         if legal := later.legal_actions(0):
             later.step(later.rows, self._rng.choice(legal, 1))
-            shown += later.position(0)["history"][-1:] * bool(later.tables["actions"][0])
-        in_sight = _cards_in_sight(self.game) | _cards_in_sight(later)
-        for card in (card for row in shown for card in row[CARD:] if card != NO_CARD):
-            if card not in in_sight:
-                name = CARD_NAMES[card] if 0 <= card < len(CARD_NAMES) else card
-                raise broken(
-                    "hidden cards", f"the history leaks {name}, which some seat cannot see", self.game
-                )
+            if later.tables["actions"][0]:  # otherwise the next deal has begun
+                rows += later.position(0)["history"][-1:]
+        shown = {card for row in rows for card in row[CARD:] if card != NO_CARD}
+        if leaked := shown - _cards_in_sight(self.game) - _cards_in_sight(later):
+            name = CARD_NAMES[card] if (card := min(leaked)) in _CARDS.values() else card
+            raise broken("hidden cards", f"the history leaks {name}, which some seat cannot see", self.game)
 
     def check_resample(self) -> None:
         for seat, _, position, change in self._worlds:
@@ -144,11 +140,8 @@ class Moment:
         seen = {f"`{key}`{_IN_THE_VIEW}": value for key, value in game.position(0, seat).items()}
         for kind in observations_of(game.spec.game):
             observed, mask = game.observe(game.rows, np.array([seat]), kind)
-            fields = game.spec.game.layout(kind).fields
-            seen |= {
-                f"`{f.name}` in the {kind} observation": observed[0, f.start : f.stop].tobytes()
-                for f in fields
-            }
+            for name, values in game.spec.game.layout(kind).decode(observed).items():
+                seen[f"`{name}` in the {kind} observation"] = values.tobytes()
         seen["the action mask"] = mask.tobytes()
         if game.tables["to_play"][0] != NOBODY:
             seen["`running_points`"] = Simulator(game).running_margins().tobytes()

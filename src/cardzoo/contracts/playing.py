@@ -75,7 +75,7 @@ def _check_legal_actions(games: Engine, rows: Array) -> None:
     legal = tables["legal"][:, : counts.max()]
     is_listed = np.arange(legal.shape[1]) < counts[:, None]
     is_outside, is_repeated = (legal < 0) | (legal > last), legal[:, 1:] <= legal[:, :-1]
-    live, most_deals = to_play != NOBODY, spec.game.rules.max_deals(spec.options)
+    live, most = to_play != NOBODY, spec.game.rules.max_deals(spec.options)
     for contract, cause, is_broken in (
         ("legal actions", "`to_play` is not a seat", live & ((to_play < 0) | (to_play >= spec.players))),
         ("legal actions", "the player to move has none", live & (counts == 0)),
@@ -83,11 +83,7 @@ def _check_legal_actions(games: Engine, rows: Array) -> None:
         ("legal actions", f"one is outside 0 to {last}", (is_listed & is_outside).any(axis=1)),
         ("legal actions", "one is listed twice", (is_listed[:, 1:] & is_repeated).any(axis=1)),
         ("ending", f"a deal has not ended after {MAX_HISTORY:,} moves", tables["actions"] >= MAX_HISTORY),
-        (
-            "ending",
-            f"a match outlasts `max_deals`, {most_deals}",
-            live & (tables["deals_done"] >= most_deals),
-        ),
+        ("ending", f"a match outlasts `max_deals`, {most}", live & (tables["deals_done"] >= most)),
     ):
         if is_broken.any():
             raise broken(contract, cause, games, rows[is_broken.argmax()])
@@ -99,11 +95,9 @@ def out_of_bounds(games: Engine, rows: Array, seats: Array) -> ContractError | N
     arrays = [
         (game.state_layout(kind), games.state(rows, kind, seats), rows) for kind in observations_of(game)
     ]
-    owners = rows.repeat(games.tables["num_legal"][rows])
-    for layout, array, rows_of in [
-        *arrays,
-        (game.action_feature_layout, games.action_features(rows), owners),
-    ]:
+    by_action = rows.repeat(games.tables["num_legal"][rows])
+    arrays.append((game.action_feature_layout, games.action_features(rows), by_action))
+    for layout, array, rows_of in arrays:
         low, high = _bounds(layout)
         if not (is_inside := (low <= array) & (array <= high)).all():
             line, column = np.argwhere(~is_inside)[0]
@@ -119,10 +113,8 @@ def wrong_payment(games: Engine, rows: Array) -> ContractError | None:
     points = games.tables["points"][rows, : spec.players].astype(np.float64)
     sides = np.arange(spec.players) % (2 if spec.teams else spec.players)
     opposes = sides[:, None] != sides
-    margins, most = (
-        np.abs(points - points @ opposes / opposes.sum(axis=0)).max(axis=1),
-        spec.game.rules.MAX_MARGIN,
-    )
+    margins = np.abs(points - points @ opposes / opposes.sum(axis=0)).max(axis=1)
+    most = spec.game.rules.MAX_MARGIN
     if (too_high := (margins > most) & (games.tables["deals_done"][rows] > 0)).any():
         cause = f"a deal's margin is {margins[too_high][0]:g} points, and MAX_MARGIN is {most}"
         return broken("bounds", cause, games, rows[too_high][0])

@@ -89,11 +89,7 @@ def _completed(parts: Parts, module: str, home: str) -> Parts:
         raise CardzooError(f"deal must take ({', '.join(wanted)}): it gets the cards if the game has DEALS")
     if "DEALS" in parts:
         deals = _checked_deals(parts["DEALS"])
-        whole |= {
-            "LISTED_DEALS": deals,
-            "deal_listed": parts["deal"],
-            "deal": _dealer(deals, parts["deal"], home),
-        }
+        whole.update(LISTED_DEALS=deals, deal_listed=parts["deal"], deal=_dealer(deals, parts["deal"], home))
     for name in ("MAX_MARGIN", "REWARD_SCALE"):
         whole[name] = checked_value(name, whole[name], Annotated[int, Meta(ge=1)])
     if not isinstance(parts.get("SETTINGS", {}), Mapping):
@@ -132,11 +128,8 @@ def _options(parts: Parts, home: str) -> Any:
         return parts["Options"]
     given = parts.get("PLAYERS", 2)
     sizes = range(given, given + 1) if isinstance(given, int) else given
-    if (
-        not isinstance(sizes, range)
-        or sizes.step != 1
-        or not 2 <= sizes.start < sizes.stop <= MAX_PLAYERS + 1
-    ):
+    is_range = isinstance(sizes, range) and sizes.step == 1
+    if not is_range or not 2 <= sizes.start < sizes.stop <= MAX_PLAYERS + 1:
         raise CardzooError(f"PLAYERS must be a number or a range, from 2 to {MAX_PLAYERS}, not {given!r:.60}")
     players = Annotated[int, Meta(ge=sizes[0], le=sizes[-1], description="the number of seats")]
     fields: list[Any] = [("players", players, sizes[0]), ("match", Match, False)]

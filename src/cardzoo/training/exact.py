@@ -48,14 +48,10 @@ class BestResponses:
         return sum(self.wins) / len(self.wins)
 
     def __str__(self) -> str:
-        lines = [
-            f"Points that a best response wins from {self.agent}",
-            *(
-                f"  moving {place + ':':<7} {win:+.4f}"
-                for place, win in zip(_PLACES, self.wins, strict=False)
-            ),
-            f"Exact exploitability: {round(self.mean, 4) + 0:.4f}",
-        ]
+        lines = [f"Points that a best response wins from {self.agent}"]
+        for place, win in zip(_PLACES, self.wins, strict=False):
+            lines.append(f"  moving {place + ':':<7} {win:+z.4f}")
+        lines.append(f"Exact exploitability: {self.mean:z.4f}")
         if self.ignored_probabilities:
             lines.append(f"It does not mix its moves. sample:{self.agent} draws by its probabilities.")
         return "\n".join(lines)
@@ -133,7 +129,7 @@ def _levels(spec: Spec, dealer: int) -> Iterator[tuple[Engine, list[Path]]]:
 
 
 def _too_large(spec: Spec) -> CardzooError:
-    """Estimates the tree's size from the branching along random deals (Knuth, 1975)."""
+    """Estimates the tree's size from the branching along random deals."""
     games, rng = Engine(spec, 256, seed=0), np.random.default_rng(0)
     games.start_next(rows := games.rows)
     log_widths, log_sizes, moves = np.zeros(len(rows)), np.zeros(len(rows)), 0
