@@ -147,7 +147,7 @@ def test_a_deal_of_a_match_is_reviewed_alone_and_the_same_with_any_workers(game)
         ({"worlds": 1}, "worlds must be a whole number from 2 to 100,000"),
         ({"steps": range(900, 999)}, "no move to review"),
         ({"steps": 3}, "must be a range"),
-        ({"judge": "expert+search"}, "cannot play a review's rollouts"),
+        ({"judge": "expert+search"}, "cannot play a search's rollouts"),
         ({"seed": -1}, "seed must be"),
     ],
 )

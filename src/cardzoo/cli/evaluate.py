@@ -165,18 +165,12 @@ def _play(
     from cardzoo.tournament.playing import Tournaments
 
     workplace, tournaments = executor_for(workers, cluster), Tournaments(plans, checkpoint, resume)
-    done, total = 0, sum(plan.deals for plan in plans)
+    total = sum(plan.deals for plan in plans)
     if tournaments.deals_finished:
         tell(f"Continuing: {tournaments.deals_finished:,} of {total:,} deals are in {checkpoint}")
     try:
         with workplace as executor, counting("Played", "deals") as show:
-
-            def advance(deals: int) -> None:
-                nonlocal done
-                done += deals
-                show(done, total)
-
-            tournaments.play(executor, advance)
+            tournaments.play(executor, lambda _: show(tournaments.deals_finished, total))
     except (KeyboardInterrupt, Exception) as stop:
         if evaluations := tournaments.so_far():
             tell("Stopped. The results are partial: they cover the finished blocks of deals.")

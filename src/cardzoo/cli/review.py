@@ -35,7 +35,7 @@ def review(
     """Show where points were lost in FILE, which `cardzoo evaluate --record` or `cardzoo play` wrote."""
     from cardzoo.records.episodes import each_record
     from cardzoo.reports import terminal
-    from cardzoo.reviews.review import ReviewInterrupted, review
+    from cardzoo.reviews.review import review
     from cardzoo.support.progress import counting
 
     outputs = {} if json is None else {"--json": json}
@@ -48,11 +48,11 @@ def review(
                 episodes, agent, judge=judge, worlds=worlds, seed=seed, workers=workers, progress=progress
             )
     except KeyboardInterrupt as stop:
-        if not isinstance(stop, ReviewInterrupted) or stop.partial is None:
+        if (partial := getattr(stop, "partial", None)) is None:
             tell("Stopped before the first episode was finished.")
             sys.exit(STOPPED_BY_CTRL_C)
         tell("Stopped. The review is partial: it covers the finished episodes.")
-        found, stopped = stop.partial, True
+        found, stopped = partial, True
     try:
         terminal.show(found.report(worst))
         for mistake in found.mistakes[:worst]:

@@ -19,7 +19,6 @@ from cardzoo.records.replaying import EPISODES_AT_ONCE, Recorded, Replay, check_
 from cardzoo.records.transitions import Transitions, transitions
 from cardzoo.registry import find_game
 from cardzoo.support.errors import CardzooError, plain
-from cardzoo.support.files import write_whole
 from cardzoo.support.settings import checked, parse_json
 
 RECORD_FORMAT = 1
@@ -111,10 +110,6 @@ class _Line:
     agents: tuple[str, ...]
     totals: tuple[int, ...] | None
     actions: tuple[int, ...]
-
-
-def write_records(path: str | Path, episodes: Iterable[Episode]) -> None:
-    write_whole(path, (f"{episode.to_json()}\n".encode() for episode in episodes))
 
 
 def read_records(path: str | Path) -> Records:

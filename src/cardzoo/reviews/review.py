@@ -27,7 +27,7 @@ from cardzoo.stats.seating import sides
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.settings import checked_value
 from cardzoo.support.workers import as_finished
-from cardzoo.tournament.evaluate import Seed, executor_for, keeping_the_folder
+from cardzoo.tournament.evaluate import Interrupted, Seed, executor_for, keeping_the_folder
 
 ReviewWorlds = Annotated[int, Meta(ge=2, le=100_000)]
 
@@ -44,14 +44,6 @@ class Decision(NamedTuple):
 class Verdict(NamedTuple):
     cost: Cost
     mistake: Mistake | None
-
-
-class ReviewInterrupted(KeyboardInterrupt):
-    """Ctrl-C during a review. `partial` covers the episodes that were finished, if any."""
-
-    def __init__(self, partial: Review | None) -> None:
-        super().__init__()
-        self.partial = partial
 
 
 @dataclass(frozen=True)
@@ -142,7 +134,7 @@ def review(
                     verdicts.update(zip(task.decisions, found, strict=True))
                     tell(len(verdicts), total)
     except KeyboardInterrupt:
-        raise ReviewInterrupted(so_far() if verdicts else None) from None
+        raise Interrupted(so_far() if verdicts else None) from None
     return cast(Review, so_far())
 
 
@@ -177,10 +169,8 @@ def _episodes(records: Any) -> list[Episode]:
 def _judge_for(episodes: Sequence[Episode], named: AgentLike | None) -> Agent:
     def checked(name: AgentLike) -> Agent:
         judge = make_agent(name)
-        if judge.unfit_for_search:
-            raise CardzooError(f"{judge.name} cannot play a review's rollouts: {judge.unfit_for_search}")
         for batch in batches(episodes, len(episodes)):
-            judge.check(episodes[batch[0]].spec)
+            judge.check_rollouts(episodes[batch[0]].spec)
         return judge
 
     if named is not None:

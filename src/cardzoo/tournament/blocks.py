@@ -1,7 +1,7 @@
 """Plays blocks of deals. A block is a picklable task that needs nothing from the process that made it."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -30,10 +30,6 @@ class Block:
     episodes: range
     keep_actions: bool = False
     pairing: int = 0  # which of its tournament's it belongs to
-
-    def split(self, size: int) -> Iterator["Block"]:
-        for start in range(0, len(self.episodes), size):
-            yield replace(self, episodes=self.episodes[start : start + size])
 
 
 def play_block(block: Block) -> Played:

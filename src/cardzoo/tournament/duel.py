@@ -18,7 +18,8 @@ def duel(
     """The agent's score from each side in turn. Each `purpose` has its own deals of one seed."""
     agent.check(spec)
     opponent.check(spec)
-    seating = seat_pairs(spec, [(0, 1)])
-    whole = Block(spec, (agent, opponent), seating.lineups, key_from(seed, purpose), range(deals))
-    played = Played.joined([play_block(block) for block in whole.split(BLOCK_DEALS)])
+    seating, env_seed = seat_pairs(spec, [(0, 1)]), key_from(seed, purpose)
+    parts = (range(first, deals)[:BLOCK_DEALS] for first in range(0, deals, BLOCK_DEALS))
+    blocks = (Block(spec, (agent, opponent), seating.lineups, env_seed, part) for part in parts)
+    played = Played.joined(list(map(play_block, blocks)))
     return score(spec, played, seating.matchups[0])

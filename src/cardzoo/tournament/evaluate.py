@@ -39,9 +39,9 @@ MAX_RECORDED_EPISODES = 2_000_000
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a tournament. `partial` holds the blocks of deals that were finished, if any."""
+    """Ctrl-C during a tournament or a review. `partial` is the result of what was finished, or None."""
 
-    def __init__(self, partial: Evaluation | None) -> None:
+    def __init__(self, partial: Any) -> None:
         super().__init__()
         self.partial = partial
 

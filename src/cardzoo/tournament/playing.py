@@ -53,9 +53,8 @@ class Tournaments:
     def has_results(self) -> bool:
         return any(any(tournament.finished) for tournament in self._tournaments)
 
-    def play(self, executor: Executor | None, progress: Progress | None) -> None:
-        """`progress` hears first of the checkpoint's deals, if any, and then of what each block adds."""
-        tell = progress or (lambda deals: None)
+    def play(self, executor: Executor | None, tell: Progress) -> None:
+        """`tell` hears first of the checkpoint's deals, if any, and then of what each block adds."""
         if restored := self.deals_finished:
             tell(restored)
         for number, tournament in enumerate(self._tournaments):

@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 import json
 import platform
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,7 +14,7 @@ from typing import Any
 from rich.console import RenderableType
 
 import cardzoo
-from cardzoo.records.episodes import Episode, write_records
+from cardzoo.records.episodes import Episode
 from cardzoo.reports import terminal, tournament
 from cardzoo.stats.played import Played
 from cardzoo.stats.scores import margins_and_wins
@@ -33,7 +33,29 @@ CSV_COLUMNS = (
 )
 
 
-class Evaluation(Standings):
+class Writable:
+    """The files that are alike for a tournament and a suite."""
+
+    to_dict: Callable[[], dict[str, Any]]
+    csv_rows: Callable[[], Iterator[tuple[Any, ...]]]
+    episodes: Callable[[], Iterator[Episode]]
+
+    def write_json(self, path: str | Path) -> None:
+        """Saves `to_dict()`. Like the other writers, it replaces an existing file."""
+        write_json(path, self.to_dict())
+
+    def write_csv(self, path: str | Path) -> None:
+        """Saves a row for each episode and seat."""
+        # A writer returns what its file's `write` does: here, the line's bytes.
+        writer = csv.writer(SimpleNamespace(write=str.encode))
+        write_whole(path, map(writer.writerow, itertools.chain([CSV_COLUMNS], self.csv_rows())))
+
+    def write_records(self, path: str | Path) -> None:
+        """Saves `episodes()` for `cardzoo.read_records` and `cardzoo replay`."""
+        write_whole(path, (f"{episode.to_json()}\n".encode() for episode in self.episodes()))
+
+
+class Evaluation(Standings, Writable):
     """What `cardzoo.evaluate` returns. Printed, it is the command's report.
 
     Attributes:
@@ -70,14 +92,6 @@ class Evaluation(Standings):
             "seconds_a_decision": self.seconds_a_decision,
         }
 
-    def write_json(self, path: str | Path) -> None:
-        """Saves `to_dict()`. Like the other writers, it replaces an existing file."""
-        write_json(path, self.to_dict())
-
-    def write_csv(self, path: str | Path) -> None:
-        """Saves a row for each episode and seat."""
-        write_csv(path, self.csv_rows())
-
     def write_plot(self, path: str | Path) -> None:
         """Draws the cross table and the ranking, in the format that the file's suffix names."""
         from cardzoo.reports.plots import draw_tournament
@@ -87,10 +101,6 @@ class Evaluation(Standings):
     def write_latex(self, path: str | Path) -> None:
         """Saves the results and the ranking as LaTeX tables."""
         write_whole(path, tournament.for_latex(self).encode())
-
-    def write_records(self, path: str | Path) -> None:
-        """Saves `episodes()` for `cardzoo.read_records` and `cardzoo replay`."""
-        write_records(path, self.episodes())
 
     def episodes(self) -> Iterator[Episode]:
         """Every episode, deal by deal; only once, where copies of an agent repeat it. Needs `record=True`."""
@@ -165,12 +175,6 @@ def as_json(row: Any) -> dict[str, Any]:
 
 def write_json(path: str | Path, content: dict[str, Any]) -> None:
     write_whole(path, f"{json.dumps(content, indent=2, allow_nan=False)}\n".encode())
-
-
-def write_csv(path: str | Path, rows: Iterable[tuple[Any, ...]]) -> None:
-    # A writer returns what its file's `write` does: here, the line's bytes.
-    writer = csv.writer(SimpleNamespace(write=str.encode))
-    write_whole(path, map(writer.writerow, itertools.chain([CSV_COLUMNS], rows)))
 
 
 def _as_text(cell: str) -> str:

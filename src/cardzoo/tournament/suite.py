@@ -1,6 +1,5 @@
 """One agent over fixed tables, deals and baselines, so that published figures can be compared."""
 
-import itertools
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -12,10 +11,11 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from cardzoo.envs.core.spec import Spec
-from cardzoo.records.episodes import write_records
+from cardzoo.records.episodes import Episode
 from cardzoo.registry import find_game
 from cardzoo.reports import terminal
 from cardzoo.reports.latex import latex_table
+from cardzoo.reports.terminal import points_text, wins_text
 from cardzoo.reports.tournament import Cells, answers_for_latex, answers_for_terminal
 from cardzoo.stats.seating import Pairing, seat_pairs
 from cardzoo.support.commands import as_command
@@ -23,22 +23,14 @@ from cardzoo.support.errors import CardzooError
 from cardzoo.support.files import write_whole
 from cardzoo.tournament.evaluate import make_agents
 from cardzoo.tournament.plan import TournamentPlan
-from cardzoo.tournament.results import (
-    RESULTS_FORMAT,
-    Evaluation,
-    Result,
-    as_json,
-    library_versions,
-    write_csv,
-    write_json,
-)
+from cardzoo.tournament.results import Evaluation, Result, Writable, as_json
 from cardzoo.tournament.standings import Answers
 
 SUITE = "suite-v1"
 
 
 @dataclass
-class Suite:
+class Suite(Writable):
     """The suite of one game. `evaluations` fills as its `plans` are played.
 
     Attributes:
@@ -112,13 +104,7 @@ class Suite:
 
     def cells(self) -> Cells:
         rows = [
-            [
-                table,
-                each.opponent,
-                terminal.points_text(each),
-                terminal.wins_text(each),
-                f"{each.cut_short:.1%}",
-            ]
+            [table, each.opponent, points_text(each), wins_text(each), f"{each.cut_short:.1%}"]
             for table, _, each in self.rows()
         ]
         return ["table", "opponent", "margin in points", "win rate", "blocked or capped"], rows
@@ -134,26 +120,12 @@ class Suite:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        plan = self.plans[0]
-        return {
-            "format": RESULTS_FORMAT,
+        plan, first = self.plans[0], self.evaluations[0].to_dict()
+        command = ["cardzoo", "evaluate", plan.spec.game.name, plan.agents[0].name, "--suite"]
+        return {key: first[key] for key in ("format", "env_id", "seed", "env_seed", "agents", "versions")} | {
             "suite": SUITE,
-            "env_id": plan.spec.game.env_id,
-            "seed": plan.seed,
-            "env_seed": plan.env_seed,
             "partial": self.partial,
-            "command": as_command(
-                [
-                    "cardzoo",
-                    "evaluate",
-                    plan.spec.game.name,
-                    plan.agents[0].name,
-                    "--suite",
-                    *plan.text_flags(),
-                ]
-            ),
-            "agents": plan.described_agents(),
-            "versions": library_versions(),
+            "command": as_command([*command, *plan.text_flags()]),
             "results": [
                 as_json(result) | {"options": evaluation.plan.spec.options_dict()}
                 for _, evaluation, result in self.rows()
@@ -163,14 +135,11 @@ class Suite:
             "seconds_a_decision": self.seconds_a_decision,
         }
 
-    def write_json(self, path: str | Path) -> None:
-        write_json(path, self.to_dict())
+    def csv_rows(self) -> Iterator[tuple[Any, ...]]:
+        return (row for each in self.evaluations for row in each.csv_rows())
 
-    def write_csv(self, path: str | Path) -> None:
-        write_csv(path, itertools.chain.from_iterable(each.csv_rows() for each in self.evaluations))
-
-    def write_records(self, path: str | Path) -> None:
-        write_records(path, itertools.chain.from_iterable(each.episodes() for each in self.evaluations))
+    def episodes(self) -> Iterator[Episode]:
+        return (episode for each in self.evaluations for episode in each.episodes())
 
     def write_latex(self, path: str | Path) -> None:
         tables = latex_table(self.heading(), *self.cells(), names=2), *answers_for_latex(self.answers)

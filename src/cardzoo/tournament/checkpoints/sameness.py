@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from cardzoo.agents.base import Agent
-from cardzoo.agents.custom.text import TextAgent
 from cardzoo.agents.failure import BotError
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
@@ -71,7 +70,7 @@ def _makes_the_same_moves(agent: Agent, env_seed: int, spec: Spec, block: Stored
 
 def _doubt_by_points(reused: list[Reused]) -> str:
     """Without stored actions, a pairing plays again: one with the fewest other users' bots."""
-    usable = [each for each in reused if all(map(_repeats_for_free, each[0].agents_of(each[1])))]
+    usable = [each for each in reused if all(agent.checkable for agent in each[0].agents_of(each[1]))]
     if not usable:
         return CANNOT_BE_CHECKED
     plan, pairing, finished = max(
@@ -82,7 +81,3 @@ def _doubt_by_points(reused: list[Reused]) -> str:
     deals = range(first, first + len(stored))
     again = play_block(Block(plan.spec, agents, pairing.seating.lineups, plan.env_seed, deals))
     return "" if np.array_equal(again.totals, stored.totals) else PLAYS_OTHERWISE
-
-
-def _repeats_for_free(agent: Agent) -> bool:
-    return agent.checkable and not isinstance(agent, TextAgent)
