@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cardzoo.registry import address_of
 from cardzoo.support.commands import as_command
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.files import write_whole
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class BotError(CardzooError):
-    """A user's bot raised an exception or chose an illegal action.
+    """A user's bot raised an exception, chose an illegal action, ran out of time or crashed.
 
     Attributes:
         position: The whole position in which it did, hidden cards included.
@@ -33,6 +34,7 @@ class BotError(CardzooError):
         self.position, self.episode, self.advise = position, episode, advise
         self.path: Path | None = None
         self.partial: Any = None
+        self.place: int | None = None  # among a tournament's agents, if it was being watched
         self._message, self._recipe = message, recipe
 
     @classmethod
@@ -41,10 +43,10 @@ class BotError(CardzooError):
         spec, episode = games.spec, int(games.episodes[row])
         if not recipe and ":" not in name:  # a Python object, which no command can name
             options = "".join(f", {key}={value!r}" for key, value in spec.options_dict().items())
-            simulator = f"cardzoo.make_simulator({spec.game.name!r}, error.position{options})"
+            simulator = f"cardzoo.make_simulator({address_of(spec.game)!r}, error.position{options})"
             recipe = f"cardzoo.make_agent(bot).act({simulator})"
         where = f"It was seat {games.tables['to_play'][row]}'s move in episode {episode} of {spec}."
-        advise = [spec.game.name, "--agent", name, *spec.flags()]
+        advise = [address_of(spec.game), "--agent", name, *spec.flags()]
         return cls(f"the bot {name} {cause}\n{where}", games.position(row), episode, advise, recipe)
 
     def save_position(self, seed: int | None = None) -> None:

@@ -7,8 +7,9 @@ from pathlib import Path
 from cardzoo.agents.base import Agent
 from cardzoo.agents.baselines.baseline import BASELINES, Baseline
 from cardzoo.agents.custom.arguments import split_arguments
+from cardzoo.agents.custom.folders import bot_in
 from cardzoo.agents.custom.functions import wrap_code
-from cardzoo.agents.custom.loading import Function, find_function
+from cardzoo.agents.custom.loading import Function, find_bot
 from cardzoo.agents.custom.policy import Policy
 from cardzoo.agents.custom.text import TextAgent
 from cardzoo.agents.networks.expert import EXPERTS, Expert
@@ -27,6 +28,7 @@ OTHER_FORMS = (
     "FILE.py:NAME, MODULE:NAME, policy:FILE.py:FUNCTION, text:FILE.py:FUNCTION or chat:MODEL"
 )
 _FIRST_VERSION = re.compile(r"_v0$")
+_LABELLED = re.compile(r"(?P<label>[^=:(/\\]*)=(?P<agent>.*)", re.DOTALL)
 _SEARCHING = re.compile(
     r"(?:(?P<agent>.+)\+)?\s*search(?:[-_\s]+v(?P<version>\d+))?\s*(?::(?P<budget>[^:]*))?", re.I
 )
@@ -37,7 +39,8 @@ def make_agent(agent: AgentLike, seed: int | None = None) -> Agent:
 
     Args:
         agent: A built-in name such as "heuristic", "search:500" or "expert", a run folder or weights file,
-            "FILE.py:FUNCTION", a function, a torch module or a `Policy`. docs/agents.md lists every form.
+            "FILE.py:NAME", "LABEL=FILE.py:NAME(ARGUMENTS)", a function, a torch module or a `Policy`.
+            docs/agents.md lists every form.
         seed: Decides the agent's chance in `act` and `act_batch`. A tournament uses its own seed.
 
     Raises:
@@ -46,12 +49,29 @@ def make_agent(agent: AgentLike, seed: int | None = None) -> Agent:
     if isinstance(agent, Agent):
         return agent
     if isinstance(agent, os.PathLike):
+        if Path(agent).suffix.lower() == ".py":
+            return _from_name(os.fspath(agent), seed)
         return NetworkAgent.load(os.fspath(agent), seed=seed)
     if callable(agent) or isinstance(agent, Policy):
         return wrap_code(agent, None, seed)
     if not isinstance(agent, str):
         raise CardzooError(f"an agent must be a name, a path, a function or a Policy, not {agent!r:.60}")
-    return _from_name(agent.strip(), seed)
+    label, name = split_label(agent)
+    made = _from_name(name.strip(), seed)
+    made.label = label
+    return made
+
+
+def split_label(name: str) -> tuple[str | None, str]:
+    """The parts of `LABEL=AGENT`, unless the name starts with a file or a folder that has `=` in its own."""
+    if not (found := _LABELLED.fullmatch(name := name.strip())):
+        return None, name
+    ends = (end.start() for end in re.finditer(r"[/\\:+]|$", name) if end.start() > found.end("label"))
+    if any(_exists(name[:end]) for end in ends):
+        return None, name
+    if not found["label"].strip() or not found["agent"].strip():
+        raise CardzooError(f"write a label as LABEL=AGENT, not {name!r:.100}")
+    return found["label"].strip(), found["agent"].strip()
 
 
 def with_search(agent: AgentLike, worlds: int | None = None, seed: int | None = None) -> Agent:
@@ -63,16 +83,21 @@ def with_search(agent: AgentLike, worlds: int | None = None, seed: int | None = 
 
 def with_version(name: str) -> str:
     """A built-in agent's name as results give it, such as `greedy-v0`. Any other name stays as it is."""
-    return make_agent(name).name if _is_built_in(name) else name
+    return make_agent(name).name if is_built_in(name) else name
 
 
-def _is_built_in(name: str) -> bool:
+def is_built_in(name: str) -> bool:
     if found := _searching(name):
-        return found["version"] != "0" and _is_built_in(found["agent"] or "heuristic")
+        return found["version"] != "0" and is_built_in(found["agent"] or "heuristic")
     kind, colon, rest = name.partition(":")
     if _kind(kind) == "sample" and not _exists(rest.strip()):
-        return _is_built_in(rest)
+        return is_built_in(rest)
     return not colon and _kind(kind) in (*BASELINES, "expert", "expert_v1")
+
+
+def kind_of(name: str) -> str:
+    """What comes before its first colon, such as "text"."""
+    return _kind(name.partition(":")[0])
 
 
 def _kind(prefix: str) -> str:
@@ -86,7 +111,7 @@ def _exists(path: str) -> bool:
 
 def _searching(name: str) -> re.Match[str] | None:
     """The parts of `AGENT+search`, unless that is really the name of a file or a folder."""
-    found = _SEARCHING.fullmatch(name.strip())
+    found = None if name.endswith(")") else _SEARCHING.fullmatch(name.strip())  # arguments may hold anything
     if not found or not found["agent"]:  # `search:act` is a function in a module named search
         return None if found and (found["budget"] or "").strip().isidentifier() else found
     is_path = _exists(name) or _exists(name.partition(":")[2])
@@ -132,12 +157,12 @@ def _from_name(name: str, seed: int | None) -> Agent:
             settings = arguments.keywords if arguments else {}
             return chat_agent(model.partition(":")[2].strip(), settings, name, seed)
         case "text", True if not rest.isidentifier():
-            return TextAgent(find_function(rest), name, seed)
+            return TextAgent(find_bot(rest, given=1), name, seed)
         case "policy", True if not rest.isidentifier():  # else a function in a module named policy
-            return wrap_code(find_function(rest), name, seed, batched=True)
+            return wrap_code(find_bot(rest, given=2), name, seed, batched=True)
     suffix = Path(name).suffix.lower()
-    if suffix == ".py":
-        raise CardzooError(f"name the bot's function too, as in {name}:my_bot")
+    if suffix == ".py" and not os.path.isdir(name):  # noqa: PTH112
+        return _from_name(f"{name}:{bot_in(name)}", seed)
     if suffix == ".zip":
         raise CardzooError(
             f"loading a Stable-Baselines3 model can run code; if you trust it, write sb3:{name}"
@@ -145,7 +170,7 @@ def _from_name(name: str, seed: int | None) -> Agent:
     if os.path.exists(name):  # noqa: PTH110
         return NetworkAgent.load(name, seed=seed)
     if ":" in os.path.splitdrive(name)[1]:
-        return wrap_code(find_function(name), name, seed)
+        return wrap_code(find_bot(name, given=2), name, seed)
     if suffix or Path(name).name != name:
         raise CardzooError(f"unknown agent {name!r:.200}: there is no such run folder or checkpoint file")
     try:

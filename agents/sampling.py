@@ -3,6 +3,7 @@
 from cardzoo.agents.base import Agent
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
+from cardzoo.envs.engine.bots import CompiledBot
 from cardzoo.envs.jit.structs import Array
 from cardzoo.support.errors import CardzooError
 
@@ -32,6 +33,11 @@ class Sampled(Agent):
 
     def memory_size(self, spec: Spec) -> int:
         return self._agent.memory_size(spec)
+
+    def compiled(self, spec: Spec) -> CompiledBot | None:
+        return self._agent.compiled_sampler(spec)
+
+    compiled_sampler = compiled
 
     def distribution(self, games: Engine, rows: Array, noise: Array) -> Array:
         return self._agent.distribution(games, rows, noise)

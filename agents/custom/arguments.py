@@ -1,6 +1,10 @@
 """The arguments at the end of an agent's name, as in `bots.py:Net('a.pt', greedy=True)`."""
 
 import ast
+import copy
+import functools
+import inspect
+import os
 import re
 from typing import Any, NamedTuple
 
@@ -13,6 +17,37 @@ _STARTS = (re.compile(r"\.py\s*:[\w\s-]+\(", re.IGNORECASE), re.compile(r":[^(]*
 class Arguments(NamedTuple):
     positional: tuple[Any, ...]
     keywords: dict[str, Any]
+
+    def makeup(self) -> tuple[object, ...]:
+        return self.positional, sorted(self.keywords.items())
+
+    def files(self) -> list[str]:
+        """Those that name a file, such as a bot's weights."""
+        values = (*self.positional, *(self.keywords[key] for key in sorted(self.keywords)))
+        return [value for value in values if isinstance(value, str) and os.path.isfile(value)]  # noqa: PTH113
+
+    def applied(self, code: Any, given: int) -> Any:
+        """What `code` makes of them, if they are all that it needs, as with a class.
+
+        Otherwise it is a bot's function, and they follow the `given` arguments of each of its calls.
+        """
+        positional, keywords = copy.deepcopy((self.positional, self.keywords))
+        signature = inspect.signature(code)
+        try:
+            signature.bind(*positional, **keywords)
+        except TypeError:
+            if isinstance(code, type):
+                raise
+            signature.bind(*[None] * given, *positional, **keywords)
+            names = list(signature.parameters)[given:]
+            return functools.partial(code, **dict(zip(names, positional, strict=False)), **keywords)
+        if not is_bot(made := code(*positional, **keywords)):
+            raise TypeError(f"the call returned {made!r:.60}, which is no function or Policy")
+        return made
+
+
+def is_bot(value: object) -> bool:
+    return callable(value) or hasattr(type(value), "decide")  # as a `Policy` object has
 
 
 def split_arguments(name: str) -> tuple[str, Arguments | None]:

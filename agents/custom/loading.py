@@ -1,6 +1,7 @@
 """The one way to load a user's code: a function or a class, from a file or a module."""
 
 import functools
+import hashlib
 import inspect
 import linecache
 import os
@@ -16,6 +17,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from cardzoo.agents.custom.arguments import Arguments, is_bot, split_arguments
 from cardzoo.agents.custom.neighbours import Folder
 from cardzoo.support.errors import CardzooError, match_name
 from cardzoo.support.identity import digest
@@ -47,6 +49,50 @@ class FileFunction:
 
     def _loaded(self) -> tuple[ModuleType, Folder]:
         return _run_source(self.path, self.source, self.beside)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileCall(FileFunction):
+    """The same with arguments. What it makes of them does not travel, and is made again where it plays."""
+
+    arguments: Arguments
+    given: int
+    files: tuple[bytes, ...]  # the digests of those that the arguments name
+
+    def makeup(self) -> tuple[object, ...]:
+        return *super().makeup(), self.arguments, self.files
+
+    def find(self) -> Function:
+        return self._made
+
+    @functools.cached_property
+    def _made(self) -> Function:
+        code = super().find()
+        with _loading(f"{self.name} in {self.path}"), self.running():
+            made: Function = self.arguments.applied(code, self.given)
+        return made
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_made"}
+
+
+def find_bot(name: str, given: int) -> Function | FileFunction:
+    """`find_function`, for a name that may end in arguments. A call of the bot has `given` of its own."""
+    address, arguments = split_arguments(name)
+    found = find_function(address)
+    if arguments is None:
+        return found
+    with _loading(name):
+        if not isinstance(found, FileFunction):
+            made: Function = arguments.applied(found, given)
+            return made
+        files = tuple(map(_file_digest, arguments.files()))
+    return FileCall(**vars(found), arguments=arguments, given=given, files=files)
+
+
+def _file_digest(path: str) -> bytes:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def find_function(address: str) -> Function | FileFunction:
@@ -95,11 +141,7 @@ def _loading(place: str) -> Iterator[None]:
 
 
 def _function_of(module: ModuleType, name: str, place: str) -> Function:
-    functions = {
-        key: value
-        for key, value in vars(module).items()
-        if callable(value) or hasattr(type(value), "decide")  # a `Policy` object
-    }
+    functions = {key: value for key, value in vars(module).items() if is_bot(value)}
     if not functions:
         raise CardzooError(f"{place} has no function {name!r:.100}, nor any other")
     if name not in functions:

@@ -6,7 +6,6 @@ import inspect
 import math
 import time
 import uuid
-import weakref
 from collections import Counter, deque
 from collections.abc import Awaitable, Callable
 from concurrent.futures import FIRST_COMPLETED, wait
@@ -18,7 +17,7 @@ import numpy as np
 from msgspec import Meta
 
 from cardzoo.agents.custom.calls import Call, abandoned, is_async
-from cardzoo.agents.custom.loading import FileFunction, find_function, users_traceback
+from cardzoo.agents.custom.loading import FileFunction, find_bot, users_traceback
 from cardzoo.agents.custom.user import UsersAgent, hashed
 from cardzoo.envs.engine import Engine
 from cardzoo.envs.jit.structs import Array
@@ -31,7 +30,12 @@ Ask = Callable[[str], str | Awaitable[str | None] | None]
 COUNTS = ("calls", "unusable", "timeouts", "random_moves")
 ASYNC_CONCURRENCY = 32
 QUOTED = 200  # characters of an unusable answer
+TIMEOUT = 300.0
 STUCK_SECONDS = 600  # for which calls that timed out may keep all others from starting
+
+Concurrency = Annotated[int, Meta(ge=1, le=1024)]
+Retries = Annotated[int, Meta(ge=0, le=100)]
+Timeout = Annotated[float, Meta(gt=0, le=86_400)]
 
 
 class CutOff(str):
@@ -40,9 +44,17 @@ class CutOff(str):
 
 @dataclass(frozen=True)
 class TextSettings:
-    concurrency: Annotated[int, Meta(ge=1, le=1024)]
-    retries: Annotated[int, Meta(ge=0, le=100)] = 2
-    timeout: Annotated[float, Meta(gt=0, le=86_400)] | None = 300.0
+    concurrency: Concurrency
+    retries: Retries = 2
+    timeout: Timeout | None = TIMEOUT
+
+
+@dataclass
+class Transcript:
+    """A text agent's `counts` in some games, and by row all the replies for its latest decisions."""
+
+    counts: Counter[str] = dataclasses.field(default_factory=Counter)
+    replies: dict[int, list[str]] = dataclasses.field(default_factory=dict)
 
 
 def text_agent(
@@ -65,7 +77,7 @@ def text_agent(
         seed: Decides the random moves in `act` and `act_batch`. A tournament uses its own seed.
     """
     if isinstance(ask, str):
-        agent = TextAgent(find_function(ask), name or f"text:{ask}", seed)
+        agent = TextAgent(find_bot(ask, given=1), name or f"text:{ask}", seed)
     elif callable(ask):
         agent = TextAgent(ask, name or str(getattr(ask, "__name__", type(ask).__name__)), seed)
     else:
@@ -107,6 +119,7 @@ class TextAgent(UsersAgent):
             raise CardzooError(f"the text agent {name} must take just a prompt: {error}") from None
         self.settings = TextSettings(ASYNC_CONCURRENCY if is_async(self._code) else 1)
         self.counts: Counter[str] = Counter()
+        self._transcript: Transcript | None = None
         self._caller = uuid.uuid4().hex  # shared by its copies, as a worker gets a new one with each block
 
     def makeup(self) -> tuple[object, ...]:
@@ -122,11 +135,15 @@ class TextAgent(UsersAgent):
         twin.settings = checked(TextSettings, dataclasses.asdict(self.settings) | settings, "setting")
         return twin
 
-    def counts_in(self, games: Engine) -> Counter[str]:
-        """Its share of `counts` in those games alone, however many threads play with it."""
-        return _counts.setdefault(games, {}).setdefault(self, Counter())
+    def writing(self, transcript: Transcript) -> Self:
+        """A twin that also writes into the transcript, however many threads play with this one."""
+        twin = self.with_settings()
+        twin._transcript = transcript
+        return twin
 
     def decide(self, games: Engine, rows: Array, noise: Array) -> Array:
+        if self._transcript:
+            self._transcript.replies = {row: [] for row in rows.tolist()}
         legal = map(games.legal_actions, rows)
         actions = np.array([moves[hashed(noise[[index]]) % len(moves)] for index, moves in enumerate(legal)])
         with self._own_imports():
@@ -142,24 +159,24 @@ class TextAgent(UsersAgent):
                     question = waiting.popleft()
                     running[self._start(games, question)] = question
                 if not running and not self._await_room(games, waiting[0]):
-                    self._count(games, "timeouts")
-                    self._ask_again(games, waiting.popleft(), waiting)
+                    self._count("timeouts")
+                    self._ask_again(waiting.popleft(), waiting)
                 for call in _ended(running):
                     question = running.pop(call)
                     if (action := self._read(games, question, call)) is None:
-                        self._ask_again(games, question, waiting)
+                        self._ask_again(question, waiting)
                     else:
                         actions[question.index] = action
         finally:
             for call in running:
                 call.abandon(self._caller)
 
-    def _ask_again(self, games: Engine, question: _Question, waiting: deque[_Question]) -> None:
+    def _ask_again(self, question: _Question, waiting: deque[_Question]) -> None:
         if question.failures < self.settings.retries:
             question.failures += 1
             waiting.append(question)
         else:
-            self._count(games, "random_moves")
+            self._count("random_moves")
 
     def _await_room(self, games: Engine, question: _Question) -> bool:
         """Whether, within the time limit, enough abandoned calls end for a new one to start."""
@@ -177,13 +194,13 @@ class TextAgent(UsersAgent):
         prompt = prompts.prompt(games, question.row, question.complaint)
         timeout, is_alone = self.settings.timeout, self.settings.concurrency == 1
         question.deadline = time.monotonic() + (timeout or math.inf)
-        self._count(games, "calls")
+        self._count("calls")
         return Call(self._code, prompt, is_async(self._code) or (is_alone and timeout is None))
 
     def _read(self, games: Engine, question: _Question, call: Call) -> int | None:
         if not call.done():
             call.abandon(self._caller)
-            self._count(games, "timeouts")
+            self._count("timeouts")
             return None
         if (error := call.exception()) is not None:
             raise self._failure(
@@ -192,23 +209,23 @@ class TextAgent(UsersAgent):
         answer = "" if call.result() is None else call.result()  # as when a model refuses
         if not isinstance(answer, str):
             raise self._failure(games, question.row, f"must return a string, not {answer!r:.100}")
+        if self._transcript:
+            self._transcript.replies[question.row].append(str(answer))
         try:
             if isinstance(answer, CutOff):
                 raise CardzooError("it was cut off before its end, so be briefer")
             return prompts.parse_action(games, question.row, answer)
         except CardzooError as reason:
-            self._count(games, "unusable")
+            self._count("unusable")
             question.complaint = (
                 f"Your last answer ended {answer[-QUOTED:]!r}. It cannot be used: {reason}.\n"
             )
             return None
 
-    def _count(self, games: Engine, what: str) -> None:
+    def _count(self, what: str) -> None:
         self.counts[what] += 1
-        self.counts_in(games)[what] += 1
-
-
-_counts: weakref.WeakKeyDictionary[Engine, dict[TextAgent, Counter[str]]] = weakref.WeakKeyDictionary()
+        if self._transcript:
+            self._transcript.counts[what] += 1
 
 
 def _ended(running: dict[Call, _Question]) -> list[Call]:

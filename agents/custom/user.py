@@ -15,6 +15,7 @@ import numpy as np
 from cardzoo.agents.base import Agent
 from cardzoo.agents.custom.loading import FileFunction, users_traceback
 from cardzoo.agents.failure import BotError
+from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
 from cardzoo.envs.jit.structs import Array
 from cardzoo.support.errors import CardzooError
@@ -34,6 +35,9 @@ class UsersAgent(Agent):
     def makeup(self) -> tuple[object, ...]:
         # The digest of the source also tells apart the releases of an installed bot.
         return self._origin, None if isinstance(self._origin, FileFunction) else self.sha256
+
+    def check(self, spec: Spec) -> None:
+        self._code  # noqa: B018 (a copy in another process loads it now, and not in its first decision)
 
     @functools.cached_property
     def _code(self) -> Any:

@@ -19,7 +19,8 @@ from cardzoo.envs.engine import Engine, kernels
 from cardzoo.envs.engine.history import WHOLE_DEAL
 from cardzoo.envs.jit.compiler import without_dispatch
 from cardzoo.envs.jit.structs import Array
-from cardzoo.envs.text.prompts import describe, parse_action
+from cardzoo.envs.text.env_help import EnvHelp
+from cardzoo.envs.text.prompts import describe, move_text, parse_action, prompt
 from cardzoo.support.errors import match_name
 
 Observation = dict[str, Array]
@@ -53,6 +54,9 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
     """A card game for the agents `player_0`, `player_1` and so on. `cardzoo.make_env` makes one."""
 
     if not TYPE_CHECKING:
+        __doc__ = EnvHelp(
+            __doc__, lambda env: (env.observation_space("player_0"), env.action_space("player_0"))
+        )
         agents, agent_selection, rewards = _NeedsReset(), _NeedsReset(), _NeedsReset()
         terminations, truncations, infos = _NeedsReset(), _NeedsReset(), _NeedsReset()
 
@@ -199,6 +203,14 @@ class CardEnv(common.GameEnv, AECEnv[str, Observation, Any]):
     def describe(self, agent: str) -> str:
         """In plain text: what the agent sees, the latest moves, and its legal moves."""
         return describe(self._started_games(), 0, self._seat(agent))
+
+    def prompt(self) -> str:
+        """Exactly what a text agent is sent for this decision: the rules, `describe` and an instruction."""
+        return prompt(self._started_games(), 0)
+
+    def move_text(self, action: int) -> str:
+        """A legal action as that prompt words it."""
+        return move_text(self._started_games(), 0, action)
 
     def parse_action(self, text: str) -> int:
         """The legal action that a text names. An unclear one raises a `CardzooError`."""

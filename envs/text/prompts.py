@@ -43,7 +43,7 @@ def describe(games: Engine, row: int, seat: int) -> str:
 
 def prompt(games: Engine, row: int, complaint: str = "") -> str:
     """What a text agent is sent. The rules come first, so that a server can reuse its work on them."""
-    situation = describe(games, row, int(games.tables["to_play"][row]))
+    situation = describe(games, row, _mover(games, row))
     return f"{rules_text(games.spec)}\n\n{situation}\n\n{complaint}{INSTRUCTION}"
 
 
@@ -51,11 +51,23 @@ def parse_action(games: Engine, row: int, text: str) -> int:
     """The legal action that an answer names."""
     if not isinstance(text, str):
         raise CardzooError(f"an answer must be a string, not {text!r:.60}")
-    if (seat := int(games.tables["to_play"][row])) == NOBODY or not games.legal_actions(row):
-        raise CardzooError("there is no player to move: the episode is over, or needs a reset")
-    rules = games.spec.game.rules
+    seat, rules = _mover(games, row), games.spec.game.rules
     names = tuple(map(rules.action_name, range(rules.NUM_ACTIONS)))
     return read(text, _moves(games, row, games.position(row, seat)), names)
+
+
+def move_text(games: Engine, row: int, action: object) -> str:
+    """A legal action as the prompt words it."""
+    moves, number = _moves(games, row, games.position(row, _mover(games, row))), games.checked_action(action)
+    if number not in moves:
+        raise games.illegal_action_error(row, number)
+    return moves[number].words
+
+
+def _mover(games: Engine, row: int) -> int:
+    if (seat := int(games.tables["to_play"][row])) == NOBODY or not games.legal_actions(row):
+        raise CardzooError("there is no player to move: the episode is over, or needs a reset")
+    return seat
 
 
 def _wording(spec: Spec) -> Wording:

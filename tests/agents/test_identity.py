@@ -80,6 +80,7 @@ def test_an_agent_is_the_same_under_any_name_and_after_playing(tmp_path):
         assert identity(bot) == before
 
 
+@pytest.mark.slow
 def test_it_follows_an_objects_attribute_and_a_modules_weights():
     torch = pytest.importorskip("torch")
     policy = Tuned(torch.nn.Linear(2, 2).bfloat16())
@@ -102,6 +103,7 @@ def test_it_follows_the_modules_beside_a_file(tmp_path):
     assert with_files("a", "X = 0\n") == with_files("b", "X = 0\n", "\r\n") != with_files("c", "X = 1\n")
 
 
+@pytest.mark.slow
 def test_an_object_has_the_same_identity_in_another_process():
     def run(hash_seed):
         env = os.environ | {"PYTHONHASHSEED": hash_seed}

@@ -80,6 +80,7 @@ def test_two_files_each_import_their_own_helper(layout, first, helper):
     assert (a(), b()) == (0, -1)
 
 
+@pytest.mark.slow
 def test_two_bots_score_as_they_do_with_no_helper_in_workers_too(helper):
     bot = "def f(view, legal):\n import HELPER\n return legal[HELPER.X]"
     write_two({"bot.py": bot, "HELPER.py": "X = CHOICE"}, helper)

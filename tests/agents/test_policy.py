@@ -116,6 +116,7 @@ def test_a_policy_without_memory_is_spared_forced_moves():
     assert cardzoo.evaluate("la_malilla", [policy(choose), "random"], 3).deals == 3
 
 
+@pytest.mark.slow
 def test_every_form_and_any_number_of_workers_give_the_same_figures(tmp_path):
     (tmp_path / "mine.py").write_text(COUNTER)
     names = {}

@@ -8,9 +8,11 @@ import threading
 from pathlib import Path
 
 import pytest
-from support import every_game, started
+from click.testing import CliRunner
+from support import every_game, is_over, legal, started
 
 import cardzoo
+from cardzoo.cli import main
 
 BOTS = """
 import asyncio, re
@@ -80,6 +82,7 @@ def test_it_plays_the_moves_that_it_names(game):
     assert points("text:bots.py:first_later", game, deals=1) == points(lowest, game, deals=1)
 
 
+@pytest.mark.slow
 def test_every_form_plays_alike_in_workers_too():
     async def later(prompt):
         return first(prompt)
@@ -231,3 +234,56 @@ def test_it_cannot_be_sampled_which_would_hide_its_random_moves(tmp_path):
     (tmp_path / "bot.py").write_text("def ask(prompt): return 'No idea.'")
     with pytest.raises(cardzoo.CardzooError, match="a text agent has no probabilities"):
         cardzoo.make_agent(f"sample:text:{tmp_path}/bot.py:ask")
+
+
+def test_its_replies_are_kept_by_step_in_records_and_checkpoints():
+    def ask(prompt):
+        asked.append(prompt)
+        return f"Hm \ud83d\n♥ Answer: {first(prompt)}" if "cannot be used" in prompt else "No idea."
+
+    asked, agents = [], [cardzoo.text_agent(ask, name="model"), "greedy"]
+    cardzoo.evaluate("six", agents, 2, checkpoint="kept")
+    calls = len(asked)
+    found = cardzoo.evaluate("six", agents[::-1], 2, checkpoint="kept", resume=True, record=True)
+    found.write_records("games.jsonl")
+    records, env = cardzoo.read_records("games.jsonl"), cardzoo.make_env("six")
+    assert records == list(found.episodes())
+    assert len(asked) == calls == sum(len(each) for episode in records for each in episode.answers.values())
+    for episode in records:
+        env.reset(seed=episode.seed, options={"episode": episode.episode})
+        for step, action in enumerate(episode.actions):
+            if step in episode.answers:
+                assert episode.agents[int(env.agent_selection[-1])] == "model" and env.prompt() in asked
+                assert episode.answers[step] == ["No idea.", f"Hm \ud83d\n♥ Answer: {action}"]
+            env.step(action)
+    seat = records[0].agents.index("model")
+    shown = [
+        CliRunner().invoke(main, f"replay games.jsonl --seat {each}").stdout for each in (seat, 1 - seat)
+    ]
+    assert ["> No idea." in each for each in shown] == [True, False]
+
+
+def test_long_replies_do_not_make_a_record_unreadable(monkeypatch):
+    monkeypatch.setattr("cardzoo.records.episodes.MAX_LINE_BYTES", 1000)
+    agent = cardzoo.text_agent(lambda prompt: f"{'Hm. ' * 100}Answer: {first(prompt)}")
+    found = cardzoo.evaluate("six", [agent, "greedy"], 1, record=True)
+    found.write_records("games.jsonl")
+    assert cardzoo.read_records("games.jsonl") == list(found.episodes())
+
+
+@every_game
+def test_the_env_words_each_move_as_its_prompt_does(game):
+    env = started(game)
+    for action in legal(env):
+        assert f"\n  {action}: {env.move_text(action)}\n" in env.prompt()
+    while not is_over(env):
+        last = legal(env)[-1]
+        env.step(cardzoo.make_agent("greedy", seed=0).act(env))
+    for call in (env.prompt, lambda: env.move_text(last)):
+        with pytest.raises(cardzoo.CardzooError, match="no player to move"):
+            call()
+
+
+def test_an_illegal_move_has_no_text():
+    with pytest.raises(cardzoo.IllegalActionError):
+        started("six").move_text(8)

@@ -128,6 +128,7 @@ def test_a_copy_goes_on_alike(bot, clone):
     assert agent.act_batch(batch).tolist() == twin.act_batch(batch).tolist() != first.tolist()
 
 
+@pytest.mark.slow
 def test_workers_need_no_file_and_report_a_failure_as_one_process_does(bots_file):
     agents = [cardzoo.make_agent(f"bots.py:{name}") for name in ("any_move", "unlucky")]
     bots_file.unlink()

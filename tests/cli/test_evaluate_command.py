@@ -50,6 +50,7 @@ def read(name):
     return json.loads(Path(name).read_text()) | {"seconds_a_decision": None}
 
 
+@pytest.mark.slow
 def test_the_example_bot_is_benchmarked_by_the_command_in_its_docstring(monkeypatch, tmp_path):
     monkeypatch.chdir(ROOT)
     command = (ROOT / "examples" / "six_bot.py").read_text().split('"""')[1].partition(": cardzoo ")[2]
@@ -104,6 +105,7 @@ def test_results_keep_the_keys_and_figures_of_the_first_format():
     assert all(old_row.items() <= new_row.items() for old_row, new_row in zip(*tables, strict=True))
 
 
+@pytest.mark.slow
 def test_the_suite_plays_every_table_against_the_versioned_baselines():
     result = run("evaluate six random --suite --json suite.json --plot suite.svg")
     found = read("suite.json")
@@ -144,7 +146,24 @@ def test_the_suite_plays_every_table_against_the_versioned_baselines():
         ("six random --resume", "name the checkpoint"),
         ("six random --suite --deals 5", "leave out deals"),
         ("six random greedy --suite", "one agent"),
-        ("six random --timeout 5", "only a text agent"),
+        ("six random --timeout 5", "these are built in"),
+        ("six random --retries 5", "only a text agent"),
+        ("six bot.py --timeout 0", "timeout must be a number above 0"),
+        ("six bot.py --timeout nan", "timeout must be"),
+        ("six random --on-error ignore", "'stop', 'disqualify'"),
+        ("six heurstic greedy random --on-error disqualify", "Did you mean 'heuristic'"),
+        ("six --table random,greedy --on-error disqualify", "needs all its agents"),
+        ("six --table random,greedy --until-decided", "a mixed table has none"),
+        ("six --table random,greedy --against expert", "leave out against"),
+        ("six random --judge greedy --match", "does not cancel in a match"),
+        ("six random --judge search", "cannot play a search's rollouts"),
+        ("six random --worlds 8", "name the judge too"),
+        ("six random --judge greedy --worlds 1e6", "from 1 to 100,000"),
+        ("six random --suite --judge greedy --until-decided", "leave out until-decided, judge"),
+        ("six a=random a=greedy", "two agents have the label 'a'"),
+        ("six =random", "LABEL=AGENT"),
+        ("six . --csv bot.py", "would overwrite"),
+        ("six random --judge mine=bot.py:bot --csv bot.py", "would overwrite"),
         ("six random --checkpoint kept.json", "the same file"),
         ("six random --checkpoint bot.py", "not a checkpoint"),
         ("six random --csv missing/out.csv", "cannot write"),
@@ -167,6 +186,7 @@ def test_bad_input_is_refused_before_any_play_and_touches_no_file(arguments, mes
 
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.slow
 def test_ctrl_c_reports_whole_blocks_and_leaves_no_process(workers):
     Path("bot.py").write_text(TALKATIVE_BOT)
     with script(
@@ -188,6 +208,7 @@ def test_ctrl_c_reports_whole_blocks_and_leaves_no_process(workers):
     assert read("again.json")["results"] == found["results"]
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_costs_no_file_and_shows_no_traceback():
     with script("six random random --deals 5 --json out.json") as process:
         process.stdout.close()
@@ -195,6 +216,7 @@ def test_a_closed_pipe_costs_no_file_and_shows_no_traceback():
     assert read("out.json")["deals"] == 5
 
 
+@pytest.mark.slow
 def test_help_needs_no_heavy_library():
     heavy = "{'numba', 'scipy', 'torch', 'matplotlib'}"
     code = f"import sys, cardzoo.cli; print({heavy} & sys.modules.keys())"

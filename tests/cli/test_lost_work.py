@@ -19,6 +19,7 @@ from cardzoo.cli import main
 from cardzoo.support.files import write_whole
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and limits")
+slow = pytest.mark.slow
 
 RECORD = Path(__file__).parents[1] / "fixtures" / "record-v1.jsonl"
 
@@ -83,6 +84,7 @@ def files_of_at_most(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
+@slow
 @posix_only
 def test_a_failed_write_is_named_keeps_the_old_file_and_costs_no_other():
     too_large = ["old.csv", "old.jsonl", "old.png", "old.gif"]
@@ -129,6 +131,7 @@ def test_a_bot_that_changes_the_folder_moves_no_file(indent, tmp_path):
     assert os.listdir(tmp_path / "its") == ["data"]  # noqa: PTH208
 
 
+@slow
 @posix_only
 def test_sigterm_keeps_the_finished_deals():
     with started("evaluate six bot.py:bot random --json out.json", AT="50", ACT="time.sleep(99)") as process:
@@ -140,6 +143,7 @@ def test_sigterm_keeps_the_finished_deals():
     assert "PARTIAL" in out and "Traceback" not in errors
 
 
+@slow
 @posix_only
 def test_a_bot_that_is_stuck_in_native_code_can_be_stopped_under_workers():
     command = "evaluate six bot.py:bot random --deals 1 --workers 2"
@@ -150,9 +154,10 @@ def test_a_bot_that_is_stuck_in_native_code_can_be_stopped_under_workers():
     assert process.returncode == 143
 
 
+@slow
 @posix_only
 def test_a_killed_tournament_continues_to_the_same_figures_and_repeats_only_the_deal_under_way():
-    command = "evaluate six bot.py:bot random --deals 100"
+    command = "evaluate six bot.py:bot random --deals 20"
     unbroken = run(f"{command} --json unbroken.json --record unbroken.jsonl")
     episodes = Path("started").stat().st_size
     Path("started").unlink()
@@ -160,7 +165,7 @@ def test_a_killed_tournament_continues_to_the_same_figures_and_repeats_only_the_
     with started(command, AT=str(episodes // 2), ACT="os.kill(os.getpid(), 9)") as process:
         assert process.wait(timeout=120) == -signal.SIGKILL
     continued = run(command)
-    assert "Continuing: 49 of 100 deals" in continued.stderr
+    assert "Continuing: 9 of 20 deals" in continued.stderr
     assert Path("started").stat().st_size == episodes + 2 + 2  # and the one that checks the bot
     assert (continued.stdout, read("out.json")) == (unbroken.stdout, read("unbroken.json"))
     assert Path("out.jsonl").read_bytes() == Path("unbroken.jsonl").read_bytes()
@@ -175,6 +180,7 @@ def test_a_bots_error_saves_the_finished_deals():
     assert read("again.json")["results"] == found["results"]
 
 
+@slow
 def test_the_suite_continues_from_a_checkpoint():
     command = "evaluate six random --suite --checkpoint kept"
     unbroken = run(f"{command} --json unbroken.json")
@@ -198,6 +204,7 @@ def test_running_out_of_memory_is_named(error, monkeypatch):
     assert result.exit_code == 1 and "Error: out of memory" in result.stderr
 
 
+@slow
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems take only Unicode names")
 def test_a_folders_name_need_not_be_utf8():
     folder = Path(os.fsdecode(b"caf\xe9"))

@@ -70,6 +70,21 @@ def test_arrays_hold_what_each_mover_saw_and_went_on_to_earn(game, reward, tmp_p
 
 
 @every_game
+def test_arrays_hold_the_features_of_each_legal_action(game, tmp_path):
+    cardzoo.evaluate(game, ["greedy", "random"], deals=2, record=True).write_records(tmp_path / "games")
+    records, env, rows = cardzoo.read_records(tmp_path / "games"), cardzoo.make_env(game), []
+    for episode in records:
+        env.reset(seed=episode.seed, options={"episode": episode.episode})
+        for action in episode.actions:
+            rows += [env.action_features()] * (episode.agents[int(env.agent_selection[-1])] == "greedy")
+            env.step(action)
+    assert np.array_equal(
+        records.arrays(agent="greedy", action_features=True).action_features, np.vstack(rows)
+    )
+    assert records.arrays().action_features is None
+
+
+@every_game
 def test_arrays_hold_seats_boundaries_the_history_and_the_hidden_cards(game, tmp_path):
     records = recorded(tmp_path, game, deals=1)[1] + recorded(tmp_path, game, deals=1, seed=1)[1][:1]
     rows = []
@@ -162,7 +177,7 @@ def test_the_first_format_still_opens_also_as_windows_saves_it(tmp_path):
         ("{", "an object .* on each line"),
         ({"seed": float(SECOND["seed"])}, "write all its digits"),
         ("[1, 2]", "not a cardzoo record"),
-        ({"newer_key": 0, "format": 2}, "reads format 1 only, not 2"),
+        ({"newer_key": 0, "format": 3}, "reads formats 1 to 2, not 3"),
         ({"seed": 7076583287685412000}, "The seed looks rounded"),
         ({"env_id": "cardzoo/Six-v7"}, "not an env id"),
         ({"options": {"players": 9}}, "players must be"),

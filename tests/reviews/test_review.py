@@ -29,9 +29,10 @@ def run(*arguments):
     return CliRunner().invoke(main, ["review", *map(str, arguments)], catch_exceptions=False)
 
 
+@pytest.mark.slow
 def test_it_ranks_the_bots_as_tournaments_do():
-    names = ("expert", "greedy", "random")
-    found = [review(episodes_of(name, "la_malilla", 8), "mine", worlds=16) for name in names]
+    deals = {"expert": 8, "greedy": 8, "random": 24}  # the costs of random moves scatter most
+    found = [review(episodes_of(name, "la_malilla", deals[name]), "mine", worlds=16) for name in deals]
     lost = [each.points_lost for each in found]
     assert lost == sorted(lost)
     assert found[0].points_lost_ci[0] < 1 < found[-1].points_lost_ci[0]
@@ -125,6 +126,7 @@ def test_ctrl_c_keeps_the_finished_episodes(tmp_path, monkeypatch):
 
 
 @every_game
+@pytest.mark.slow
 def test_a_deal_of_a_match_is_reviewed_alone_and_the_same_with_any_workers(game):
     episode = episodes_of("random", game, match=True)[0]
     last = next(step for step, (games, _) in enumerate(episode.steps()) if games.tables["deals_done"][0]) - 1

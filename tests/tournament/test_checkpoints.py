@@ -6,6 +6,7 @@ import json
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,12 +16,14 @@ import support  # noqa: F401 (registers highest_card)
 import cardzoo
 from cardzoo.agents.custom.text import TextAgent, text_agent
 from cardzoo.tournament.checkpoints.checkpoint import Checkpoint
+from cardzoo.tournament.entries import Entry
 from cardzoo.tournament.playing import Tournaments
+from cardzoo.tournament.settings import Settings
 from cardzoo.tournament.suite import Suite
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FIRST, SECOND = FIXTURES / "checkpoint-v1.jsonl", FIXTURES / "checkpoint-v2.jsonl"
-TOURNAMENT = {"game": "six", "agents": ["search:2", "random"], "deals": 3, "record": True}
+TOURNAMENT = {"game": "six", "agents": ["greedy+search:2", "random"], "deals": 3, "record": True}
 
 
 @pytest.fixture(autouse=True)
@@ -115,8 +118,10 @@ def test_blocks_follow_the_time_that_an_agent_takes(seconds_a_move, second_block
         if len(told) == 2:
             raise KeyboardInterrupt
 
-    told, clock = [], SimpleNamespace(now=0.0, perf_counter=lambda: clock.now)
-    monkeypatch.setattr("cardzoo.tournament.blocks.time", clock)
+    told, clock = [], SimpleNamespace(now=0.0)
+    monkeypatch.setattr(
+        "cardzoo.tournament.blocks.clock_without_compiling", lambda: nullcontext(lambda: clock.now)
+    )
     with pytest.raises(KeyboardInterrupt):
         cardzoo.evaluate("six", [bot, "greedy"], deals=10_000, progress=stop_after_two)
     assert told == [1, second_block]
@@ -274,11 +279,37 @@ def test_the_first_format_migrates_whole_even_the_agents_that_are_left_out(dealt
 
 def test_a_suite_of_the_first_format_migrates():
     Path("kept").write_bytes((FIXTURES / "checkpoint-v1-suite.jsonl").read_bytes())
-    plans = Suite.of("six", "search:2", False, {}).plans
-    assert Tournaments(plans, "kept").deals_finished == 2 * 4
-    anew = cardzoo.evaluate("six", ["search:2", "greedy"], deals=4, seed=1, players=3)
+    plans = Suite.of("six", Entry("greedy+search:2"), Settings()).plans[:2]
+    assert Tournaments(plans, "kept").deals_finished == 2 * 2
+    anew = cardzoo.evaluate("six", ["greedy+search:2", "greedy"], deals=2, seed=1, players=3)
     (three_players,) = anew.played.values()
-    assert Checkpoint("kept", plans).finished[1][1][0].totals.tolist() == three_players.totals[:, :3].tolist()
+    stored = Checkpoint("kept", plans).kept[1][1].finished
+    assert [stored[deal].totals[0].tolist() for deal in (0, 1)] == three_players.totals[:, :3].tolist()
+
+
+@pytest.mark.parametrize(("name", "seed"), [("search-v0", 0), ("suite-search-v0", 1)])
+def test_the_results_of_an_agent_that_is_gone_are_never_dropped_nor_given_to_its_heir(name, seed, dealt):
+    def episodes():
+        blocks = list(map(json.loads, Path("kept").read_text().splitlines()[1:]))
+        old = [block for block in blocks if "search-v0:2" in block.get("versions", ["search-v0:2"])]
+        return sorted(totals for block in old for deal in block["totals"] for totals in deal)
+
+    Path("kept").write_bytes((FIXTURES / f"checkpoint-v1-{name}.jsonl").read_bytes())
+    before = episodes()
+    cardzoo.evaluate("six", ["search:2", "random"], 1, seed, checkpoint="kept")
+    assert json.loads(Path("kept").read_text().splitlines()[0])["format"] == 2
+    assert episodes() == before != [] and len(dealt) == 1
+
+
+def test_a_bot_that_keeps_a_log_as_it_plays_is_still_the_same(dealt):
+    def bot(view, legal_actions):
+        log.append(view)
+        return legal_actions[0]
+
+    log = []
+    for deals in (2, 3, 4):
+        evaluate(agents=[bot, "greedy"], deals=deals, checkpoint="kept")
+    assert len(dealt) == 4
 
 
 @pytest.mark.parametrize("fixture", [FIRST, SECOND])
@@ -338,8 +369,8 @@ def test_a_bot_of_the_first_format_is_checked_by_its_points(monkeypatch):
     Path("bot.py").write_text("def bot(view, legal_actions): return legal_actions[0]")
     Path("kept").write_bytes(stored := (FIXTURES / "checkpoint-v1-trio.jsonl").read_bytes())
     monkeypatch.setattr(
-        "cardzoo.agents.custom.functions.ViewAgent._call",
-        lambda _, f, games, rows, noise: max(games.legal_actions(rows[0])),
+        "cardzoo.agents.custom.functions.ViewAgent._legal",
+        lambda _, games, row, answer: max(games.legal_actions(row)),
     )
     with pytest.raises(cardzoo.CardzooError, match="otherwise now"):
         cardzoo.evaluate("six", ["bot.py:bot", "greedy"], 2, players=3, checkpoint="kept")

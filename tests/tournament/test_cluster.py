@@ -17,6 +17,7 @@ import cardzoo
 from cardzoo.cli import main
 
 distributed = pytest.importorskip("distributed")
+pytestmark = pytest.mark.slow
 
 TINY = {
     "algo": "selfplay",
@@ -132,6 +133,13 @@ def test_a_bots_error_comes_back(cluster, users_folder):
     failure.value.path.unlink()
 
 
+def test_a_bot_that_ends_its_process_is_disqualified_on_a_cluster_too(cluster, users_folder):
+    Path("bad.py").write_text("import os\ndef bot(view, legal_actions): os._exit(1)")
+    agents, where = ["bad.py", "random", "greedy"], {"cluster": cluster.scheduler_address}
+    found = cardzoo.evaluate("six", agents, deals=1, on_error="disqualify", **where)
+    assert [each.agent for each in found.disqualified] == ["bad.py"] and len(found.ranking) == 2
+
+
 def test_a_module_that_the_workers_lack_is_named(cluster, users_folder, monkeypatch):
     Path("only_here.py").write_text("def bot(view, legal_actions): return legal_actions[0]")
     monkeypatch.syspath_prepend(Path.cwd())
@@ -218,7 +226,7 @@ def test_a_run_stops_once_the_workers_are_gone_and_keeps_its_deals(cluster, clie
 
     monkeypatch.setattr("cardzoo.support.cluster.SECONDS_WITHOUT_WORKERS", 1)
     monkeypatch.setattr("cardzoo.support.cluster.SECONDS_BETWEEN_COUNTS", 0.1)
-    address, finished = cluster.scheduler_address, []
+    address, finished, restored = cluster.scheduler_address, [], []
     deserted = f"{address} has had no workers for 1 s"
 
     def dismiss_workers(deals):
@@ -229,7 +237,8 @@ def test_a_run_stops_once_the_workers_are_gone_and_keeps_its_deals(cluster, clie
         cardzoo.evaluate("six", ["search:20", "random"], 20_000, checkpoint=tmp_path / "kept", **where)
 
     def stop_at_restored(deals):
-        raise KeyboardInterrupt(deals)
+        restored.append(deals)
+        raise KeyboardInterrupt
 
     try:
         with pytest.raises(cardzoo.CardzooError, match=deserted), cluster_at(address) as executor:
@@ -243,9 +252,9 @@ def test_a_run_stops_once_the_workers_are_gone_and_keeps_its_deals(cluster, clie
         cluster.scale(2)
         client.wait_for_workers(2, timeout=120)
     assert result.exit_code == 1 and f"{address} has no workers" in result.stderr
-    with pytest.raises(KeyboardInterrupt) as restored:
+    with pytest.raises(KeyboardInterrupt):
         play(progress=stop_at_restored)
-    assert restored.value.args == (sum(finished),)
+    assert restored == [sum(finished)]
 
 
 def test_a_lost_scheduler_is_named_without_a_traceback(caplog, monkeypatch):

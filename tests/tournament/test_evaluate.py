@@ -99,6 +99,7 @@ def test_the_seed_decides_the_figures_and_the_blocks_do_not():
     assert run(0, 500)["results"] != run(1, 500)["results"]
 
 
+@pytest.mark.slow
 def test_processes_and_other_executors_give_the_same_figures():
     agents = {"lambda": lambda view, legal, rng: rng.choice(legal), "random": "random"}
     alone = figures(cardzoo.evaluate("six", agents, deals=50))
@@ -238,6 +239,7 @@ def test_latex_tables_hold_the_figures_and_escaped_names(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "start"), [("plot.PDF", b"%PDF"), ("plot.svg", b"<?xml")])
+@pytest.mark.slow
 def test_a_plot_for_a_paper_is_drawn_in_lines_and_the_same_each_time(name, start, tmp_path):
     found, files = cardzoo.evaluate("six", ["random", "greedy"], deals=2), set()
     for _ in range(2):
@@ -249,12 +251,14 @@ def test_a_plot_for_a_paper_is_drawn_in_lines_and_the_same_each_time(name, start
 
 
 @pytest.mark.parametrize("agents", [32, 40])
+@pytest.mark.slow
 def test_a_plot_of_many_agents_stays_small(agents, tmp_path):
     cardzoo.evaluate("six", ["random"] * agents, deals=1).write_plot(tmp_path / "plot.png")
     with Image.open(tmp_path / "plot.png") as picture:
         assert picture.width * picture.height < 8_000_000
 
 
+@pytest.mark.slow
 def test_windows_gets_commands_for_its_shell_and_no_more_workers_than_it_allows(monkeypatch, tmp_path):
     (bot := tmp_path / "R&D bot.py").write_text("def bot(view, legal_actions): return legal_actions[0]")
     found = cardzoo.evaluate("six", [f"{bot}:bot", "random"], deals=1)

@@ -95,20 +95,20 @@ def test_the_true_deal_is_as_likely_as_any_world(game):
 @pytest.mark.parametrize(("game", "name"), [("six", "random"), ("la_malilla", "random"), ("six", "expert")])
 def test_gains_do_not_depend_on_the_batch(game, name, monkeypatch):
     games = decisions(game, 4, match=True)
-    judge, (actions, others) = Judge(make_agent(name), games.spec), two_moves(games)
-    before, together = positions(games), judge.gains(games, actions, others, games.rows, 6)
+    judge, (actions, others) = Judge(make_agent(name), games.spec, 6), two_moves(games)
+    before, together = positions(games), judge.gains(games, actions, others, games.rows)
     monkeypatch.setattr(judging, "WORLDS_AT_ONCE", 4)
     for row in games.rows[:, None]:
-        [alone] = judge.gains(games.take(row), actions[row], others[row], row, 6)
+        [alone] = judge.gains(games.take(row), actions[row], others[row], row)
         assert alone.shape == (6, games.spec.players) and np.array_equal(alone, together[row[0]])
     assert np.any(together) and not np.sum(together, axis=2).any() and positions(games) == before
-    assert not np.any(judge.gains(games, actions, actions, games.rows, 6))
+    assert not np.any(judge.gains(games, actions, actions, games.rows))
 
 
 @over([("la_malilla", {}), ("la_malilla", {"players": 3}), ("highest_card", {})])
 def test_without_chance_the_one_world_is_the_true_deal(game, options):
     games, agent = decisions(game, **options), make_agent("heuristic")
-    found = Judge(agent, games.spec).gains(games, *two_moves(games), games.rows, 50)
+    found = Judge(agent, games.spec, 50).gains(games, *two_moves(games), games.rows)
     margins = []
     for actions in two_moves(games):
         twin = games.take(games.rows)

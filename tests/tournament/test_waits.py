@@ -9,6 +9,8 @@ import pytest
 
 from cardzoo.support.workers import LocalWorkers, as_finished
 
+pytestmark = pytest.mark.slow
+
 
 def ctrl_c_soon():
     threading.Timer(0.2, _thread.interrupt_main).start()

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -29,9 +30,13 @@ def check_outputs(outputs: dict[str, Path], inputs: Iterable[str] = ()) -> None:
 
 
 def files_of(name: str) -> list[str]:
-    """Every stretch between colons, since any may be the path of the agent's file."""
-    parts = name.split(":")
-    return [":".join(parts[start:stop]) for stop in range(len(parts) + 1) for start in range(min(stop, 3))]
+    """Every stretch between colons, with or without a label, and every argument. Any may be a file's path."""
+    files = [quoted for _, quoted in re.findall(r"""(["'])(.+?)\1""", name)]
+    for parts in (name.split(":"), name.partition("=")[2].split(":")):
+        files += [
+            ":".join(parts[start:stop]) for stop in range(len(parts) + 1) for start in range(min(stop, 3))
+        ]
+    return list(filter(None, files))
 
 
 def write_outputs(outputs: dict[str, Path], writers: Mapping[str, Callable[[Path], object]]) -> None:

@@ -50,8 +50,12 @@ def _print(episode: "Episode", seat: int | None, pause: bool) -> None:
         click.echo(f"\n{table}")
         if action is not None:
             step += 1
-            mover = players[games.tables["to_play"][0]]
-            click.echo(f"Step {step} of {len(episode.actions)}, {mover}: {games.action_name(action)}")
+            mover = games.tables["to_play"][0]
+            click.echo(
+                f"Step {step} of {len(episode.actions)}, {players[mover]}: {games.action_name(action)}"
+            )
+            for reply in episode.answers.get(step - 1, ()) if seat in (None, mover) else ():
+                click.echo("\n  > ".join(["  Its reply:", *map(printable, reply.splitlines())]))
             if pause and click.prompt("Enter goes on, q quits", "", show_default=False).lower() == "q":
                 return
     if episode.totals is None:

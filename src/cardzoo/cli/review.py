@@ -37,13 +37,14 @@ def review(
     from cardzoo.reports import terminal
     from cardzoo.reviews.review import review
     from cardzoo.support.progress import counting
+    from cardzoo.support.streams import prints_to_stderr
 
     outputs = {} if json is None else {"--json": json}
     check_outputs(outputs, [str(file), *files_of(judge or "")])
     stopped = False
     try:
         episodes = list(each_record(file, unfinished=True))
-        with counting("Judged", "decisions") as progress:
+        with prints_to_stderr(), counting("Judged", "decisions") as progress:
             found = review(
                 episodes, agent, judge=judge, worlds=worlds, seed=seed, workers=workers, progress=progress
             )

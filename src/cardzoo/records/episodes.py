@@ -2,12 +2,13 @@
 
 import functools
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, SupportsIndex, overload
+from typing import Annotated, Any, BinaryIO, SupportsIndex, overload
 
 import msgspec
 from msgspec import Meta
@@ -17,12 +18,15 @@ from cardzoo.envs.engine import Engine
 from cardzoo.envs.engine.engine import EpisodeNumber
 from cardzoo.records.replaying import EPISODES_AT_ONCE, Recorded, Replay, check_choice, check_episodes
 from cardzoo.records.transitions import Transitions, transitions
-from cardzoo.registry import find_game
+from cardzoo.registry import game_named
 from cardzoo.support.errors import CardzooError, plain
-from cardzoo.support.settings import checked, parse_json
+from cardzoo.support.settings import checked, checked_value, parse_json
 
-RECORD_FORMAT = 1
+RECORD_FORMAT = 2  # a line without answers is written as format 1, which older releases read
 MAX_LINE_BYTES = 10_000_000
+MAX_LINE_BYTES_WITH_ANSWERS = 1_000_000_000
+
+_WITH_ANSWERS = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"format"\s*:\s*2\b')
 
 
 @dataclass(frozen=True)
@@ -35,11 +39,14 @@ class Episode(Recorded):
         agents: The name in each seat.
         actions: All seats' actions, in the order of play.
         totals: Each seat's final points, or None if it broke off.
+        answers: For each step at which a text agent was asked, its replies. Only the last can be usable.
     """
+
+    answers: dict[int, list[str]] = field(default_factory=dict, hash=False)
 
     def to_json(self) -> str:
         keys = {
-            "format": RECORD_FORMAT,
+            "format": RECORD_FORMAT if self.answers else 1,
             "env_id": self.spec.game.env_id,
             "options": self.spec.options_dict(),
             "seed": self.seed,
@@ -48,7 +55,7 @@ class Episode(Recorded):
             "totals": self.totals,
             "actions": self.actions,
         }
-        return json.dumps(keys, separators=(",", ":"))
+        return json.dumps(keys | ({"answers": self.answers} if self.answers else {}), separators=(",", ":"))
 
     def steps(self, reward: str = "score", history: int = 0) -> Iterator[tuple[Engine, int | None]]:
         """The game before each action, with that action, and at its end with None. The game is reused."""
@@ -73,6 +80,7 @@ class Records(list[Episode]):
         observation: str = "features",
         history: int = 0,
         hidden: bool = False,
+        action_features: bool = False,
     ) -> Transitions:
         """A row for each step of each episode, in the order of play.
 
@@ -82,9 +90,11 @@ class Records(list[Episode]):
             observation: "features" or "raw".
             history: How many of the history's last rows each step gets.
             hidden: Whether each step gets the cards that its mover could not see.
+            action_features: Whether each legal action of each step gets its features.
         """
         check_choice(self, agent)
-        return transitions(self, reward, agent, observation=observation, history=history, hidden=hidden)
+        extras = {"hidden": hidden, "action_features": action_features}
+        return transitions(self, reward, agent, observation=observation, history=history, **extras)
 
     @overload
     def __getitem__(self, index: SupportsIndex) -> Episode: ...
@@ -110,6 +120,7 @@ class _Line:
     agents: tuple[str, ...]
     totals: tuple[int, ...] | None
     actions: tuple[int, ...]
+    answers: dict[int, list[str]] = field(default_factory=dict)
 
 
 def read_records(path: str | Path) -> Records:
@@ -122,7 +133,7 @@ def each_record(path: str | Path, unfinished: bool = False) -> Iterator[Episode]
     found = False
     try:
         with Path(path).open("rb") as file:
-            lines = enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), start=1)
+            lines = enumerate(iter(lambda: _next_line(file), b""), start=1)
             for some in _in_batches(lines):
                 episodes = _read_lines(path, some, unfinished)
                 found |= bool(episodes)
@@ -143,6 +154,16 @@ def read_line(line: bytes, unfinished: bool = False) -> Episode | None:
                 raise
             raise CardzooError(f"{error}. The seed looks rounded, as by jq 1.6 or JavaScript") from None
     return episode
+
+
+def _next_line(file: BinaryIO) -> bytes:
+    """Cut off just past its limit."""
+    line = file.readline(MAX_LINE_BYTES + 1)
+    return line if line.endswith(b"\n") else line + file.readline(_limit(line) + 1 - len(line))
+
+
+def _limit(line: bytes) -> int:
+    return MAX_LINE_BYTES_WITH_ANSWERS if _WITH_ANSWERS.match(line) else MAX_LINE_BYTES
 
 
 def _in_batches(lines: Iterable[tuple[int, bytes]]) -> Iterator[dict[int, bytes]]:
@@ -172,8 +193,8 @@ def _read_lines(path: str | Path, lines: dict[int, bytes], unfinished: bool) -> 
 
 
 def _parse(line: bytes, unfinished: bool) -> Episode | None:
-    if len(line) > MAX_LINE_BYTES:
-        raise CardzooError(f"longer than the limit of {MAX_LINE_BYTES:,} bytes")
+    if len(line) > MAX_LINE_BYTES and len(line) > (limit := _limit(line)):
+        raise CardzooError(f"longer than the limit of {limit:,} bytes")
     try:
         text = line.decode("utf-8-sig").strip()
     except UnicodeDecodeError:
@@ -183,6 +204,8 @@ def _parse(line: bytes, unfinished: bool) -> Episode | None:
     episode = _as_we_write_it(text) or _as_people_write_it(text)
     if len(episode.agents) != episode.spec.players:
         raise CardzooError(f"expected {episode.spec.players} agents, found {len(episode.agents)}")
+    if strays := [step for step in episode.answers if not 0 <= step < len(episode.actions)]:
+        raise CardzooError(f"answers: there is no step {strays[0]} among {len(episode.actions)} actions")
     if episode.totals is None and not unfinished:
         raise CardzooError("its totals are null, so the episode broke off. It can be replayed and reviewed")
     return episode
@@ -203,12 +226,15 @@ def _as_people_write_it(text: str) -> Episode:
         raise CardzooError(
             "not a cardzoo record, which is an object with format, env_id and actions on each line"
         )
+    for key in [key for key in values if plain(key) == "format"]:
+        if not 1 <= (version := checked_value("format", values.pop(key), int)) <= RECORD_FORMAT:
+            raise CardzooError(f"format: this cardzoo reads formats 1 to {RECORD_FORMAT}, not {version}")
     return _episode(checked(_Line, values, "key"))
 
 
 def _episode(keys: _Line) -> Episode:
     spec = _spec(keys.env_id, json.dumps(keys.options))
-    return Episode(spec, keys.seed, keys.episode, keys.agents, keys.actions, keys.totals)
+    return Episode(spec, keys.seed, keys.episode, keys.agents, keys.actions, keys.totals, keys.answers)
 
 
 def _looks_rounded(seed: int) -> bool:
@@ -218,10 +244,11 @@ def _looks_rounded(seed: int) -> bool:
 
 @functools.lru_cache(maxsize=64)
 def _spec(env_id: str, options_as_json: str) -> Spec:
+    refusal = f"it was played in {env_id!r:.60}, which is not an env id of this cardzoo"
     try:
-        game = find_game(env_id)
-    except CardzooError:
-        game = None
-    if game is None or plain(game.env_id) != plain(env_id):
-        raise CardzooError(f"it was played in {env_id!r:.60}, which is not an env id of this cardzoo")
+        game = game_named(env_id)
+    except CardzooError as error:
+        raise CardzooError(f"{refusal}: {error}") from None
+    if plain(game.env_id) != plain(env_id):
+        raise CardzooError(refusal)
     return Spec.of(game, json.loads(options_as_json))

@@ -14,6 +14,7 @@ from cardzoo.stats.scores import Score
 
 # For files and pipes, where nothing should be wrapped.
 NO_WRAPPING = 100_000
+MOST_TIMINGS = 5
 
 
 def labels(names: Sequence[str]) -> list[str]:
@@ -51,9 +52,10 @@ def timings(seconds_a_decision: dict[str, float]) -> str:
     def with_unit(seconds: float) -> str:
         return f"{1e3 * seconds:,.1f} ms" if seconds >= 1e-3 else f"{1e6 * seconds:.2f} us"
 
-    return "Time a decision: " + ", ".join(
-        f"{name} {with_unit(each)}" for name, each in seconds_a_decision.items()
-    )
+    shown, title = list(seconds_a_decision.items()), "Time a decision"
+    if len(shown) > MOST_TIMINGS:
+        shown, title = sorted(shown, key=lambda each: -each[1])[:MOST_TIMINGS], f"{title}, of the slowest"
+    return f"{title}: " + ", ".join(f"{name} {with_unit(each)}" for name, each in shown)
 
 
 def section(title: str, content: RenderableType) -> list[RenderableType]:

@@ -49,8 +49,8 @@ def costs_of(games: Engine, played: Array, keys: Array, judge: Agent, budget: Bu
     better, leads = _better_moves(turn, played, judge, budget)
     costs = [Cost(action, 0.0, 0.0, 0.0, (0.0, 0.0)) for action in played.tolist()]
     rows = np.flatnonzero(better != played)
-    found = Judge(judge, games.spec).gains(
-        games.take(rows), better[rows], played[rows], keys_under(keys[rows], MEASURING), budget.worlds
+    found = Judge(judge, games.spec, budget.worlds).gains(
+        games.take(rows), better[rows], played[rows], keys_under(keys[rows], MEASURING)
     )
     for row, gains in zip(rows.tolist(), found, strict=True):
         costs[row] = Cost(int(better[row]), float(leads[row]), *_mean(gains[:, turn.seats[row]], budget))

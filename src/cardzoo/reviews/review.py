@@ -27,7 +27,8 @@ from cardzoo.stats.seating import sides
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.settings import checked_value
 from cardzoo.support.workers import as_finished
-from cardzoo.tournament.evaluate import Interrupted, Seed, executor_for, keeping_the_folder
+from cardzoo.tournament.entries import keeping_the_folder
+from cardzoo.tournament.evaluate import Interrupted, Seed, executor_for
 
 ReviewWorlds = Annotated[int, Meta(ge=2, le=100_000)]
 

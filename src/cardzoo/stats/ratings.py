@@ -10,7 +10,7 @@ from scipy.special import expit
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine.threads import one_numpy_thread
 from cardzoo.envs.jit.structs import Array
-from cardzoo.stats.intervals import TAIL, Interval, bootstrap_stretch
+from cardzoo.stats.intervals import TAIL, Interval, bootstrap_stretch, sequential_tail
 from cardzoo.stats.played import Played
 from cardzoo.stats.seating import Pairing, sides
 
@@ -24,9 +24,11 @@ MAX_NEWTON_STEPS = 200
 
 
 class Ratings:
-    """Of the `agents` in those pairings. They average 0."""
+    """Of the `agents` in those pairings. They average 0. `sequential`: play stopped on evidence."""
 
-    def __init__(self, spec: Spec, played: Mapping[Pairing, Played], seed: int) -> None:
+    def __init__(
+        self, spec: Spec, played: Mapping[Pairing, Played], seed: int, sequential: bool = False
+    ) -> None:
         self.agents = sorted({agent for pairing in played for agent in pairing.agents})
         self._places = {agent: place for place, agent in enumerate(self.agents)}
         count, groups = len(self.agents), min(max(map(len, played.values())), MAX_GROUPS)
@@ -42,7 +44,10 @@ class Ratings:
             one_deal = np.maximum((overall + overall.T) / deals.clip(min=1), 1) * (deals > 0)
             resampled = np.concatenate(list(self._resamples(ahead, one_deal, seed)))
         self._errors = (resampled - self._ratings).T.copy()
-        self._stretch = [bootstrap_stretch(int(row[row > 0].min())) for row in deals]
+        fewest = [int(row[row > 0].min()) for row in deals]
+        self._stretch = [
+            bootstrap_stretch(each, sequential_tail(each) if sequential else TAIL) for each in fewest
+        ]
 
     def of(self, agent: int) -> tuple[float, Interval]:
         place = self._places[agent]

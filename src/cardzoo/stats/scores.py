@@ -6,9 +6,11 @@ import numpy as np
 
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.jit.structs import Array
-from cardzoo.stats.intervals import Interval, margin_interval, share_interval
+from cardzoo.stats.intervals import TAIL, Interval, margin_interval, sequential_tail, share_interval
 from cardzoo.stats.played import Played
-from cardzoo.stats.seating import Matchup, sides
+from cardzoo.stats.seating import Matchup, Seating, sides
+
+DEALS_OF_DOUBT = 3  # a weight that is fitted to so many deals counts by half
 
 
 @dataclass(frozen=True)
@@ -47,19 +49,51 @@ def samples(spec: Spec, played: Played, matchup: Matchup) -> tuple[Array, Array]
     return margins, wins
 
 
-def points_interval(spec: Spec, margins: Array) -> Interval:
+def judged_margins(margins: Array, played: Played, matchup: Matchup) -> Array:
+    """The margins by deal, with as much of the luck taken out as the judge can. Without one, as they are.
+
+    What the moves gained over the judge's is one estimate, and the plain margin is another. Their difference
+    is luck of mean 0, and serves as a control variate. Each deal's weight is fitted to the deals before it
+    alone, so the mean stays unbiased, and further deals change no earlier one.
+    """
+    if not played.gains.size:
+        return margins
+    gains = np.mean([played.gains[:, lineup, seat] for lineup, seat in matchup.places], axis=0)
+    luck, earlier = margins.mean(axis=1) - gains, np.arange(len(gains))
+
+    def before(values: Array) -> Array:
+        return np.concatenate([[0.0], values.cumsum()[:-1]])
+
+    covariance = before(gains * luck) - before(gains) * before(luck) / earlier.clip(min=1)
+    weights = (-covariance / before(luck**2).clip(min=1e-9)).clip(0, 1) * earlier / (earlier + DEALS_OF_DOUBT)
+    blended: Array = gains + weights * luck
+    return blended[:, None]
+
+
+def points_interval(spec: Spec, margins: Array, tail: float = TAIL) -> Interval:
     rules = spec.game.rules
     deals = rules.max_deals(spec.options) if spec.options.match else 1
-    return margin_interval(margins, rules.REWARD_SCALE, float(deals * rules.MAX_MARGIN))
+    return margin_interval(margins, rules.REWARD_SCALE, float(deals * rules.MAX_MARGIN), tail)
 
 
-def score(spec: Spec, played: Played, matchup: Matchup) -> Score:
+def score(spec: Spec, played: Played, matchup: Matchup, sequential: bool = False) -> Score:
+    """`sequential`: the intervals hold although the number of deals depended on their outcomes."""
     margins, wins = samples(spec, played, matchup)
+    margins, tail = (
+        judged_margins(margins, played, matchup),
+        sequential_tail(len(played)) if sequential else TAIL,
+    )
     lineups = [lineup for lineup, _ in matchup.places]
     return Score(
         points=float(margins.mean(axis=1).mean()),
-        points_ci=points_interval(spec, margins),
+        points_ci=points_interval(spec, margins, tail),
         win_rate=float(wins.mean(axis=1).mean()),
-        win_rate_ci=share_interval(wins),
+        win_rate_ci=share_interval(wins, tail),
         cut_short=float(played.cut_short[:, lineups].sum() / played.deals[:, lineups].sum()),
     )
+
+
+def is_decided(spec: Spec, played: Played, seating: Seating) -> bool:
+    """Whether no margin's interval holds 0. With three or more sides, a pair has two different margins."""
+    intervals = (score(spec, played, matchup, sequential=True).points_ci for matchup in seating.matchups)
+    return not any(low <= 0 <= high for low, high in intervals)

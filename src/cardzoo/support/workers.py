@@ -20,6 +20,7 @@ from msgspec import Meta
 
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.limits import MAX_WORKERS
+from cardzoo.support.streams import print_to_stderr_for_good
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -37,14 +38,15 @@ _between_tasks = threading.Lock()
 
 
 def as_finished(
-    function: Callable[[T], R], tasks: Iterable[T], executor: Executor | None
+    function: Callable[[T], R], tasks: Iterable[T | None], executor: Executor | None
 ) -> Generator[tuple[T, R]]:
     """Each task with its result, as soon as there is one. Closing it cancels the rest.
 
     The tasks before one that fails are still finished, so that the same error comes with any workers.
+    A None among the tasks means that no more are known until another result has been handed out.
     """
     if executor is None:
-        yield from ((task, function(task)) for task in tasks)
+        yield from ((task, function(task)) for task in tasks if task is not None)
         return
     numbered, failure = enumerate(tasks), None
     waiting: dict[Future[R], tuple[int, T]] = {}
@@ -52,6 +54,8 @@ def as_finished(
     try:
         while True:
             for number, task in itertools.islice(numbered, 0 if failure else TASKS_AHEAD - len(waiting)):
+                if task is None:
+                    break
                 waiting[future := executor.submit(function, task)] = number, task
                 future.add_done_callback(ended.put)
             if not waiting:
@@ -148,6 +152,7 @@ def _start_worker(lifeline: Connection) -> None:
 
     # Ctrl-C reaches the whole process group, and it is for the parent to act on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    print_to_stderr_for_good()
     _between_tasks.acquire()
     threading.Thread(target=exit_when_cut, daemon=True).start()
 

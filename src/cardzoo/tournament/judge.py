@@ -1,19 +1,40 @@
 """What one move gains over another in the true deal, with a judge playing on from both."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
+from cardzoo import configs
 from cardzoo.agents.base import Agent
 from cardzoo.envs.adapters.simulator import MAX_TURNS
 from cardzoo.envs.core.chance import keys_under
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
 from cardzoo.envs.jit.structs import Array
+from cardzoo.records.replaying import Recorded, Replay
+from cardzoo.support.settings import checked, read_toml
 
 WORLDS_AT_ONCE = 512  # so that the rollouts stay in the processor's cache
 TRIAL_DEALS = 32
+DEFAULT_WORLDS = 128
+
+JudgeWorlds = Annotated[int, Meta(ge=1, le=100_000)]
+
+
+@dataclass(frozen=True)
+class _Config:
+    worlds: JudgeWorlds = DEFAULT_WORLDS
+
+
+def worlds_for(game: str) -> int:
+    """Those of a tournament's judge."""
+    path = Path(configs.__file__).parent / game / "judge.toml"
+    return checked(_Config, read_toml(path) if path.exists() else {}, "setting").worlds
 
 
 @dataclass(frozen=True)
@@ -26,8 +47,35 @@ class Judge:
 
     agent: Agent
     spec: Spec
+    worlds: int
 
-    def gains(self, games: Engine, actions: Array, others: Array, keys: Array, worlds: int) -> list[Array]:
+    def total_gains(self, seed: int, episodes: Sequence[int], actions: Sequence[Array]) -> Array:
+        """For each played deal, by seat: what all its moves gained over the judge's moves.
+
+        By the performance-difference lemma, that is the seat's margin, less the judge's own from the fresh
+        deal and less luck of mean 0. The judge's own cancels when every side is played in turn.
+        """
+        deals = zip(episodes, actions, strict=True)
+        recorded = [
+            Recorded(self.spec, seed, number, (), tuple(moves.tolist()), None) for number, moves in deals
+        ]
+        replay, totals = (
+            Replay(recorded, self.spec, self.agent.history),
+            np.zeros((len(recorded), self.spec.players)),
+        )
+        games = replay.games
+        for rows, places in replay.steps():
+            noise, played = games.bots_noise(rows), replay.actions[places]
+            batches = [slice(None)] if self.agent.independent else np.arange(len(rows))[:, None]
+            own = np.concatenate([self.agent.choose(games, rows[some], noise[some]) for some in batches])
+            if (left := own != played).any():
+                gains = self.gains(
+                    games.take(rows[left]), played[left], own[left], keys_under(noise[left], 0)
+                )
+                totals[rows[left]] += [by_world.mean(axis=0) for by_world in gains]
+        return totals.round(6)
+
+    def gains(self, games: Engine, actions: Array, others: Array, keys: Array) -> list[Array]:
         """For each game, by world and seat: the deal's margin after its action, less that after the other.
 
         Both are played out in the same worlds, which the game's key alone decides. The margins are in points.
@@ -36,7 +84,7 @@ class Judge:
         games = games.take(games.rows, self.agent.history)
         games.respec(games.spec.paying("score"))
         has_chance = games.shuffle_unseen(keys)
-        counts = np.where(has_chance, worlds, 1 if has_chance.all() or self._is_deterministic else worlds)
+        counts = np.where(has_chance | (not has_chance.all() and not self._is_deterministic), self.worlds, 1)
         ends = counts.cumsum()
         rows = games.rows.repeat(counts)
         world_keys = keys_under(keys[rows], np.arange(len(rows)) - (ends - counts)[rows])

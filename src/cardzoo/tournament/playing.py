@@ -1,49 +1,85 @@
 """Plays tournaments block by block, and keeps what is finished."""
 
-import itertools
 import os
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Executor
-from contextlib import closing
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import partial
 
 from cardzoo.agents.failure import BotError
 from cardzoo.stats.played import Played
 from cardzoo.support.errors import CardzooError
-from cardzoo.support.workers import as_finished
-from cardzoo.tournament.blocks import Block, play_block
+from cardzoo.support.extras import needs_extra
+from cardzoo.support.guards import Guards
+from cardzoo.support.settings import checked_value
+from cardzoo.support.workers import LocalWorkers, Workers, as_finished
+from cardzoo.tournament.blocks import Block, guarded, play_block
 from cardzoo.tournament.checkpoints.checkpoint import Checkpoint
-from cardzoo.tournament.checkpoints.sameness import check_agents
+from cardzoo.tournament.checkpoints.sameness import check_agent
 from cardzoo.tournament.plan import TournamentPlan
 from cardzoo.tournament.results import Evaluation
-from cardzoo.tournament.schedule import Finished, Schedule, batches_matter, fixed_end, is_quick
+from cardzoo.tournament.schedule import Course, Schedule, is_quick
 
 Progress = Callable[[int], object]
 
-# Workers are handed blocks far ahead. The rest wait for these first ones, which show how slow the agents are.
-TIMED_BLOCKS = 256
+BLOCKS_A_WORKER = 4  # under way at once, so that no process waits for its next
+
+
+def executor_for(
+    workers: int | Executor, cluster: str | None = None, local: Callable[[int], Executor] = LocalWorkers
+) -> AbstractContextManager[Executor | None]:
+    """An executor that is handed in stays open afterwards."""
+    if cluster is not None:
+        if workers != 1:
+            raise CardzooError("give --workers or --cluster, not both: a cluster has its own workers")
+        with needs_extra("cluster"):
+            from cardzoo.support.cluster import cluster_at
+        return cluster_at(cluster)
+    if isinstance(workers, Executor):
+        return nullcontext(workers)
+    count = checked_value("workers", workers, Workers)
+    return nullcontext() if count == 1 else local(count)
 
 
 class Tournaments:
     """One tournament, or the several of a suite. However `play` ends, `so_far` has the results."""
 
     def __init__(
-        self, plans: Sequence[TournamentPlan], checkpoint: str | os.PathLike[str] | None, resume: bool = False
+        self,
+        plans: Sequence[TournamentPlan],
+        checkpoint: str | os.PathLike[str] | None,
+        resume: bool = False,
+        workers: int | Executor = 1,
+        cluster: str | None = None,
     ) -> None:
         if resume and checkpoint is None:
             raise CardzooError(
                 "--resume (resume=True) vouches for a checkpoint's agents: name the checkpoint"
             )
+        # A guard is a process already, so a thread is enough to wait for it.
+        is_guarded = plans[0].guard_timeout is not None
+        self._workplace = executor_for(workers, cluster, ThreadPoolExecutor if is_guarded else LocalWorkers)
+        self._ahead = None
+        if cluster is None and not isinstance(workers, Executor):
+            count = checked_value("workers", workers, Workers)
+            self._ahead = count if count == 1 or is_guarded else count * BLOCKS_A_WORKER
         self._tournaments = [_Tournament(plan) for plan in plans]
         self._checkpoint = None if checkpoint is None else Checkpoint(checkpoint, plans)
         if self._checkpoint is not None:
-            if not resume:
-                check_agents(plans, self._checkpoint)
-            self._checkpoint.accept()
-            for tournament, finished in zip(self._tournaments, self._checkpoint.finished, strict=True):
-                for pairing, blocks in enumerate(finished):
-                    for first_deal, played in blocks.items():
-                        tournament.add(pairing, first_deal, played)
+            self._restore(self._checkpoint, resume)
+
+    def _restore(self, checkpoint: Checkpoint, resume: bool) -> None:
+        first = self._tournaments[0]
+        with checkpoint.following_objects(), Guards() as guards:
+            for place in () if resume else range(len(first.plan.agents)):
+                with first.judging_failures():
+                    check_agent(place, checkpoint, guards)
+        checkpoint.accept()
+        for tournament, by_pairing in zip(self._tournaments, checkpoint.kept, strict=True):
+            for pairing, kept in enumerate(by_pairing):
+                tournament.courses[pairing].unjudged = kept.unjudged
+                for first_deal, played in kept.finished.items():
+                    tournament.add(pairing, first_deal, played)
 
     @property
     def deals_finished(self) -> int:
@@ -51,26 +87,31 @@ class Tournaments:
 
     @property
     def has_results(self) -> bool:
-        return any(any(tournament.finished) for tournament in self._tournaments)
+        return any(course.finished for tournament in self._tournaments for course in tournament.courses)
 
-    def play(self, executor: Executor | None, tell: Progress) -> None:
+    def play(self, tell: Progress) -> None:
         """`tell` hears first of the checkpoint's deals, if any, and then of what each block adds."""
-        if restored := self.deals_finished:
-            tell(restored)
-        for number, tournament in enumerate(self._tournaments):
-            plan, kept = tournament.plan, self._checkpoint is not None
-            schedule = Schedule(plan, tournament.finished, executor is None, kept)
-            try:
-                with closing(_results(schedule, executor)) as results:
-                    for block, played in results:
+        following = self._checkpoint.following_objects() if self._checkpoint else nullcontext()
+        with following, self._workplace as executor, Guards() as guards:
+            if restored := self.deals_finished:
+                tell(restored)
+            for number, tournament in enumerate(self._tournaments):
+                schedule = Schedule(tournament.plan, tournament.courses, self._ahead, bool(self._checkpoint))
+                task = partial(_played_or_failed, guards, tournament.plan.disqualifies)
+                with tournament.judging_failures(), closing(as_finished(task, schedule, executor)) as results:
+                    for block, outcome in results:
                         before = tournament.deals_finished
-                        tournament.add(block.pairing, block.episodes.start, played)
-                        if self._checkpoint is not None:
-                            self._checkpoint.add(number, block.pairing, block.episodes.start, played)
+                        self._take(number, block, outcome)
+                        schedule.note(block, None if isinstance(outcome, BotError) else outcome)
                         tell(tournament.deals_finished - before)
-            except BotError as error:
-                error.save_position(plan.seed)
-                raise
+
+    def _take(self, number: int, block: Block, outcome: Played | BotError) -> None:
+        if isinstance(outcome, BotError):
+            self._tournaments[number].disqualify(outcome)
+            return
+        self._tournaments[number].add(block.pairing, block.episodes.start, outcome)
+        if self._checkpoint is not None:
+            self._checkpoint.add(number, block.pairing, block.episodes.start, outcome)
 
     def so_far(self) -> list[Evaluation]:
         evaluations = []
@@ -82,48 +123,66 @@ class Tournaments:
         return evaluations
 
 
-def _results(schedule: Schedule, executor: Executor | None) -> Generator[tuple[Block, Played]]:
-    blocks = iter(schedule)
-    for some in (itertools.islice(blocks, TIMED_BLOCKS), blocks):
-        with closing(as_finished(play_block, some, executor)) as results:
-            for block, played in results:
-                schedule.note(block, played)
-                yield block, played
+def _played_or_failed(guards: Guards, disqualifies: bool, block: Block) -> Played | BotError:
+    try:
+        return guarded(guards, play_block, block)
+    except BotError as error:
+        if disqualifies and error.place is not None:  # a judge has no place
+            return error
+        raise
 
 
 class _Tournament:
-    """The finished blocks of one plan, by pairing."""
+    """The course of each pairing of one plan, and who is out."""
 
     def __init__(self, plan: TournamentPlan) -> None:
         self.plan = plan
-        self.finished: list[Finished] = [{} for _ in plan.pairings]
-        slow = {number for number, each in enumerate(plan.pairings) if not is_quick(plan.agents_of(each))}
-        self._pacemakers = slow or set(range(len(plan.pairings)))
+        self.courses = [Course(plan, pairing) for pairing in plan.pairings]
+        self._reasons: dict[int, str] = {}  # by the agent's place
+        slow = {each for each in self.courses if not is_quick(plan.agents_of(each.pairing))}
+        self._pacemakers = slow or set(self.courses)
         self._their_deals = 0
 
     @property
     def deals_finished(self) -> int:
-        """On average, in the pairings that take the time."""
+        """On average, in the pairings that take the time. One that needs no more counts in full."""
         return self._their_deals // len(self._pacemakers)
 
     def add(self, pairing: int, first_deal: int, played: Played) -> None:
-        self.finished[pairing][first_deal] = played if self.plan.record else replace(played, actions=[])
-        if pairing in self._pacemakers:
-            self._their_deals += len(range(first_deal, self.plan.deals)[: len(played)])
+        course = self.courses[pairing]
+        before = course.progress
+        course.add(first_deal, played)
+        self._their_deals += (course.progress - before) * (course in self._pacemakers)
+
+    @contextmanager
+    def judging_failures(self) -> Iterator[None]:
+        """A bot's failure disqualifies it, or else goes on with its position saved."""
+        try:
+            yield
+        except BotError as error:
+            if not self.plan.disqualifies or error.place is None:
+                error.save_position(self.plan.seed)
+                raise
+            self.disqualify(error)
+
+    def disqualify(self, error: BotError) -> None:
+        assert error.place is not None
+        self._reasons.setdefault(error.place, str(error))
+        for course in self.courses:
+            course.is_over |= error.place in course.pairing.agents
+        self._their_deals = sum(course.progress for course in self._pacemakers)
+        if not self._still_in():
+            self.plan.without(self._reasons)  # which refuses, with the reasons
+
+    def _still_in(self) -> list[Course]:
+        return [each for each in self.courses if self._reasons.keys().isdisjoint(each.pairing.agents)]
 
     def so_far(self) -> Evaluation | None:
-        """Of the deals before the first gap. Those after it would favour the deals that are over quickly."""
-        plan, played, repeatable = self.plan, {}, True
-        for pairing, finished in zip(plan.pairings, self.finished, strict=True):
-            parts, deals, agents = [], 0, plan.agents_of(pairing)
-            while deals in finished and deals < plan.deals:
-                parts.append(finished[deals])
-                start, deals = deals, deals + len(parts[-1])
-                # A checkpoint of format 1 has other blocks.
-                repeatable &= not batches_matter(agents) or deals == fixed_end(agents, start)
-            if not parts:
-                return None
-            played[pairing] = parts[0] if len(parts) == 1 else Played.joined(parts)
-        deals = min(plan.deals, *map(len, played.values()))
-        in_common = {pairing: each[:deals] for pairing, each in played.items()}
-        return Evaluation(plan, in_common, deals < plan.deals, repeatable)
+        """Cut to the deals that all unfinished pairings have."""
+        courses = self._still_in()
+        unfinished = [course.deals for course in courses if not course.is_over]
+        if not courses or not (reach := min(unfinished, default=self.plan.deals)):
+            return None
+        plan, deals = self.plan.without(self._reasons), [min(course.goal, reach) for course in courses]
+        played = dict(zip(plan.pairings, map(Course.first, courses, deals), strict=True))
+        return Evaluation(plan, played, bool(unfinished), all(map(Course.is_repeatable, courses, deals)))

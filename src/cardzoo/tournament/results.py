@@ -21,9 +21,10 @@ from cardzoo.stats.scores import margins_and_wins
 from cardzoo.stats.seating import Lineup
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.files import write_whole
+from cardzoo.tournament.entries import Disqualified
 from cardzoo.tournament.standings import Rating, Result, Standings, Tie
 
-__all__ = ["Evaluation", "Rating", "Result", "Tie"]
+__all__ = ["Disqualified", "Evaluation", "Rating", "Result", "Tie"]
 
 RESULTS_FORMAT = 1
 LIBRARIES = ("numpy", "numba", "scipy")
@@ -62,8 +63,9 @@ class Evaluation(Standings, Writable):
         results: A `Result` for each ordered pair of agents, or for each seat of a mixed table.
         ranking: Each agent's `Rating`, best first.
         not_told_apart: A `Tie` for each pair whose difference may be luck.
+        disqualified: Each agent that is out, as `agent` and `reason`.
         cut_short: The share of all deals that were blocked or capped.
-        deals: The number of deals played.
+        deals: The most deals that any pair played.
         partial: Whether it was stopped short of the planned deals.
         answers: For each text agent, its `calls`, `unusable` answers, `timeouts` and `random_moves`.
         seconds_a_decision: Each agent's name and mean time.
@@ -81,12 +83,15 @@ class Evaluation(Standings, Writable):
             "deals": self.deals,
             "planned_deals": plan.deals,
             "partial": self.partial,
-            "command": plan.command(self.deals) if self.repeatable else None,
+            "until_decided": plan.until_decided,
+            "judge": plan.judge and {"version": plan.judge.agent.name, "worlds": plan.judge.worlds},
+            "command": plan.command(self.deals if self.partial else plan.deals) if self.repeatable else None,
             "agents": plan.described_agents(),
             "versions": library_versions(),
             "results": [as_json(result) for result in self.results],
             "ranking": [as_json(rating) for rating in self.ranking],
             "not_told_apart": [as_json(tie) for tie in self.not_told_apart],
+            "disqualified": [as_json(each) for each in self.disqualified],
             "cut_short": self.cut_short,
             "answers": self.answers,
             "seconds_a_decision": self.seconds_a_decision,
@@ -125,11 +130,12 @@ class Evaluation(Standings, Writable):
             for seated, who, (_, played, column) in zip(names, originals, lineups, strict=True):
                 if deal >= len(played):
                     continue
-                actions = tuple(played.actions[deal * played.deals.shape[1] + column].tolist())
-                if (who, actions) not in seen:
-                    seen.add((who, actions))
+                place = deal * played.deals.shape[1] + column
+                actions, replies = tuple(played.actions[place].tolist()), played.replies[place]
+                if (mark := (who, actions, repr(replies))) not in seen:
+                    seen.add(mark)
                     totals = tuple(played.totals[deal, column].tolist())
-                    yield Episode(plan.spec, plan.env_seed, deal, seated, actions, totals)
+                    yield Episode(plan.spec, plan.env_seed, deal, seated, actions, totals, dict(replies))
 
     def csv_rows(self) -> Iterator[tuple[Any, ...]]:
         spec = self.plan.spec

@@ -1,5 +1,6 @@
 """A tournament's figures: each pair's result, the ranking, and what may be luck."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -28,7 +29,8 @@ class Result(Score):
         agent_version: The agent's name with its version, such as "heuristic-v0".
         opponent_version: The same for the opponent.
         deals: The number of deals that the figures cover.
-        points: The mean margin an episode, in game points.
+        points: The mean margin an episode, in game points. A judge takes the luck out of it.
+        plain_points: The same as the cards fell, with `plain_points_ci`.
         win_rate: The share of episodes won. A shared win is split equally.
         cut_short: The share of deals that were blocked or capped.
     """
@@ -39,6 +41,8 @@ class Result(Score):
     agent_version: str
     opponent_version: str
     deals: int
+    plain_points: float
+    plain_points_ci: Interval
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,7 @@ class Standings:
         repeatable: bool = True,
     ) -> None:
         self.plan, self.played, self.partial, self.repeatable = plan, played, partial, repeatable
+        self.disqualified = list(plan.disqualified)
         self.deals = max(map(len, played.values()))
         self.labels = terminal.labels(plan.names)
         rows = sorted(self._rows(), key=lambda row: (row[0].agent, row[0].opponents))
@@ -96,17 +101,22 @@ class Standings:
             for owner in plan.text_agents()
         }
 
-        ratings = Ratings(plan.spec, played, plan.env_seed)
+        ratings = Ratings(plan.spec, played, plan.env_seed, plan.until_decided)
         rated = (Rating(self.labels[agent], *ratings.of(agent)) for agent in ratings.agents)
         self.ranking = sorted(rated, key=lambda each: -each.rating)
         self.not_told_apart = list(self._ties(ratings))
 
     def _rows(self) -> Iterator[tuple[Matchup, Result]]:
         names, agents = self.plan.names, self.plan.agents
+        spec, sequential = self.plan.spec, self.plan.until_decided
         for pairing, played in self.played.items():
             for matchup in map(pairing.among_all, pairing.seating.matchups):
+                found = score(spec, played, matchup, sequential)
+                plain = score(spec, played.without_gains(), matchup, sequential) if self.plan.judge else found
                 result = Result(
-                    **vars(score(self.plan.spec, played, matchup)),
+                    **vars(found),
+                    plain_points=plain.points,
+                    plain_points_ci=plain.points_ci,
                     agent=names[matchup.agent],
                     opponent=",".join(names[each] for each in matchup.opponents),
                     partner=None if matchup.partner is None else names[matchup.partner],
@@ -121,18 +131,17 @@ class Standings:
             (each.agent, *each.opponents): row.points_ci
             for each, row in zip(self.matchups, self.results, strict=True)
         }
-        met = {
-            (min(each.agent, other), max(each.agent, other))
-            for each in self.matchups
-            for other in each.opponents
-        }
-        for one, other in sorted(met):
-            # A mixed table has no margin of one agent over one other.
+        partners = {(each.agent, each.partner) for each in self.matchups}
+        for one, other in itertools.combinations(ratings.agents, 2):
+            if (one, other) in partners:
+                continue
+            # Neither a mixed table nor two who have not met have a margin of one agent over the other.
             leads = [margins[pair] for pair in ((one, other), (other, one)) if pair in margins]
             behind, ahead = ratings.gap(one, other)
             unsure = {
                 "points": bool(leads) and all(low <= 0 <= high for low, high in leads),
-                "rating": behind <= 0 <= ahead,
+                # A pair that stops on its margin has often too few deals for its ratings to part.
+                "rating": behind <= 0 <= ahead and not (leads and self.plan.until_decided),
             }
             if by := tuple(measure for measure, holds in unsure.items() if holds):
                 yield Tie((self.labels[one], self.labels[other]), by)

@@ -1,8 +1,8 @@
 """One agent over fixed tables, deals and baselines, so that published figures can be compared."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from rich.text import Text
 
 from cardzoo.envs.core.spec import Spec
 from cardzoo.records.episodes import Episode
-from cardzoo.registry import find_game
+from cardzoo.registry import address_of, find_game
 from cardzoo.reports import terminal
 from cardzoo.reports.latex import latex_table
 from cardzoo.reports.terminal import points_text, wins_text
@@ -21,9 +21,11 @@ from cardzoo.stats.seating import Pairing, seat_pairs
 from cardzoo.support.commands import as_command
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.files import write_whole
-from cardzoo.tournament.evaluate import make_agents
+from cardzoo.support.streams import prints_to_stderr
+from cardzoo.tournament.entries import Entry, admit
 from cardzoo.tournament.plan import TournamentPlan
 from cardzoo.tournament.results import Evaluation, Result, Writable, as_json
+from cardzoo.tournament.settings import Settings
 from cardzoo.tournament.standings import Answers
 
 SUITE = "suite-v1"
@@ -42,26 +44,25 @@ class Suite(Writable):
     evaluations: list[Evaluation] = field(default_factory=list)
 
     @classmethod
-    def of(cls, game_name: str, name: str, record: bool, text_settings: Mapping[str, object]) -> "Suite":
+    def of(cls, game_name: str, entry: Entry, settings: Settings) -> "Suite":
         fixed = tomllib.loads(files(__package__).joinpath(f"{SUITE}.toml").read_text("utf-8"))
         game = find_game(game_name)
         if game.env_id not in fixed["tables"]:
             raise CardzooError(f"{SUITE} has no tables for {game.env_id}")
-        names = (name, *fixed["opponents"])
-        agents = make_agents(names, text_settings)
-        suite, identities = cls([], {}), tuple(agent.identity for agent in agents)
+        settings, suite = replace(settings, deals=fixed["deals"], seed=fixed["seed"]), cls([], {})
+        entrants, _ = admit([entry, *map(Entry, fixed["opponents"])], None, settings)
         for options in fixed["tables"][game.env_id]:
             spec = Spec.of(game, options)
             try:
-                agents[0].check(spec)
+                with prints_to_stderr():
+                    entrants[0].agent.check(spec)
             except CardzooError as error:
                 suite.skipped[str(spec)] = str(error)
                 continue
             seating = seat_pairs(spec, [(0, 1)])
-            pairings = tuple(Pairing((0, opponent), seating) for opponent in range(1, len(agents)))
-            deals, seed = fixed["deals"], fixed["seed"]
+            pairings = tuple(Pairing((0, opponent), seating) for opponent in range(1, len(entrants)))
             suite.plans.append(
-                TournamentPlan(spec, names, agents, identities, names, pairings, deals, seed, False, record)
+                TournamentPlan(**vars(settings), spec=spec, entrants=entrants, pairings=pairings)
             )
         if not suite.plans:
             raise CardzooError(next(iter(suite.skipped.values())))
@@ -121,7 +122,7 @@ class Suite(Writable):
 
     def to_dict(self) -> dict[str, Any]:
         plan, first = self.plans[0], self.evaluations[0].to_dict()
-        command = ["cardzoo", "evaluate", plan.spec.game.name, plan.agents[0].name, "--suite"]
+        command = ["cardzoo", "evaluate", address_of(plan.spec.game), plan.agents[0].name, "--suite"]
         return {key: first[key] for key in ("format", "env_id", "seed", "env_seed", "agents", "versions")} | {
             "suite": SUITE,
             "partial": self.partial,

@@ -6,6 +6,7 @@ import itertools
 import json
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import every_game, play, started
@@ -77,6 +78,7 @@ class Replies:
 
 @every_game
 @given(data=st.data())
+@pytest.mark.slow
 def test_a_marked_answer_is_read_whatever_surrounds_it(game, data):
     some = Replies(game, data)
     answer = some.as_json() if some.pick(range(4)) == 3 else some.pick(MARKERS).format(some.move)
@@ -87,6 +89,7 @@ def test_a_marked_answer_is_read_whatever_surrounds_it(game, data):
 
 @every_game
 @given(data=st.data())
+@pytest.mark.slow
 def test_no_other_move_is_ever_read(game, data):
     some = Replies(game, data)
     before, other = "\n".join(some.lines(REASONING + THOUGHTS)), some.pick(some.others)

@@ -29,6 +29,7 @@ def listed(env):
 
 
 @every_rule_set
+@pytest.mark.slow
 def test_every_legal_action_is_read_back_from_its_name_its_words_and_its_number(game, options):
     forms = itertools.cycle(
         [
@@ -51,6 +52,7 @@ def test_every_legal_action_is_read_back_from_its_name_its_words_and_its_number(
 
 
 @every_rule_set
+@pytest.mark.slow
 def test_a_description_holds_no_hidden_card(game, options):
     for env in itertools.islice(play(started(game, 2, **options), 2), 0, 60, 7):
         for agent in env.possible_agents[:2]:

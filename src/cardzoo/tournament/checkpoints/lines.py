@@ -24,14 +24,18 @@ class StoredBlock:
     lineups: list[Lineup]
     first_deal: int
     played: Played
+    judge: str | None = None  # the digest of the judge and the worlds behind its gains
 
     def as_values(self) -> Values:
-        return {name: each for name, each in vars(self).items() if name != "played"} | self.played.as_lists()
+        about = {name: each for name, each in vars(self).items() if name != "played" and each is not None}
+        return about | self.played.as_lists()
 
     @classmethod
     def of(cls, values: Values) -> "StoredBlock":
         who = values["agents"], values["versions"], list(map(tuple, values["lineups"]))
-        return cls(values["table"], *who, values["first_deal"], Played.from_lists(values))
+        return cls(
+            values["table"], *who, values["first_deal"], Played.from_lists(values), values.get("judge")
+        )
 
 
 def agent_keys(identities: Iterable[str]) -> list[str]:
