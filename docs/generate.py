@@ -1,6 +1,7 @@
 """Fills the docs' generated tables from the code: python docs/generate.py [GAME | PAGE ...]"""
 
 import dataclasses
+import json
 import re
 import sys
 from collections.abc import Container
@@ -13,7 +14,7 @@ from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.positions import CommonKeys
 from cardzoo.registry import find_game
 from cardzoo.support.settings import describe_field
-from cardzoo.training.settings import ALGORITHMS, SelfPlaySettings
+from cardzoo.training.settings import ALGORITHMS
 
 DOCS = Path(__file__).parent
 PAGES = (*cardzoo.GAMES, "environments", "training")
@@ -58,13 +59,28 @@ def tables(game: Game) -> dict[str, str]:
 
 
 def settings_table() -> str:
-    rows = []
-    for field in dataclasses.fields(SelfPlaySettings):
-        takers = [algo for algo, kind in ALGORITHMS.items() if hasattr(kind, field.name)]
-        values, meaning = describe_field(SelfPlaySettings, field.name)
-        only = "" if len(takers) == len(ALGORITHMS) else f" ({' and '.join(takers)} only)"
-        rows.append([f"`{field.name}`", f"`{field.default!r}`", values, meaning + only])
-    return table(["Setting", "Default", "Values", "Meaning"], rows)
+    """A table for each set of algorithms that share some settings."""
+    groups: dict[tuple[str, ...], list[list[str]]] = {}
+    kinds = {field.name: kind for kind in ALGORITHMS.values() for field in dataclasses.fields(kind)}
+    for name, kind in kinds.items():
+        values, meaning = describe_field(kind, name)
+        default = json.dumps(getattr(kind, name), separators=(",", ":")).replace("null", "")
+        takers = tuple(algo for algo, each in ALGORITHMS.items() if hasattr(each, name))
+        groups.setdefault(takers, []).append(
+            [f"`{name}={default}`".replace("=`", "`"), meaning + _short(values)]
+        )
+    headers = ("All algorithms" if len(each) == len(ALGORITHMS) else ", ".join(each) for each in groups)
+    return "\n".join(
+        table([header, "Meaning"], rows) for header, rows in zip(headers, groups.values(), strict=True)
+    )
+
+
+def _short(values: str) -> str:
+    """Such as " (1-256)" for "a whole number from 1 to 256"."""
+    if bounds := re.fullmatch(r"a (?:whole )?number (from|above) (\S+) (?:up )?to (\S+)", values):
+        high = float(bounds[3].replace(",", ""))
+        return f" ({'>' * (bounds[1] == 'above')}{bounds[2]}-{high:g})"
+    return ": " + values.replace("'", "`").replace(" or ", ", ") if "'" in values else ""
 
 
 def page(name: str) -> tuple[Path, str]:

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -13,8 +13,9 @@ from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine.history import Length
 from cardzoo.envs.jit.structs import Array
 from cardzoo.support.errors import CardzooError
+from cardzoo.support.limits import MAX_MEMORY
 
-FORMAT = 2
+FORMAT = 3
 BEST = "best.safetensors"
 SCALE = "scale"  # the tensor that a raw observation is multiplied by
 
@@ -32,6 +33,7 @@ class Header:
     history: Length = 0
     model: str | None = None
     model_sha256: str | None = None
+    memory: Annotated[int, msgspec.Meta(ge=0, le=MAX_MEMORY)] = 0
 
     @classmethod
     def of(cls, spec: Spec) -> "Header":
@@ -55,8 +57,8 @@ class Weights:
             with safe_open(file, "numpy") as opened:
                 # The header comes first, so that somebody else's large model is refused unread.
                 written = msgspec.json.decode((opened.metadata() or {}).get("cardzoo", ""))
-                if isinstance(written, dict) and (found := written.get("format")) not in (1, FORMAT):
-                    raise CardzooError(f"{file} has format {found}; this cardzoo reads 1 and {FORMAT}")
+                if isinstance(written, dict) and (found := written.get("format")) not in range(1, FORMAT + 1):
+                    raise CardzooError(f"{file} has format {found}; this cardzoo reads 1 to {FORMAT}")
                 header, names = msgspec.convert(written, Header), opened.keys()
                 tensors = {name: opened.get_tensor(name) for name in names}
         except (SafetensorError, TypeError) as error:
@@ -71,7 +73,11 @@ class Weights:
 
     def to_bytes(self) -> bytes:
         about = {key: value for key, value in asdict(self.header).items() if value is not None}
-        return save(self.tensors, {"cardzoo": msgspec.json.encode(about | {"format": FORMAT}).decode()})
+        if not self.header.memory:
+            del about["memory"]
+        # The lowest format that holds it, so that resuming a finished run leaves its files' checksums alone.
+        about["format"] = FORMAT if self.header.memory or self.layers("ranks") else 2
+        return save(self.tensors, {"cardzoo": msgspec.json.encode(about).decode()})
 
     def layers(self, part: str) -> list[tuple[Array, Array]]:
         """The weights and biases of one part, in order."""

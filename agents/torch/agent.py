@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from cardzoo.agents.base import Agent
+from cardzoo.agents.base import Agent, draw
 from cardzoo.agents.failure import BotError
 from cardzoo.agents.networks.network import NetworkAgent
 from cardzoo.agents.networks.weights import Weights, weights_file
@@ -21,6 +21,7 @@ from cardzoo.agents.torch.model import (
     users_code,
 )
 from cardzoo.agents.torch.source import ModelSource, kept_source
+from cardzoo.envs.core.chance import MAX_KEY
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
 from cardzoo.envs.jit.structs import Array
@@ -45,6 +46,8 @@ class TorchAgent(Agent):
         self.weights, self.history = weights, weights.header.history
         self._source, self._device, self._recipe = source, device, recipe
         self._built: tuple[torch.nn.Module, Sizes] | None = None
+        if weights.header.memory:
+            self.unfit_for_search = "it needs its memory, and a sampled world lacks that of the other seats"
 
     @classmethod
     def load(cls, path: str | Path, seed: int | None = None, source: ModelSource | None = None) -> Agent:
@@ -65,23 +68,33 @@ class TorchAgent(Agent):
         self.weights.check_table(self.name, spec)
         self._model(spec)
 
+    def memory_size(self, spec: Spec) -> int:
+        return self.weights.header.memory
+
     def decide(self, games: Engine, rows: Array, noise: Array) -> Array:
-        return self._logits(games, rows).argmax(dim=1).numpy()
+        return self._logits(games, rows, remember=True).argmax(dim=1).numpy()
 
     def distribution(self, games: Engine, rows: Array, noise: Array) -> Array:
-        return self._logits(games, rows).double().softmax(dim=1).numpy()
+        return self._logits(games, rows, remember=False).double().softmax(dim=1).numpy()
 
-    def _logits(self, games: Engine, rows: Array) -> torch.Tensor:
+    def sample(self, games: Engine, rows: Array, noise: Array) -> Array:
+        return draw(self._logits(games, rows, remember=True).double().softmax(dim=1).numpy(), noise / MAX_KEY)
+
+    def _logits(self, games: Engine, rows: Array, remember: bool) -> torch.Tensor:
         """With -inf for the illegal actions."""
         model, sizes = self._model(games.spec)
-        inputs = inputs_in_play(games, rows, self.weights.header.observation, sizes, self._device)
+        memories, movers = self.memory_in(games), (rows, games.movers(rows))
+        memory = torch.from_numpy(memories[movers]).to(self._device)
+        inputs = inputs_in_play(games, rows, self.weights.header.observation, sizes, memory)
         try:
             with torch.no_grad(), self._source.running():
-                logits, _ = outputs(model, inputs, len(rows), sizes)
+                logits, _, memory = outputs(model, inputs, sizes)
             logits = logits.detach().cpu().masked_fill(torch.from_numpy(games.masks(rows) == 0), -torch.inf)
             check_finite("logits", logits.amax(dim=1))
         except ModelError as error:
             raise BotError.of(games, int(rows[error.decision]), self.name, str(error), self._recipe) from None
+        if remember:
+            memories[movers] = memory.detach().cpu().numpy()
         return logits
 
     def _model(self, spec: Spec) -> tuple[torch.nn.Module, Sizes]:

@@ -14,6 +14,7 @@ from cardzoo.agents.custom.loading import users_traceback
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
 from cardzoo.envs.jit.structs import Array
+from cardzoo.support.limits import MAX_MEMORY
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,13 @@ class Sizes:
 class Inputs:
     """Tensors with a row for each decision. Each is made when it is first read, and is the model's own."""
 
-    def __init__(self, read: Callable[[str], Tensor]) -> None:
-        self._read = read
+    def __init__(self, read: Callable[[str], Tensor], memory: Tensor) -> None:
+        self._read, self._memory = read, memory
+
+    @cached_property
+    def memory(self) -> Tensor:
+        """What the model returned at this seat's last decision, and zero at an episode's start."""
+        return self._memory.clone()
 
     @cached_property
     def observations(self) -> Tensor:
@@ -76,13 +82,15 @@ def compute_input(name: str, games: Engine, rows: Array, observation: str, sizes
     return games.state(rows, observation)
 
 
-def inputs_in_play(games: Engine, rows: Array, observation: str, sizes: Sizes, device: str) -> Inputs:
+def inputs_in_play(games: Engine, rows: Array, observation: str, sizes: Sizes, memory: Tensor) -> Inputs:
+    device = memory.device
+
     def read(name: str) -> Tensor:
         if name == "state":  # it holds the hidden cards
             return torch.zeros(len(rows), sizes.state, device=device)
         return torch.from_numpy(compute_input(name, games, rows, observation, sizes)).to(device)
 
-    return Inputs(read)
+    return Inputs(read, memory)
 
 
 class ModelError(Exception):
@@ -111,19 +119,36 @@ def build(model_class: Any, sizes: Sizes) -> nn.Module:
     return model
 
 
-def outputs(model: nn.Module, inputs: Inputs, decisions: int, sizes: Sizes) -> tuple[Tensor, Tensor]:
-    """The logits and the values, in their checked shapes."""
+def memory_of(model: nn.Module) -> int:
+    """How many numbers it remembers for each game and seat. A layer or a tensor may have that name too."""
+    size = getattr(model, "memory", 0)
+    if not isinstance(size, int | np.integer):
+        return 0
+    if not 0 <= size <= MAX_MEMORY:
+        raise ModelError(f"has a memory of {size} numbers, and that must be from 0 to {MAX_MEMORY:,}")
+    return int(size)
+
+
+def outputs(model: nn.Module, inputs: Inputs, sizes: Sizes) -> tuple[Tensor, Tensor, Tensor]:
+    """The logits, the values and the memory, in their checked shapes."""
     with users_code():
         answer = model(inputs)
-    wanted = [(decisions, sizes.actions), (decisions,)]
+    decisions, remembered = inputs._memory.shape
+    wanted = {"logits": (decisions, sizes.actions), "values": (decisions,)}
+    wanted |= {"memory": (decisions, remembered)} if remembered else {}
     parts = list(answer) if isinstance(answer, tuple | list) else [answer]
     found = [tuple(part.shape) if isinstance(part, Tensor) else type(part).__name__ for part in parts]
-    if found != wanted and not (decisions == 1 and found == [wanted[0], ()]):  # as `squeeze()` leaves it
-        raise ModelError(
-            f"must return logits of shape {wanted[0]} and values of shape {wanted[1]}, "
-            f"not {' and '.join(map(str, found)):.200}"
-        )
-    return parts[0].float(), parts[1].float().view(decisions)
+    if [shape or (1,) for shape in found] != list(wanted.values()):  # `squeeze()` leaves one value no axis
+        shapes = " and ".join(f"{name} of shape {shape}" for name, shape in wanted.items())
+        hint = ". To return a memory, give its size as `memory = 64`" * (len(found) == 3 > len(wanted))
+        raise ModelError(f"must return {shapes}, not {' and '.join(map(str, found)):.200}{hint}")
+    if remembered:
+        check_finite("numbers in its memory", parts[2].detach().sum(dim=1))
+    return (
+        parts[0].float(),
+        parts[1].float().view(decisions),
+        parts[2].float() if remembered else inputs._memory,
+    )
 
 
 def check_finite(name: str, by_decision: Tensor) -> None:

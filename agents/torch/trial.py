@@ -22,6 +22,7 @@ from cardzoo.agents.torch.model import (
     build,
     compute_input,
     inputs_in_play,
+    memory_of,
     outputs,
     users_code,
 )
@@ -60,7 +61,7 @@ def verified(source: ModelSource, spec: Spec, history: int) -> ModelSource:
         if peeks:
             raise CardzooError(
                 f"the logits of {source.name} depend on inputs.state, which holds the hidden cards and is "
-                "zero in play. Use it for the values only"
+                "zero in play. Use it for the values only, and keep it out of a memory"
             )
         _seed_generators(1_000_002)
         with _in_another_folder(source) as moved:
@@ -92,7 +93,7 @@ class _Trial:
     def as_if_trained(self, model_class: Any) -> torch.nn.Module:
         """Its statistics have moved, and so have its weights: a layer that starts at zero hides a fault."""
         model = build(model_class, self.sizes)
-        outputs(model.train(), self._inputs(sees_all=True), TRIAL_GAMES, self.sizes)
+        outputs(model.train(), self._inputs(model, sees_all=True), self.sizes)
         with users_code(), torch.no_grad():
             for parameter in model.parameters():
                 if parameter.is_floating_point():
@@ -112,15 +113,18 @@ class _Trial:
         return None
 
     def logits(self, model: torch.nn.Module, sees_all: bool = False) -> Tensor:
+        """With the memory beside them, on which later logits depend."""
         with global_generators_kept(), torch.no_grad():
             _seed_generators(1_000_000)
-            return outputs(model.eval(), self._inputs(sees_all), TRIAL_GAMES, self.sizes)[0]
+            logits, _, memory = outputs(model.eval(), self._inputs(model, sees_all), self.sizes)
+        return torch.cat([logits, memory], dim=1)
 
-    def _inputs(self, sees_all: bool) -> Inputs:
+    def _inputs(self, model: torch.nn.Module, sees_all: bool) -> Inputs:
+        memory = torch.full((TRIAL_GAMES, memory_of(model)), 0.5)
         about = self.games, self.games.rows, self.observation, self.sizes
         if sees_all:
-            return Inputs(lambda name: torch.from_numpy(compute_input(name, *about)))
-        return inputs_in_play(*about, "cpu")
+            return Inputs(lambda name: torch.from_numpy(compute_input(name, *about)), memory)
+        return inputs_in_play(*about, memory)
 
 
 @contextmanager

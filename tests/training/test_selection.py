@@ -6,6 +6,7 @@ from tiny_runs import TINY, stopped_early, train, weights
 from cardzoo.stats.scores import Score
 
 pytest.importorskip("torch")
+pytestmark = pytest.mark.slow
 
 
 def score(points, wins=0.5, reach=1.0):
@@ -63,3 +64,9 @@ def test_a_stopped_run_stands_for_its_last_weights_until_it_has_played_off(scrip
     assert len(set(weights(tmp_path))) == 1
     assert train(tmp_path, resume=True, steps=100).selected_steps == 0
     assert len(set(weights(tmp_path))) == 2
+
+
+def test_select_last_never_leaves_the_last_weights(script, tmp_path):
+    script(score(9), score(0))
+    run = train(tmp_path, select="last")
+    assert run.selected_steps == 256 and len(set(weights(run))) == 1

@@ -22,6 +22,7 @@ from cardzoo.cli import main
 from cardzoo.tournament.duel import duel
 
 pytest.importorskip("torch")
+pytestmark = pytest.mark.slow
 
 TINY = """algo = "selfplay"
 steps = 256
@@ -355,7 +356,7 @@ def test_a_study_that_stored_a_functions_bare_name_goes_on(monkeypatch):
         return action_masks.argmax(axis=1)
 
     with monkeypatch.context() as earlier:
-        earlier.setattr("cardzoo.training.api._HANDED_IN", "")
+        earlier.setattr("cardzoo.training.runs.origins._HANDED_IN", "")
         stored = cardzoo.study("six", "slow.toml", [0], out="study", deals=2, opponent=mine)
     Path("study/slow/seed-0/result.json").unlink()
     assert (

@@ -13,6 +13,7 @@ import cardzoo
 from cardzoo.cli import main
 
 torch = pytest.importorskip("torch")
+pytestmark = pytest.mark.slow
 
 BOT = "def first(view, legal_actions):\n    return legal_actions[0]\n"
 WANDERER = """

@@ -23,8 +23,9 @@ import cardzoo
 from cardzoo.cli import main
 
 torch = pytest.importorskip("torch")
+pytestmark = pytest.mark.slow
 
-ALGORITHMS = ["maskable-ppo", "selfplay", "best-response"]
+ALGORITHMS = ["maskable-ppo", "selfplay", "best-response", "imitate"]
 every_algorithm = pytest.mark.parametrize("algo", ALGORITHMS)
 
 
@@ -92,8 +93,8 @@ def test_numpy_agrees_with_torch_and_sees_no_hidden_card(game, algo, kind, tmp_p
         games = games_of(env)
         observation, mask = map(torch.tensor, games.observe(games.rows, games.movers(games.rows), kind))
         if algo == "selfplay":
-            learner.games = games
-            expected = learner.network(learner.observe(np.array([0])))[0].softmax(dim=1)[0]
+            learner.games, learner.batch.observations = games, observation.numpy()
+            expected = learner.network(learner.observe(np.array([0]))).logits.softmax(dim=0)[:, 0]
         else:
             expected = learner.model.policy.get_distribution(observation, mask).distribution.probs[mask == 1]
         (found,) = agent.probabilities(env)
@@ -175,7 +176,7 @@ def test_the_seed_decides_the_weights_and_no_global_generator_changes(algo, tmp_
         ),
         ("six", "selfplay", {"optimizer": "soap", "observation": "raw"}),
         ("six", "maskable-ppo", {"observation": "raw"}),
-        *(("six", algo, {}) for algo in ("maskable-ppo", "best-response")),
+        *(("six", algo, {}) for algo in ("maskable-ppo", "best-response", "imitate")),
     ],
 )
 def test_a_run_resumes_exactly_after_a_full_disk(game, algo, settings, tmp_path, monkeypatch):
@@ -327,7 +328,7 @@ def test_a_best_response_can_start_from_the_tuned_self_play_network(game):
     from cardzoo.registry import find_game
     from cardzoo.training.runs.config import resolve_config
 
-    tuned, response = (resolve_config(find_game(game), algo, None, {}).to_dict() for algo in ALGORITHMS[1:])
+    tuned, response = (resolve_config(find_game(game), algo, None, {}).to_dict() for algo in ALGORITHMS[1:3])
     assert response == {key: tuned[key] for key in response} | {"algo": "best-response"}
 
 

@@ -1,7 +1,7 @@
 """`cardzoo train`."""
 
 import sys
-from contextlib import chdir
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,12 +29,14 @@ _NO_SETTINGS = {
     "workers",
     "cluster",
     "rules",
+    "callback",
+    "trainer",
 }
 
 
 @click.command()
 @game_argument
-@click.option("--algo", help="maskable-ppo, selfplay or best-response.  [default: maskable-ppo]")
+@click.option("--algo", help="maskable-ppo, selfplay, best-response or imitate.  [default: maskable-ppo]")
 @click.option("--minutes", type=float, help="The whole run's budget of time.  [default: the config's]")
 @click.option("--steps", type=Whole(1, MAX_STEPS), help="The whole run's budget of decisions.")
 @click.option("--seed", type=Whole(0, MAX_SEED), help="Decides all chance.  [default: 0]")
@@ -47,18 +49,25 @@ _NO_SETTINGS = {
     multiple=True,
     help="A TOML file that overrides the game's tuned one. Several make a study.",
 )
-@click.option("--opponent", metavar="AGENT", help="The agent that it learns and is measured against.")
+@click.option(
+    "--opponent",
+    "opponents",
+    metavar="AGENT",
+    multiple=True,
+    help="The agent that it learns and is measured against. Several make a pool.",
+)
+@click.option("--teacher", metavar="AGENT", help="The agent to imitate.  [default: expert]")
+@click.option("--select", help="The weights that the run stands for: best or last.  [default: best]")
 @click.option("--init", metavar="RUN", help="A run folder, a weights file or `expert` to start from.")
 @click.option("--transfer", is_flag=True, default=None, help="Let --init come from another table.")
 @click.option("--observation", help="features or raw.  [default: features]")
-@click.option(
-    "--model", metavar="FILE.py:CLASS", help="A network of your own, for selfplay or best-response."
-)
+@click.option("--model", metavar="FILE.py:CLASS", help="A network of your own; not for maskable-ppo.")
 @click.option("--reward", help="score, dense or win.  [default: the config's]")
 @click.option("--device", help="Any torch device.  [default: cpu]")
 @click.option("--threads", type=Whole(1, MAX_THREADS), help="The threads to train with.  [default: 1]")
 @click.option("--set", "others", multiple=True, metavar="KEY=VALUE", help="Any other setting of the config.")
 @click.option("--seeds", metavar="0-4", help="Make a study: train every config with each of these seeds.")
+@click.option("--trainer", metavar="FILE.py:FUNCTION", help="Make a study of your own training function.")
 @click.option("--deals", type=Whole(1, MAX_DEALS), help="The deals of the final evaluation.")
 @click.option("--workers", type=Whole(1, MAX_WORKERS), help="Processes for a study's runs.  [default: 1]")
 @cluster_option
@@ -67,7 +76,12 @@ _NO_SETTINGS = {
 @rule_options
 @sigterm_as_ctrl_c()
 def train(
-    game: str, rules: dict[str, Any], others: list[str], configs: tuple[Path, ...], **flags: Any
+    game: str,
+    rules: dict[str, Any],
+    others: list[str],
+    configs: tuple[Path, ...],
+    opponents: tuple[str, ...],
+    **flags: Any,
 ) -> None:
     """Train an agent for GAME, and benchmark it against the baselines.
 
@@ -76,8 +90,9 @@ def train(
     given = {name: value for name, value in flags.items() if value is not None and value is not False}
     given["rules"], others = _rules_apart(game, rules, others)
     outputs = {f"--{name}": given.pop(name) for name in ("plot", "latex") if name in given}
-    if "seeds" in given or len(configs) > 1:
-        given.pop("resume", None)  # a study always resumes
+    if opponents:
+        given["opponent"] = opponents[0] if len(opponents) == 1 else Counter(opponents)
+    if given.keys() & {"seeds", "trainer"} or len(configs) > 1:
         given.setdefault("seeds", None)
         _study(game, key_values("--set", others, given | {"configs": configs}), outputs)
         return
@@ -138,18 +153,19 @@ def _study(game: str, arguments: dict[str, Any], outputs: dict[str, Path]) -> No
 
 
 def _report(run: "Run", deals: int, start: Path) -> None:
-    from cardzoo.agents.baselines.baseline import BASELINES, Baseline
-    from cardzoo.agents.registry import make_agent
+    from cardzoo.agents.baselines.baseline import BASELINES, Baseline, has_heuristics
     from cardzoo.envs.core.spec import Spec
-    from cardzoo.registry import find_game
+    from cardzoo.registry import address_of, find_game
     from cardzoo.reports.terminal import points_text, wins_text
     from cardzoo.tournament.duel import duel
+    from cardzoo.training.runs.origins import agent_named
 
     config, agent = run.config, run.agent()
     game = find_game(config["game"])
     spec = Spec.of(game, config["rules"])
-    with chdir(start):
-        opponents = {each.name: each for each in (*map(Baseline, BASELINES), make_agent(config["opponent"]))}
+    baselines = BASELINES if has_heuristics(game) else ("random",)
+    rival = agent_named("opponent", config["opponent"], start)
+    opponents = {each.name: each for each in (*map(Baseline, baselines), rival)}
     click.echo(f"Trained on {run.steps:,} decisions in {run.seconds:.0f} s.", err=True)
     selected = f"{run.path}, with the weights of step {run.selected_steps:,},"
     click.echo(f"{selected} on {deals:,} new deals, with 95% intervals:")
@@ -163,5 +179,5 @@ def _report(run: "Run", deals: int, start: Path) -> None:
     rules = [
         f"--rule={name}={value}" for name, value in config["rules"].items() if defaults.get(name) != value
     ]
-    command = ["cardzoo", "evaluate", game.name, agent.name, "heuristic", "--deals", "10000", *rules]
+    command = ["cardzoo", "evaluate", address_of(game), agent.name, baselines[-1], "--deals", "10000", *rules]
     click.echo(f"To evaluate it further:\n  {as_command(command)}")

@@ -1,7 +1,6 @@
 """Many decisions, as the tensors that a network reads."""
 
 import functools
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor
 
 from cardzoo.envs.jit.structs import Array
+from cardzoo.training.algorithms.rollout import NONE, Experience
 
 # Low enough to have no probability, yet finite, so that probability times logarithm is 0 and not NaN.
 NO_ACTION = -1e9
@@ -29,11 +29,6 @@ class Decisions:
         return cls(
             {name: torch.from_numpy(each).to(device) for name, each in inputs.items()}, num_legal, device
         )
-
-    @classmethod
-    def joined(cls, parts: Sequence["Decisions"]) -> "Decisions":
-        inputs = {name: torch.cat([part.inputs[name] for part in parts]) for name in parts[0].inputs}
-        return cls(inputs, np.concatenate([part.num_legal for part in parts]), parts[0].device)
 
     def __len__(self) -> int:
         return len(self.num_legal)
@@ -57,15 +52,18 @@ class Decisions:
     @functools.cached_property
     def cells(self) -> Tensor:
         """Where each legal action lies in the flattened result of `padded`."""
-        return self.tensor(np.flatnonzero(np.arange(self._widest) < self.num_legal[:, None]))
+        places = np.arange(self._action_ends[-1]) - np.repeat(
+            self._action_ends - self.num_legal, self.num_legal
+        )
+        return self.tensor(places * len(self)).add_(self.of_action)
 
     def padded(self, logits: Tensor) -> Tensor:
-        """A logit for each legal action, as a row for each decision."""
-        rows = logits.new_full((len(self) * self._widest,), NO_ACTION).scatter(0, self.cells, logits)
-        return rows.view(len(self), self._widest)
+        """A logit for each legal action, as a column for each decision. Softmax is slow along short rows."""
+        cells = logits.new_full((self._widest * len(self),), NO_ACTION).scatter(0, self.cells, logits)
+        return cells.view(self._widest, len(self))
 
     def among_legal(self, logits: Tensor) -> Tensor:
-        """A logit for every action, as a padded row of the legal ones."""
+        """A logit for every action, as a padded column of the legal ones."""
         cells = self.of_action * logits.shape[1] + self.inputs["legal_actions"]
         return self.padded(logits.flatten().index_select(0, cells))
 
@@ -79,3 +77,50 @@ class Decisions:
     @functools.cached_property
     def _widest(self) -> int:
         return int(self.num_legal.max(initial=1))
+
+
+class Store:
+    """Collects decisions, in memory that one rollout after another uses."""
+
+    def __init__(self) -> None:
+        self._tensors: dict[str, Tensor] = {}
+        self.clear()
+
+    def __len__(self) -> int:
+        return self._filled.get("observations", 0)
+
+    def clear(self) -> None:
+        self._filled: dict[str, int] = {}
+        self._num_legal: list[Array] = []
+
+    def add(self, decisions: Decisions) -> None:
+        for name, rows in decisions.inputs.items():
+            start, tensor = self._filled.get(name, 0), self._tensors.get(name, rows[:0])
+            stop = self._filled[name] = start + len(rows)
+            if stop > len(tensor):
+                self._tensors[name] = rows.new_empty(2 * stop, *rows.shape[1:])
+                self._tensors[name][:start] = tensor[:start]
+            self._tensors[name][start:stop] = rows
+        self._num_legal.append(decisions.num_legal)
+
+    def decisions(self) -> Decisions:
+        inputs = {name: self._tensors[name][:stop] for name, stop in self._filled.items()}
+        return Decisions(inputs, np.concatenate(self._num_legal), str(inputs["observations"].device))
+
+
+def sequences(data: Experience, count: int, rng: np.random.Generator) -> list[tuple[Array, list[Array]]]:
+    """Up to `count` minibatches of whole sequences. A sequence is one seat's decisions in one episode.
+
+    A minibatch lists all its first decisions, then all the second, and so on. For each step but the last,
+    a link picks the sequences that go on.
+    """
+    numbers, later = data["numbers"], data.next("numbers")
+    following = np.where(~data.done & np.isin(later, numbers), np.searchsorted(numbers, later), NONE)
+    firsts, minibatches = np.setdiff1d(np.arange(len(data)), following), []
+    for share in np.array_split(rng.permutation(firsts), min(count, len(firsts))):
+        steps, links = [share], []
+        while len(link := np.flatnonzero(following[steps[-1]] != NONE)):
+            steps.append(following[steps[-1][link]])
+            links.append(link)
+        minibatches.append((np.concatenate(steps), links))
+    return minibatches

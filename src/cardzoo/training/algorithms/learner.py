@@ -10,6 +10,7 @@ from cardzoo.agents.networks.weights import Weights
 from cardzoo.envs.engine import Engine
 from cardzoo.envs.jit.structs import Array
 from cardzoo.support.errors import CardzooError
+from cardzoo.training.algorithms.pool import Pool
 
 # No sound network's logits or values come near this. Far beyond it, a logit would outweigh the action mask.
 LARGEST_OUTPUT = 1e5
@@ -21,10 +22,13 @@ class DivergedError(Exception):
 
 
 class Update(NamedTuple):
-    steps: int
-    policy_loss: float
-    value_loss: float
-    entropy: float
+    steps: int = 0
+    policy_loss: float = 0.0
+    value_loss: float = 0.0
+    entropy: float = 0.0
+    approx_kl: float = 0.0
+    clip_fraction: float = 0.0
+    explained_variance: float = 0.0
 
 
 class Learner(Protocol):
@@ -46,20 +50,29 @@ class Learner(Protocol):
 
 
 def check_outputs(logits: torch.Tensor, values: torch.Tensor) -> None:
-    for name, outputs in (("logits", logits.amax(dim=1)), ("values", values)):
+    """The logits have a column for each decision."""
+    for name, outputs in (("logits", logits.amax(dim=0)), ("values", values)):
         if not (largest := float(outputs.abs().max())) < LARGEST_OUTPUT:
             raise DivergedError(f"the network's {name} have reached {largest:.3g}")
 
 
-def memory_arrays(opponent: Agent, games: Engine) -> dict[str, Array]:
-    """The live array of what the opponent remembers, if it does."""
-    return {"opponent_memory": memory} if (memory := opponent.memory_in(games)).size else {}
+def memory_arrays(games: Engine, **agents: Agent) -> dict[str, Array]:
+    """The live arrays of what those agents remember, if they do."""
+    arrays: dict[str, Array] = {}
+    for role, agent in agents.items():
+        if isinstance(agent, Pool):
+            arrays |= memory_arrays(
+                games, **{f"{role}_{place}": each for place, each in enumerate(agent.members)}
+            )
+        elif (memory := agent.memory_in(games)).size:
+            arrays[f"{role}_memory"] = memory
+    return arrays
 
 
-def restore_memory(opponent: Agent, games: Engine, arrays: dict[str, Array]) -> None:
-    for name, memory in memory_arrays(opponent, games).items():
+def restore_memory(games: Engine, arrays: dict[str, Array], **agents: Agent) -> None:
+    for name, memory in memory_arrays(games, **agents).items():
         if name not in arrays or arrays[name].shape != memory.shape:
-            raise CardzooError(f"cannot resume: the opponent {opponent.name} had another size of memory")
+            raise CardzooError(f"cannot resume: the {name.replace('_', ' ')} had another size")
         memory[:] = arrays[name]
 
 
@@ -73,7 +86,7 @@ def load_arrays(parameters: Mapping[str, torch.Tensor], arrays: dict[str, Array]
     """Copies weights into a network's parameters, which must have the same layers."""
     wanted = {name: tuple(tensor.shape) for name, tensor in parameters.items()}
     found = {name: array.shape for name, array in arrays.items()}
-    if differing := sorted({name for name, _ in wanted.items() ^ found.items()}):
+    if differing := [name for name in wanted | found if wanted.get(name) != found.get(name)]:
         name = differing[0]
         raise CardzooError(
             f"the weights are of another network: their {name} is {found.get(name, 'missing')}, and this "

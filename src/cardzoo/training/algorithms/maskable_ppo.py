@@ -20,7 +20,7 @@ from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.jit.structs import Array
 from cardzoo.training.algorithms import learner
 from cardzoo.training.algorithms.optimizer import optimizer_arrays, restore_optimizer
-from cardzoo.training.settings import Settings
+from cardzoo.training.settings import PpoSettings
 
 
 class Scaled(FlattenExtractor):
@@ -48,7 +48,7 @@ class EvenMinibatches(MaskableRolloutBuffer):
 
 
 class MaskablePpo:
-    def __init__(self, spec: Spec, settings: Settings, opponent: Agent) -> None:
+    def __init__(self, spec: Spec, settings: PpoSettings, opponent: Agent) -> None:
         self.spec, self.settings, self.opponent = spec, settings, opponent
         key = key_from(settings.seed, Purpose.TRAINING)
         self.engine = OneSeat(spec, settings.num_envs, key, 1, "raise", opponent, None)
@@ -89,9 +89,12 @@ class MaskablePpo:
             raise learner.DivergedError("the network's logits are not finite") from None
         self._check_outputs()
         logged = model.logger.name_to_value
-        losses = (float(logged[f"train/{name}_loss"]) for name in ("policy_gradient", "value", "entropy"))
-        policy_loss, value_loss, entropy_loss = losses
-        return learner.Update(self.rollout_size, policy_loss, value_loss, -entropy_loss)
+        names = "policy_gradient_loss value_loss entropy_loss approx_kl clip_fraction explained_variance"
+        update = learner.Update(
+            self.rollout_size, *(float(logged[f"train/{name}"]) for name in names.split())
+        )
+        explained = float(np.nan_to_num(update.explained_variance))  # NaN where all returns are equal
+        return update._replace(entropy=-update.entropy, explained_variance=explained)
 
     def weights(self) -> Weights:
         return Weights(Header.of(self.spec), learner.to_arrays(self._parameters()))
@@ -105,7 +108,7 @@ class MaskablePpo:
     def state(self) -> tuple[dict[str, Array], dict[str, Any]]:
         numpy_state: Any = np.random.get_state()
         arrays = optimizer_arrays(self.model.policy.optimizer) | {"numpy_rng": numpy_state[1]}
-        arrays |= learner.memory_arrays(self.opponent, self.engine.games)
+        arrays |= learner.memory_arrays(self.engine.games, opponent=self.opponent)
         games = self.engine.games.saved() if self.model.num_timesteps else None
         return arrays, {"numpy_rng_place": numpy_state[2], "games": games}
 
@@ -115,7 +118,7 @@ class MaskablePpo:
         if data["games"] is not None:
             # With a last observation, Stable-Baselines3 goes on where it was instead of resetting the env.
             self.model._last_obs = self.env._restore(data["games"])
-            learner.restore_memory(self.opponent, self.engine.games, arrays)
+            learner.restore_memory(self.engine.games, arrays, opponent=self.opponent)
             self.model._last_episode_starts = np.zeros(self.settings.num_envs, np.bool_)
             self.model.num_timesteps = self.rollout_size
 
@@ -127,7 +130,7 @@ class MaskablePpo:
                 policy.obs_to_tensor(observations[: learner.CHECKED_DECISIONS])[0]
             )
             actor, critic = policy.mlp_extractor(features)
-            learner.check_outputs(policy.action_net(actor), policy.value_net(critic))
+            learner.check_outputs(policy.action_net(actor).T, policy.value_net(critic))
 
     def _parameters(self) -> dict[str, torch.Tensor]:
         """The policy's parameters under the names of our weights file."""

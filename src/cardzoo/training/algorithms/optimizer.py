@@ -1,17 +1,38 @@
 """Self-play's optimiser, and any optimiser's state as a checkpoint's arrays."""
 
+import functools
+from collections.abc import Sequence
+
 import torch
 
 from cardzoo.envs.jit.structs import Array
 from cardzoo.training.algorithms.learner import prefixed, to_arrays, under
 from cardzoo.training.algorithms.soap import Soap
-from cardzoo.training.settings import BestResponseSettings
+from cardzoo.training.settings import NetworkSettings
 
 
-def make_optimizer(network: torch.nn.Module, settings: BestResponseSettings) -> torch.optim.Optimizer:
+def make_optimizer(
+    network: torch.nn.Module, settings: NetworkSettings, threads: int
+) -> torch.optim.Optimizer:
     if settings.optimizer == "soap":
-        return Soap(network.parameters(), settings.learning_rate)
+        return Soap(network.parameters(), settings.learning_rate, threads)
     return torch.optim.Adam(network.parameters(), settings.learning_rate, eps=1e-5, fused=True)
+
+
+def descend(
+    optimizer: torch.optim.Optimizer,
+    parameters: Sequence[torch.Tensor],
+    gradients: Sequence[Sequence[torch.Tensor | None]],
+    max_norm: float,
+) -> None:
+    """One step along the sum of the threads' gradients. Their order is fixed, so that a run repeats."""
+    for parameter, *parts in zip(parameters, *gradients, strict=True):
+        parameter.grad = None
+        if found := [part for part in parts if part is not None]:
+            # Fused Adam pairs a gradient with its parameter by their memory.
+            parameter.grad = torch.empty_like(parameter).copy_(functools.reduce(torch.add, found))
+    torch.nn.utils.clip_grad_norm_(parameters, max_norm)
+    optimizer.step()
 
 
 def set_learning_rate(optimizer: torch.optim.Optimizer, rate: float) -> None:

@@ -1,5 +1,6 @@
 """`cardzoo.Rollout`: turns the steps of a batch into each seat's own transitions. It needs only NumPy."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,10 @@ class Experience:
 
     def __len__(self) -> int:
         return len(self._known)
+
+    def __iter__(self) -> Iterator[str]:
+        """The names of the arrays."""
+        return iter(self._arrays)
 
     def __getitem__(self, name: str) -> Array:
         return self._whole(name)[self._known]

@@ -1,10 +1,13 @@
 """Masked PPO over a batch in which one network holds every seat, or all but a frozen opponent's."""
 
+import functools
 from collections import deque
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from cardzoo.agents.base import Agent, draw, games_of
 from cardzoo.agents.networks.weights import Weights
@@ -13,7 +16,8 @@ from cardzoo.envs.adapters.batch import Batch
 from cardzoo.envs.core.chance import Purpose, key_from
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.jit.structs import Array
-from cardzoo.training.algorithms.decisions import Decisions
+from cardzoo.training.algorithms import optimizer
+from cardzoo.training.algorithms.decisions import Decisions, Store, sequences
 from cardzoo.training.algorithms.learner import (
     CHECKED_DECISIONS,
     Update,
@@ -24,34 +28,25 @@ from cardzoo.training.algorithms.learner import (
     under,
 )
 from cardzoo.training.algorithms.networks import Network
-from cardzoo.training.algorithms.optimizer import (
-    make_optimizer,
-    optimizer_arrays,
-    restore_optimizer,
-    set_learning_rate,
-)
 from cardzoo.training.algorithms.rollout import Experience, Rollout
+from cardzoo.training.algorithms.threads import side_by_side
 from cardzoo.training.settings import SMALLEST_MINIBATCH, SelfPlaySettings
 
-
-class Minibatch(NamedTuple):
-    decisions: Decisions
-    choices: torch.Tensor
-    old_log_probabilities: torch.Tensor
-    advantages: torch.Tensor
-    returns: torch.Tensor
+SMALLEST_SHARE = 64  # decisions; fewer are not worth another thread
 
 
 class SelfPlay:
     def __init__(self, spec: Spec, settings: SelfPlaySettings, opponent: Agent, network: Network) -> None:
         self.spec, self.settings, self.opponent = spec, settings, opponent
-        key = key_from(settings.seed, Purpose.TRAINING)
-        history = max(settings.history, opponent.history)
-        self.batch = Batch(spec, settings.num_envs, key, settings.threads, history)
-        self.games = games_of(self.batch)
+        key, history = key_from(settings.seed, Purpose.TRAINING), max(settings.history, opponent.history)
+        self.threads = settings.threads if settings.shares_out else 1
+        self.batch = Batch(spec, settings.num_envs, key, settings.threads // self.threads, history)
+        self.games = games_of(self.batch)  # for what is asked of only some games
         self.rng = np.random.default_rng(key)
         self.network = network.to(settings.device)
-        self.optimizer = make_optimizer(self.network, settings)
+        self.player = network.agent(network.weights())  # the games keep the network's memory as this agent's
+        self.optimizer = optimizer.make_optimizer(self.network, settings, self.threads)
+        self.seen = Store()
         self.past_selves: deque[Weights] = deque(maxlen=settings.past_selves)
         self.updates = 0
 
@@ -66,99 +61,134 @@ class SelfPlay:
         if self.settings.past_share and self.updates % self.settings.past_every == 0:
             self.past_selves.append(self.weights())
         self.updates += 1
-        rollout, steps = Rollout(), 0
-        seen: list[Decisions] = []
+        # A new rollout drops each seat's unfinished decision, so a checkpoint holds nothing but the games.
+        rollout, past_self, steps = Rollout(), self.past_self(), 0
+        self.seen.clear()
+        self.network.eval()
         # Forced moves and the others' turns may leave a short rollout with too few decisions.
         while rollout.ready < SMALLEST_MINIBATCH * self.settings.minibatches:
-            steps += self.play(rollout, seen)
-        return Update(steps, *self.update(rollout.take(), Decisions.joined(seen), progress))
+            steps += sum(self.step(rollout, past_self) for _ in range(self.settings.rollout_steps))
+        return Update(steps, *self.update(rollout.take(), self.seen.decisions(), progress))
 
-    def play(self, rollout: Rollout, seen: list[Decisions]) -> int:
-        """Plays `rollout_steps` moves in each game, and counts the learner's, forced ones included."""
-        games, past_self = self.games, None
-        if self.past_selves:
-            past_self = Sampled(self.agent(self.past_selves[self.rng.integers(len(self.past_selves))]))
-        self.network.eval()
-        steps = 0
-        for _ in range(self.settings.rollout_steps):
-            seats, legal = self.batch.seats, games.tables["legal"]
-            ours = self.is_learner[games.rows, seats]
-            steps += int(ours.sum())
-            actions = legal[:, 0].astype(np.int64)  # a forced move skips the network
+    def past_self(self) -> Agent | None:
+        if not self.past_selves:
+            return None
+        agent = self.agent(self.past_selves[self.rng.integers(len(self.past_selves))])
+        agent._token = self.player._token  # it goes on with the memory of the one before it, in other seats
+        return Sampled(agent)
 
-            theirs = np.flatnonzero(~ours)
-            groups = np.split(theirs, [np.searchsorted(theirs, self.against_opponent)])
-            for agent, rows in zip((self.opponent, past_self), groups, strict=True):
-                if agent is not None and len(rows):
-                    actions[rows] = agent.choose(games, rows, games.bots_noise(rows))
+    def step(self, rollout: Rollout, past_self: Agent | None) -> int:
+        """Plays a move in each game, and counts the learner's."""
+        games, seats, legal = self.games, self.batch.seats, self.games.tables["legal"]
+        ours = self.is_learner[games.rows, seats]
+        actions = legal[:, 0].astype(np.int64)
+        theirs = np.flatnonzero(~ours)
+        groups = np.split(theirs, [np.searchsorted(theirs, self.against_opponent)])
+        for agent, rows in zip((self.opponent, past_self), groups, strict=True):
+            if agent is not None and len(rows):
+                actions[rows] = agent.choose(games, rows, games.bots_noise(rows))
 
-            rows = np.flatnonzero(decides := ours & (games.tables["num_legal"] > 1))
-            numbers, choices = sum(map(len, seen)) + decides.cumsum() - 1, np.zeros_like(actions)
-            log_probabilities, values = np.zeros((2, len(actions)), np.float32)
-            if len(rows):
-                seen.append(self.observe(rows))
-                with self.network.watching(games, rows):
-                    choices[rows], log_probabilities[rows], values[rows] = self.sample(seen[-1])
-                actions[rows] = legal[rows, choices[rows]]
-            drawn: dict[str, Any] = {
-                "choices": choices,
-                "log_probabilities": log_probabilities,
-                "values": values,
-            }
-            rollout.add(np.where(decides, seats, -1), *self.batch.step(actions), numbers=numbers, **drawn)
-        return steps
+        # A forced move skips the network, unless that has to remember it.
+        decides = ours & (games.tables["num_legal"] > (0 if self.network.header.memory else 1))
+        rows, numbers = np.flatnonzero(decides), len(self.seen) + decides.cumsum() - 1
+        drawn: dict[str, Array] = {
+            name: np.zeros(len(seats), np.float32) for name in ("log_probabilities", "values")
+        }
+        drawn |= {"choices": np.zeros(len(seats), np.int64), **self.labels()}
+        if len(rows):
+            sample = functools.partial(self.sample, self.rng.random(len(seats)), drawn)
+            for decisions in side_by_side(sample, self.shares(rows)):
+                self.seen.add(decisions)
+            actions[rows] = legal[rows, drawn["choices"][rows]]
+        rewards, done = self.batch.step(actions)
+        rollout.add(np.where(decides, seats, -1), rewards, done, numbers=numbers, **drawn)
+        return int(ours.sum())
 
     def observe(self, rows: Array) -> Decisions:
-        num_legal = self.games.tables["num_legal"][rows]
-        return Decisions.of(self.network.inputs(self.games, rows), num_legal, self.settings.device)
+        games, batch = self.games, self.batch
+        inputs = {"observations": batch.observations[rows], **self.network.inputs(games, rows)}
+        if self.network.header.memory:
+            inputs["memory"] = self.player.memory_in(games)[rows, batch.seats[rows]]
+        return Decisions.of(inputs, games.tables["num_legal"][rows], self.settings.device)
 
-    def sample(self, decisions: Decisions) -> tuple[Array, Array, Array]:
-        """Choices that are drawn from the policy, their log-probabilities, and the values."""
-        with torch.no_grad():
-            logits, values = (output.detach().cpu() for output in self.network(decisions))
-        self.network.check(logits, values)
-        log_policy = logits.log_softmax(dim=1).numpy()
-        choices = draw(np.exp(log_policy), self.rng.random(len(decisions)))
-        return choices, log_policy[np.arange(len(decisions)), choices], values.numpy()
+    def sample(self, uniform: Array, drawn: dict[str, Array], rows: Array) -> Decisions:
+        """Draws a place among the legal actions in those games, and writes it to `drawn`."""
+        decisions = self.observe(rows)
+        with self.network.watching(self.games, rows), torch.no_grad():
+            logits, values, memory = (output.detach().cpu() for output in self.network(decisions))
+            self.network.check(logits, values)
+        policy = logits.softmax(dim=0).numpy().T
+        choices = drawn["choices"][rows] = draw(policy, uniform[rows])
+        drawn["log_probabilities"][rows] = np.log(policy[np.arange(len(rows)), choices])
+        drawn["values"][rows] = values.numpy()
+        if self.network.header.memory:
+            self.player.memory_in(self.games)[rows, self.batch.seats[rows]] = memory.numpy()
+        return decisions
 
-    def update(self, data: Experience, seen: Decisions, progress: float) -> tuple[float, float, float]:
-        """PPO's clipped updates. Returns the mean of `gradient_step`'s figures."""
-        numbers = data["numbers"]
-        advantages = data.advantages("values", self.settings.gamma, self.settings.gae_lambda)
-        normalised = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        targets = data["choices"], data["log_probabilities"], normalised, data["values"] + advantages
-        set_learning_rate(self.optimizer, self.settings.learning_rate_at(progress))
+    def labels(self) -> dict[str, Array]:
+        """What else `policy_loss` needs to know of each game's decision."""
+        return {}
+
+    def update(self, data: Experience, seen: Decisions, progress: float) -> list[float]:
+        """Returns the means of `losses`, and the share of the returns' variance that the values explain."""
+        settings = self.settings
+        advantages = data.advantages("values", settings.gamma, settings.gae_lambda)
+        targets = {name: data[name] for name in data} | {"returns": data["values"] + advantages}
+        targets["advantages"] = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        optimizer.set_learning_rate(self.optimizer, settings.learning_rate_at(progress))
+        parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
+
+        def gradients(links: Sequence[Array], total: int, chosen: Array) -> tuple[Tensor, Sequence[Tensor]]:
+            """Of one thread's share of a minibatch of `total` decisions."""
+            wanted = {name: seen.tensor(array[chosen]) for name, array in targets.items()}
+            losses = self.losses(seen[targets["numbers"][chosen]], links, wanted) * (len(chosen) / total)
+            policy_loss, value_loss, entropy = losses[:3]
+            loss = policy_loss + settings.value_weight * value_loss - settings.entropy_at(progress) * entropy
+            return losses.detach(), torch.autograd.grad(loss, parameters, allow_unused=True)
 
         self.network.train()
-        losses = []
-        for _ in range(self.settings.epochs):
-            for chosen in np.array_split(self.rng.permutation(len(data)), self.settings.minibatches):
-                minibatch = Minibatch(seen[numbers[chosen]], *(seen.tensor(each[chosen]) for each in targets))
-                losses.append(self.gradient_step(minibatch, self.settings.entropy_at(progress)))
+        figures = []
+        for chosen, links in (each for _ in range(settings.epochs) for each in self.minibatches(data)):
+            shares = side_by_side(functools.partial(gradients, links, len(chosen)), self.shares(chosen))
+            figures.append(functools.reduce(torch.add, (losses for losses, _ in shares)))
+            optimizer.descend(
+                self.optimizer, parameters, [each for _, each in shares], settings.max_grad_norm
+            )
         self.network.eval()
         with torch.no_grad():
-            check_outputs(*self.network(seen[numbers[chosen[:CHECKED_DECISIONS]]]))
-        policy_loss, value_loss, entropy = torch.stack(losses).mean(dim=0).tolist()
-        return policy_loss, value_loss, entropy
+            check_outputs(*self.network(seen[targets["numbers"][chosen[:CHECKED_DECISIONS]]])[:2])
+        explained = 1 - advantages.var() / variance if (variance := targets["returns"].var()) else 0
+        return [*torch.stack(figures).mean(dim=0).tolist(), float(explained)]
 
-    def gradient_step(self, minibatch: Minibatch, entropy_weight: float) -> torch.Tensor:
-        """Returns the policy loss, the value loss and the entropy."""
-        settings = self.settings
-        logits, values = self.network(minibatch.decisions)
-        log_policy = logits.log_softmax(dim=1)
-        log_probabilities = log_policy.gather(1, minibatch.choices[:, None])[:, 0]
-        ratio = (log_probabilities - minibatch.old_log_probabilities).exp()
-        clipped = ratio.clamp(1 - settings.clip_range, 1 + settings.clip_range)
-        policy_loss = -torch.minimum(ratio * minibatch.advantages, clipped * minibatch.advantages).mean()
-        value_loss = (values - minibatch.returns).square().mean()
-        entropy = -(logits.softmax(dim=1) * log_policy).sum(dim=1).mean()
-        loss = policy_loss + settings.value_weight * value_loss - entropy_weight * entropy
+    def minibatches(self, data: Experience) -> list[tuple[Array, list[Array]]]:
+        """Each one's decisions. For a network with memory, they are whole sequences, and have links."""
+        if self.network.header.memory:
+            return sequences(data, self.settings.minibatches, self.rng)
+        return [
+            (each, []) for each in np.array_split(self.rng.permutation(len(data)), self.settings.minibatches)
+        ]
 
-        self.optimizer.zero_grad()
-        torch.autograd.backward(loss)
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), settings.max_grad_norm)
-        self.optimizer.step()
-        return torch.stack([policy_loss, value_loss, entropy]).detach()
+    def losses(self, decisions: Decisions, links: Sequence[Array], targets: dict[str, Tensor]) -> Tensor:
+        """The policy loss, the value loss, the entropy, the KL divergence and the clip fraction."""
+        logits, values, _ = self.network.unrolled(decisions, links) if links else self.network(decisions)
+        log_policy = logits.log_softmax(dim=0)
+        log_ratio = log_policy.gather(0, targets["choices"][None])[0] - targets["log_probabilities"]
+        ratio = log_ratio.exp()
+        value_loss = (values - targets["returns"]).square().mean()
+        entropy = -(logits.softmax(dim=0) * log_policy).sum(dim=0).mean()
+        with torch.no_grad():
+            divergence = (ratio - 1 - log_ratio).mean()
+            clipped = ((ratio - 1).abs() > self.settings.clip_range).float().mean()
+        return torch.stack(
+            [self.policy_loss(log_policy, ratio, targets), value_loss, entropy, divergence, clipped]
+        )
+
+    def policy_loss(self, log_policy: Tensor, ratio: Tensor, targets: dict[str, Tensor]) -> Tensor:
+        clipped = ratio.clamp(1 - self.settings.clip_range, 1 + self.settings.clip_range)
+        return -torch.minimum(ratio * targets["advantages"], clipped * targets["advantages"]).mean()
+
+    def shares(self, rows: Array) -> list[Array]:
+        return np.array_split(rows, max(min(self.threads, len(rows) // SMALLEST_SHARE), 1))
 
     def weights(self) -> Weights:
         return self.network.weights()
@@ -170,16 +200,17 @@ class SelfPlay:
         return self.network.agent(weights)
 
     def state(self) -> tuple[dict[str, Array], dict[str, Any]]:
-        arrays = optimizer_arrays(self.optimizer) | memory_arrays(self.opponent, self.games)
+        arrays = optimizer.optimizer_arrays(self.optimizer)
+        arrays |= memory_arrays(self.games, opponent=self.opponent, network=self.player)
         for age, past in enumerate(self.past_selves):
             arrays |= prefixed(f"past/{age}", past.tensors)
         data = {"updates": self.updates, "rng": self.rng.bit_generator.state, "games": self.games.saved()}
         return arrays, data
 
     def restore(self, arrays: dict[str, Array], data: dict[str, Any]) -> None:
-        restore_optimizer(self.optimizer, arrays)
+        optimizer.restore_optimizer(self.optimizer, arrays)
         while tensors := under(f"past/{len(self.past_selves)}", arrays):
             self.past_selves.append(Weights(self.network.header, tensors))
         self.updates, self.rng.bit_generator.state = data["updates"], data["rng"]
         self.batch._restore(data["games"])
-        restore_memory(self.opponent, self.games, arrays)
+        restore_memory(self.games, arrays, opponent=self.opponent, network=self.player)

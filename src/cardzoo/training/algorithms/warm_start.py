@@ -19,9 +19,10 @@ def settings_of(weights: Weights, spec: Spec, is_self_play: bool) -> dict[str, A
     if not is_self_play:
         return settings
     public, critic = settings["trunk"][-1], weights.layers("critic")
+    grid = settings["grid"] = sum(weights.widths("ranks"))
     if weights.layers("scorer"):
         settings["scorer"] = weights.widths("scorer")[:-1]
-        public += spec.game.action_feature_layout.size
+        public += 2 * grid or spec.game.action_feature_layout.size
     if critic and (hidden := critic[0][0].shape[1] - public) in (0, len(hidden_columns(spec))):
         settings |= {"critic": weights.widths("critic")[:-1], "critic_sees_all": hidden > 0}
     return settings
@@ -41,6 +42,8 @@ def grown(first: Weights, fresh: Weights) -> Weights:
     """
     if first.header.model is not None:
         return first
+    if first.layers("ranks") or fresh.layers("ranks"):
+        return _with_fitting_critic(first, fresh)
     tensors = fresh.tensors | {name: each for name, each in first.tensors.items() if name == SCALE}
     situation, new_situation = first.widths("trunk")[-1], fresh.widths("trunk")[-1]
     for part in ("trunk", "context", "scorer", "actions", "critic"):
@@ -55,6 +58,15 @@ def grown(first: Weights, fresh: Weights) -> Weights:
                 f"the weights are of another network: their {part} has the widths {first.widths(part)}, and "
                 f"this run's has {fresh.widths(part)}. Layers can be widened or added, but not cut"
             )
+    return replace(fresh, tensors=tensors)
+
+
+def _with_fitting_critic(first: Weights, fresh: Weights) -> Weights:
+    """For a grid network, which does not grow."""
+    old, new = ([weight.shape for weight, _ in each.layers("critic")] for each in (first, fresh))
+    critics = first if old == new else fresh
+    tensors = {name: each for name, each in first.tensors.items() if not name.startswith("critic.")}
+    tensors |= {name: each for name, each in critics.tensors.items() if name.startswith("critic.")}
     return replace(fresh, tensors=tensors)
 
 

@@ -9,11 +9,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cardzoo.agents.networks.expert import EXPERTS, network_for
-from cardzoo.agents.networks.weights import BEST, Weights, weights_file
+from cardzoo.agents.networks.weights import BEST, Header, Weights, weights_file
 from cardzoo.agents.torch.source import ModelSource, kept_source
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.spec import Spec
+from cardzoo.envs.jit.structs import Array
+from cardzoo.registry import address_of
 from cardzoo.support.commands import as_command
 from cardzoo.support.errors import CardzooError, match_name, plain
 from cardzoo.support.extras import needs_extra
@@ -28,11 +32,13 @@ from cardzoo.training.runs.config_layers import (
     tuned,
     unused_settings,
 )
-from cardzoo.training.settings import ALGORITHMS, BestResponseSettings, Settings
+from cardzoo.training.settings import ALGORITHMS, NetworkSettings, SelfPlaySettings, Settings
 
 # A resumed run may get another budget or another machine. Anything else would make it another run.
 _FREE_ON_RESUME = ("minutes", "steps", "device", "threads")
 _HANDED_IN = " (a Python class)"
+_STATE_DICT = "a state dict (a Python object)"  # stands for it as `init`
+POOL_SHARE = 0.5  # of self-play's games, where the config gives its opponent none
 
 
 @dataclass(frozen=True)
@@ -41,10 +47,15 @@ class RunConfig:
     spec: Spec
     settings: Settings
     model: ModelSource | None = field(default=None, compare=False)
+    state_dict: dict[str, Array] | None = field(default=None, compare=False)
 
     @property
     def model_name(self) -> str | None:
-        return self.settings.model if isinstance(self.settings, BestResponseSettings) else None
+        return self.settings.model if isinstance(self.settings, NetworkSettings) else None
+
+    @property
+    def unused_settings(self) -> tuple[str, ...]:
+        return unused_settings(self.spec, self.model_name, getattr(self.settings, "grid", 0))
 
     @property
     def model_files(self) -> dict[str, bytes]:
@@ -53,7 +64,7 @@ class RunConfig:
     @property
     def scores_features(self) -> bool:
         """Whether its built-in network rates actions by their features."""
-        return isinstance(self.settings, BestResponseSettings) and has_action_features(self.spec)
+        return isinstance(self.settings, NetworkSettings) and has_action_features(self.spec)
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of a config file that repeats the run."""
@@ -64,19 +75,27 @@ class RunConfig:
         """How to start the run again."""
         if any(" (a Python " in str(value) for value in self._used_settings().values()):
             return "call cardzoo.train with the same arguments"
+        if isinstance(self.settings.opponent, dict):
+            return "train again with the same settings"
         game = self.spec.game
         _, usual = combine(game, self.algo, [tuned(game, self.algo, self.spec.observation)])
         own = {name: value for name, value in self._used_settings().items() if value != getattr(usual, name)}
         flags = [
             f"--set={name}={value}" for name, value in (own | {"observation": self.spec.observation}).items()
         ]
-        return as_command(["cardzoo", "train", game.name, "--algo", self.algo, *flags, *self.spec.flags()])
+        return as_command(
+            ["cardzoo", "train", address_of(game), "--algo", self.algo, *flags, *self.spec.flags()]
+        )
 
     def first_weights(self) -> Weights | None:
         """What `init` names."""
         init = self.settings.init
         if init is None:
             return None
+        if init == _STATE_DICT:
+            if self.state_dict is None:
+                raise CardzooError(f"init is {init}: hand it in again from Python, as init=")
+            return Weights(dataclasses.replace(Header.of(self.spec), model=init), self.state_dict)
         if init in EXPERTS:
             return network_for(self.spec, init).weights
         weights = Weights.read(_path_in(init))
@@ -105,7 +124,7 @@ class RunConfig:
             raise CardzooError(f"cannot resume with changed settings: {'; '.join(changes)}")
 
     def _used_settings(self) -> dict[str, Any]:
-        unused, settings = unused_settings(self.spec, self.model_name), dataclasses.asdict(self.settings)
+        unused, settings = self.unused_settings, dataclasses.asdict(self.settings)
         return {name: value for name, value in settings.items() if value is not None and name not in unused}
 
 
@@ -124,14 +143,18 @@ def resolve_config(
     stored = None if resumed is None else Layer.read(resumed, game)
     users = Layer({}, "") if file is None else Layer.given(file, name, game)
     flags = Layer(dict(given), "")
-    model_class = given.get("model", users.values.get("model"))
+    state_dict = _take_state_dict(users, flags)
+    model_class = (users.values | flags.values).get("model")
     for layer in (users, flags):
         if isinstance(model := layer.values.get("model"), type):
             layer.values["model"] = model.__name__ + _HANDED_IN
         elif not isinstance(model, str | None):
-            raise CardzooError(f"model must be a class or FILE.py:CLASS, not a {type(model).__name__} object")
+            raise CardzooError(
+                f"model must be a class or FILE.py:CLASS, not a {type(model).__name__} object. "
+                "To start from a module, hand it in as init="
+            )
     told = {plain(key) for key in users.values | flags.values}
-    default = "selfplay" if "model" in told else "maskable-ppo"
+    default = "imitate" if "teacher" in told else "selfplay" if "model" in told else "maskable-ppo"
     algo = match_name("algo", algo or users.algo or (stored and stored.algo) or default, ALGORITHMS)
 
     def over_tuned(*layers: Layer) -> RunConfig:
@@ -140,14 +163,16 @@ def resolve_config(
         elif not users.is_whole:
             spec, _ = combine(game, algo, [tuned(game, algo, "features"), *layers])
             layers = tuned(game, algo, spec.observation), *layers
-        return RunConfig(algo, *combine(game, algo, list(layers)))
+        return RunConfig(algo, *combine(game, algo, list(layers)), state_dict=state_dict)
 
     config = over_tuned(users, flags)
     if resumed is not None:
         config.check_continues(read_toml(resumed), str(resumed))
-    elif (weights := config.first_weights()) is not None:
+    elif state_dict is None and (weights := config.first_weights()) is not None:
         config = over_tuned(_network_of(weights, config), users, flags)
         _check_starts_from(weights, config)
+    if resumed is None and "opponent_share" not in told:
+        config = _meeting_its_pool(config)
     _check_all_is_used(config, told)
     if config.model_name is None:
         return config
@@ -155,10 +180,47 @@ def resolve_config(
     return dataclasses.replace(config, model=_source(config, model_class, kept_in))
 
 
+def _take_state_dict(users: Layer, flags: Layer) -> dict[str, Array] | None:
+    """Replaces a module or a state dict as `init` by a name. A module's class is the default model."""
+    layer = flags if "init" in flags.values else users
+    if isinstance(init := layer.values.get("init"), str | None):
+        return None
+    with needs_extra("train"):
+        import torch
+
+        from cardzoo.training.algorithms.learner import to_arrays
+    if isinstance(init, torch.nn.Module):
+        if "model" not in users.values | flags.values:
+            layer.values["model"] = type(init)
+        init = init.state_dict()
+    if not isinstance(init, Mapping):
+        raise CardzooError(
+            f"init must be a run, a file, `expert`, a module or a state dict, not {init!r:.60}"
+        )
+    for name, tensor in init.items():
+        if not isinstance(tensor, torch.Tensor | np.ndarray) or torch.as_tensor(tensor).isnan().any():
+            raise CardzooError(f"init: a state dict holds tensors without NaN, and its {name!r:.60} is none")
+    layer.values["init"] = _STATE_DICT
+    return to_arrays({str(name): torch.as_tensor(tensor) for name, tensor in init.items()})
+
+
+def _meeting_its_pool(config: RunConfig) -> RunConfig:
+    """One opponent may be there only to measure against, but a pool is there to be met."""
+    settings = config.settings
+    if (
+        not isinstance(settings, SelfPlaySettings)
+        or settings.opponent_share
+        or isinstance(settings.opponent, str)
+    ):
+        return config
+    share = POOL_SHARE * (1 - settings.past_share)
+    return dataclasses.replace(config, settings=dataclasses.replace(settings, opponent_share=share))
+
+
 def _check_all_is_used(config: RunConfig, told: set[str]) -> None:
     if config.to_dict().get("history") and config.model_name is None:
         raise CardzooError("the built-in networks read no history: add --model")
-    if unused := sorted(told.intersection(unused_settings(config.spec, config.model_name))):
+    if unused := sorted(told.intersection(config.unused_settings)):
         why = "a model of your own" if config.model_name else "the network for this observation"
         raise CardzooError(f"{why} does not use these settings: {', '.join(unused)}. Leave them out")
 
@@ -192,7 +254,7 @@ def _path_in(init: str) -> str:
 def _network_of(weights: Weights, config: RunConfig) -> Layer:
     """The settings that give a run the network of these weights."""
     init, header = str(config.settings.init), weights.header
-    is_self_play = isinstance(config.settings, BestResponseSettings)
+    is_self_play = isinstance(config.settings, NetworkSettings)
     if not is_self_play and (header.model or weights.layers("scorer")):
         raise CardzooError(
             f"{config.algo} cannot start from {init}'s network: use --algo selfplay or best-response"

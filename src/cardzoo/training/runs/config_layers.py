@@ -1,19 +1,21 @@
 """The sources of a run's settings, and how they combine."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from cardzoo import configs
+from cardzoo.agents.baselines.baseline import has_heuristics
 from cardzoo.agents.networks.expert import EXPERTS
 from cardzoo.agents.registry import with_version
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.spec import Spec
 from cardzoo.support.errors import CardzooError, match_name, plain
 from cardzoo.support.settings import check_version, checked_fields, field_types, read_toml
-from cardzoo.training.settings import ALGORITHMS, BestResponseSettings, Settings
+from cardzoo.training.settings import ALGORITHMS, BestResponseSettings, ImitationSettings, Settings
 
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -54,6 +56,8 @@ class Layer:
             check_version(typed, CONFIG_FORMAT)
             values = _by_plain_key(typed)
             is_whole = values.keys() >= _SIGNS_OF_A_WHOLE_CONFIG
+            if is_whole and isinstance(opponent := values.get("opponent"), str):
+                values["opponent"] = _still_known(opponent)
             values.pop("format", None)
             if plain(str(named := values.pop("game", game.name))) not in (game.name, plain(game.env_id)):
                 raise CardzooError(f"it is for the game {named!r}, not for {game.name!r}")
@@ -64,6 +68,15 @@ class Layer:
             return cls(values | _by_plain_key(rules), f"{path}: ", algo, is_whole)
         except CardzooError as error:
             raise CardzooError(f"{path}: {error}") from None
+
+
+def _still_known(opponent: str) -> str:
+    """A stored run's opponent. The first search is gone, and its successor takes its place."""
+    if not opponent.removeprefix("sample:").removeprefix("expert+").startswith("search-v0"):
+        return opponent
+    successor = with_version(opponent.replace("search-v0", "search-v1"))
+    warnings.warn(f"there is no {opponent} any more, so the run's opponent is now {successor}", stacklevel=1)
+    return successor
 
 
 def _by_plain_key(typed: dict[str, Any]) -> dict[str, Any]:
@@ -88,11 +101,13 @@ def combine(game: Game, algo: str, layers: list[Layer]) -> tuple[Spec, Settings]
     """Later layers are the stronger."""
     kind, options = ALGORITHMS[algo], game.rules.Options
     settings: dict[str, Any] = {"minutes": DEFAULT_MINUTES}
+    settings |= {} if has_heuristics(game) else {"opponent": "random"}
+    settings |= {"teacher": ImitationSettings.teacher} if kind is ImitationSettings else {}
     rules: dict[str, Any] = {}
     for layer in layers:
         try:
             if algo == "maskable-ppo" and layer.values.get("model"):
-                raise CardzooError("a model of your own needs --algo selfplay or best-response")
+                raise CardzooError("a model of your own needs --algo selfplay, best-response or imitate")
             names = [*field_types(kind), *field_types(options)]
             values = {match_name(f"{algo} setting", key, names): value for key, value in layer.values.items()}
             own = {name: values.pop(name) for name in field_types(kind) if name in values}
@@ -102,8 +117,7 @@ def combine(game: Game, algo: str, layers: list[Layer]) -> tuple[Spec, Settings]
             rules |= checked_fields(options, values, "option")
         except CardzooError as error:
             raise CardzooError(f"{layer.source}{error}") from None
-    if "opponent" in settings:
-        settings["opponent"] = with_version(settings["opponent"])
+    settings |= {role: _with_versions(settings[role]) for role in ("opponent", "teacher") if role in settings}
     if settings.get("init") and (versioned := with_version(settings["init"])) in EXPERTS:
         settings["init"] = versioned
     if "device" in settings:
@@ -111,15 +125,25 @@ def combine(game: Game, algo: str, layers: list[Layer]) -> tuple[Spec, Settings]
     spec = Spec.of(game, rules, settings.get("reward", "score")).observed(
         settings.get("observation", "features")
     )
-    unused = unused_settings(spec, settings.get("model"))
+    unused = unused_settings(spec, settings.get("model"), settings.get("grid", 0))
     return spec, kind(**{name: value for name, value in settings.items() if name not in unused})
 
 
-def unused_settings(spec: Spec, model: str | None) -> tuple[str, ...]:
+def _with_versions(agents: str | dict[str, float]) -> str | dict[str, float]:
+    if isinstance(agents, str):
+        return with_version(agents)
+    if len(pool := {with_version(name): weight for name, weight in agents.items()}) < len(agents):
+        raise CardzooError(f"the pool names an agent twice: {', '.join(agents):.200}")
+    return pool
+
+
+def unused_settings(spec: Spec, model: str | None, grid: int) -> tuple[str, ...]:
     """Those that shape a network which the run does not have."""
     if model is not None:
-        return "trunk", "scorer", "critic", "critic_sees_all"
-    return () if has_action_features(spec) else ("scorer",)
+        return "trunk", "scorer", "critic", "critic_sees_all", "grid"
+    if spec.observation == "features":
+        return ("grid",) if has_action_features(spec) else ("grid", "scorer")
+    return () if grid else ("scorer",)
 
 
 def has_action_features(spec: Spec) -> bool:

@@ -32,7 +32,7 @@ from cardzoo.training.runs.files import (
 )
 from cardzoo.training.runs.origins import checksum
 
-CHECKPOINT_FORMAT = 2
+CHECKPOINT_FORMAT = 3
 
 _LIBRARIES = ("numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
 # No figure depends on these. On Windows, a file that is open in a spreadsheet cannot be replaced.

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cardzoo.agents.base import Agent
-from cardzoo.agents.networks.weights import Weights
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.extras import needs_extra
 from cardzoo.training.runs.config import RunConfig
@@ -19,7 +17,7 @@ if TYPE_CHECKING:
     from cardzoo.training.runs.loop import Loop
 
 # Training draws from torch's and NumPy's global generators, so a process trains one run at a time.
-_one_at_a_time = threading.Lock()
+one_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -27,8 +25,6 @@ class Leg:
     """Training for about `seconds`, from the checkpoint in `files` if there is one."""
 
     config: RunConfig
-    opponent: Agent
-    init: Weights | None
     origins: Origins
     path: Path  # only for messages
     files: dict[str, bytes]
@@ -61,8 +57,8 @@ def train_leg(leg: Leg) -> Trained:
             loop.stopped = True
 
     try:
-        with _one_at_a_time:
-            loop = carry_out(leg.config, folder, leg.opponent, leg.init, leg.origins, True, pause_in_time)
+        with one_at_a_time:
+            loop = carry_out(leg.config, folder, leg.origins, True, pause_in_time)
     except CardzooError as error:
         return Trained(folder.written, failure=str(error))
     curve = tuple((row.steps, row.points) for row in loop.measurements if loop.progress == 1)

@@ -34,14 +34,18 @@ CHECKPOINT_GAMES = 512
 PLAYOFF_FACTOR = 4
 _STORED = ("steps", "seconds", "started", "best_steps", "played_off")
 
+Watch = Callable[["Loop"], object]
+
 
 class Loop:
     """`best` holds the weights that measured best. They are selected only if they win the play-off."""
 
     def __init__(
-        self, config: RunConfig, folder: RunFolder, learner: Learner, opponent: Agent, origins: Origins
+        self, config: RunConfig, folder: RunFolder, learner: Learner, origins: Origins, measured: Watch
     ) -> None:
-        self.config, self.folder, self.learner, self.opponent = config, folder, learner, opponent
+        """`measured` is called after each measurement. It may set `stopped`, as `run`'s `show` may."""
+        self.config, self.folder, self.learner, self.opponent = config, folder, learner, origins.opponent
+        self.measured = measured
         self.steps, self.seconds, self.started = 0, 0.0, time.time()
         self.measurements: list[Measurement] = []
         self.best, self.best_steps = learner.weights(), 0
@@ -59,10 +63,10 @@ class Loop:
         """When the weights were taken that the folder stands for."""
         return self.best_steps if self.played_off else self.steps
 
-    def run(self, show: Callable[["Loop"], object]) -> None:
+    def run(self, show: Watch) -> None:
         """Trains until the budget is spent. Ctrl-C and SIGTERM take effect once the run is saved."""
         if not self.measurements:
-            self.measure(Update(0, 0.0, 0.0, 0.0))
+            self.measure(Update())
         with _signals_held() as signals:
             if self.progress < 1:
                 self.save(is_last=False)
@@ -74,7 +78,7 @@ class Loop:
             self.folder.write(CURVE, metrics.as_curve(self.measurements, *heading))
             show(self)
 
-    def train(self, show: Callable[["Loop"], object], signals: list[int]) -> None:
+    def train(self, show: Watch, signals: list[int]) -> None:
         evaluations = self.config.settings.evaluations
         save_every = CHECKPOINT_SECONDS * max(self.config.settings.num_envs / CHECKPOINT_GAMES, 1)
         clock_start, saved_at = time.monotonic() - self.seconds, self.seconds
@@ -122,15 +126,21 @@ class Loop:
         self.measurements.append(Measurement(self.steps, self.seconds, *strength, *update[1:]))
         if self._goal(score) >= self._goal(self._best_measurement):
             self.best, self.best_steps = weights, self.steps
+        try:
+            self.measured(self)
+        except Exception:
+            self.save(is_last=False)
+            raise
 
     def play_off(self) -> None:
         """The last weights are selected, unless the best are clearly better."""
         if self.measurements[-1].steps < self.steps:  # a smaller budget has ended it between measurements
-            self.measure(Update(0, 0.0, 0.0, 0.0))
+            self.measure(Update())
         last = self.learner.weights()
         # Early weights often take the most from a weak opponent, and yet lose heavily to the last.
         rivals = [self.opponent, *([self.learner.agent(last)] if self.config.algo == "selfplay" else [])]
-        if self.best_steps == self.steps or not all(self._best_beats(last, rival) for rival in rivals):
+        is_open = self.config.settings.select == "best" and self.best_steps < self.steps
+        if not is_open or not all(self._best_beats(last, rival) for rival in rivals):
             self.best, self.best_steps = last, self.steps
         self.played_off = True
 
@@ -149,11 +159,11 @@ class Loop:
         self.folder.write(METRICS, metrics.as_csv(self.measurements), is_last)
         self.folder.write(EVENTS, metrics.as_events(self.measurements, self.started), is_last)
 
-    def restore(self) -> bool:
+    def restore(self) -> None:
         """Continues from the folder's checkpoint, if it has one."""
         checkpoint = self.folder.read_checkpoint()
         if checkpoint is None:
-            return False
+            return
         arrays, data = checkpoint
         self.config.check_continues(data["config"], str(self.folder.path / CHECKPOINT))
         self.origins.check(data)
@@ -166,7 +176,6 @@ class Loop:
         self.best = Weights(header, under("best", arrays))
         self.measurements = [Measurement(**row) for row in data["history"]]
         vars(self).update({name: data["loop"][name] for name in _STORED})
-        return True
 
     @property
     def _best_measurement(self) -> Measurement:

@@ -24,6 +24,10 @@ class Measurement:
     policy_loss: float
     value_loss: float
     entropy: float
+    # Older runs did not measure these.
+    approx_kl: float = 0.0
+    clip_fraction: float = 0.0
+    explained_variance: float = 0.0
 
 
 def as_csv(measurements: list[Measurement]) -> bytes:

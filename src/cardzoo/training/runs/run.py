@@ -5,58 +5,66 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import cast
 
 import torch
 from threadpoolctl import threadpool_limits
 
 from cardzoo.agents.base import Agent
-from cardzoo.agents.networks.weights import Weights
 from cardzoo.agents.torch.generators import global_generators_kept, seed_torch_generators
 from cardzoo.envs.core.chance import Purpose, key_from
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.progress import progress_display
+from cardzoo.training.algorithms.imitation import Imitation
 from cardzoo.training.algorithms.learner import Learner
 from cardzoo.training.algorithms.maskable_ppo import MaskablePpo
-from cardzoo.training.algorithms.networks import Mlp, Network, Scorer
+from cardzoo.training.algorithms.networks import GridScorer, Mlp, Network, Scorer
 from cardzoo.training.algorithms.own_network import OwnNetwork
 from cardzoo.training.algorithms.selfplay import SelfPlay
 from cardzoo.training.algorithms.warm_start import grown
 from cardzoo.training.runs.config import RunConfig
 from cardzoo.training.runs.folder import RunFolder
-from cardzoo.training.runs.loop import Loop
+from cardzoo.training.runs.loop import Loop, Watch
 from cardzoo.training.runs.origins import Origins
-from cardzoo.training.settings import BestResponseSettings, SelfPlaySettings
+from cardzoo.training.settings import NetworkSettings, PpoSettings, SelfPlaySettings
 
 
 def carry_out(
     config: RunConfig,
     folder: RunFolder,
-    opponent: Agent,
-    init: Weights | None,
     origins: Origins,
     resume: bool,
-    watch: Callable[[Loop], object],
+    watch: Watch,
+    measured: Watch = lambda loop: None,
 ) -> Loop:
     """Whatever can be refused is refused before a file of the run is written.
 
-    `init` holds the weights that the config names, and `watch` is called between updates.
+    `watch` is called between updates, and `measured` after each measurement.
     """
-    _check_device(config.settings.device)
-    with global_generators_kept(config.settings.device), _threads(config.settings.threads):
-        learner = make_learner(config, opponent)
+    settings = config.settings
+    _check_device(settings.device)
+
+    def undisturbed(loop: Loop) -> None:
+        with global_generators_kept(settings.device):
+            measured(loop)
+
+    with global_generators_kept(settings.device), _threads(1 if settings.shares_out else settings.threads):
+        learner = make_learner(config, origins.teacher or origins.opponent)
+        if origins.init is not None:
+            learner.set_weights(grown(origins.init, learner.weights()))
         with folder.locked():
-            loop = Loop(config, folder, learner, opponent, origins)
-            if not resume:
+            loop = Loop(config, folder, learner, origins, undisturbed)
+            if resume:
+                loop.restore()
+            else:
                 folder.check_free(config)
-            if not (resume and loop.restore()) and init is not None:
-                learner.set_weights(grown(init, learner.weights()))
             folder.write_config(config)
             loop.run(watch)
     return loop
 
 
 @contextmanager
-def showing_progress(progress: bool | Callable[[int, int], object]) -> Iterator[Callable[[Loop], object]]:
+def showing_progress(progress: bool | Callable[[int, int], object]) -> Iterator[Watch]:
     """Without a terminal, there is a line for each measurement."""
     if callable(progress):
         yield lambda loop: progress(*_done_and_total(loop))
@@ -81,20 +89,23 @@ def _done_and_total(loop: Loop) -> tuple[int, int]:
     return (total if loop.progress == 1 else min(round(loop.progress * total), total - 1)), total
 
 
-def make_learner(config: RunConfig, opponent: Agent) -> Learner:
+def make_learner(config: RunConfig, other: Agent) -> Learner:
+    """The `other` agent is the teacher if the run has one, and otherwise the opponent."""
     spec, settings = config.spec, config.settings
     seed_torch_generators(settings.device, key_from(settings.seed, Purpose.TRAINING))
-    if not isinstance(settings, BestResponseSettings):
-        return MaskablePpo(spec, settings, opponent)
-    if not isinstance(settings, SelfPlaySettings):
-        settings = SelfPlaySettings(**dataclasses.asdict(settings), opponent_share=1)
-    return SelfPlay(spec, settings, opponent, _network(config, settings))
+    if not isinstance(settings, NetworkSettings):
+        return MaskablePpo(spec, cast(PpoSettings, settings), other)
+    network, values = _network(config, settings), dataclasses.asdict(settings)
+    if values.pop("teacher", None):
+        return Imitation(spec, SelfPlaySettings(**values, entropy=0, final_entropy=0), other, network)
+    values.setdefault("opponent_share", 1)  # a best response meets its opponent in every game
+    return SelfPlay(spec, SelfPlaySettings(**values), other, network)
 
 
-def _network(config: RunConfig, settings: BestResponseSettings) -> Network:
+def _network(config: RunConfig, settings: NetworkSettings) -> Network:
     if config.model is not None:
         return OwnNetwork(config.spec, settings, config.model, config.recipe())
-    return (Scorer if config.scores_features else Mlp)(config.spec, settings)
+    return (GridScorer if settings.grid else Scorer if config.scores_features else Mlp)(config.spec, settings)
 
 
 def _check_device(device: str) -> None:

@@ -21,7 +21,7 @@ from cardzoo.stats.scores import Score
 from cardzoo.support.files import write_whole
 from cardzoo.tournament.results import as_json, library_versions
 from cardzoo.training.runs.curves import Curve, draw_curves
-from cardzoo.training.studies.runs import EVALUATION_SEED, StudyRun
+from cardzoo.training.studies.runs import EVALUATION_SEED, Course, StudyRun
 
 STUDY_FORMAT = 1
 
@@ -71,39 +71,34 @@ class Study:
         path: The study's folder. A run's is `path / config / f"seed-{seed}"`.
         results: A mean for each opponent and config.
         differences: A paired difference for each opponent and pair of configs.
-        curves: A learning curve for each config.
+        curves: A learning curve for each config whose runs `cardzoo.train` has measured.
         selected: For each run, the step whose weights were selected.
         failures: The runs that failed. No figure includes them.
     """
 
     def __init__(self, path: Path, runs: Sequence[StudyRun]) -> None:
-        self.path, self._spec, self._deals = path, runs[0].config.spec, runs[0].deals
-        self._configs = {run.name: run.config for run in runs}
-        self._seeds = sorted({run.config.settings.seed for run in runs})
-        self.failures = [
-            Failure(run.name, run.config.settings.seed, run.failure)
-            for run in runs
-            if run.failure is not None
-        ]
+        self.path, self._spec, self._deals = path, runs[0].spec, runs[0].deals
+        self._configs = {run.name: run.settings() for run in runs}
+        self._seeds = sorted({run.seed for run in runs})
+        self.failures = [Failure(run.name, run.seed, run.failure) for run in runs if run.failure is not None]
         finished = {
             name: [run for run in runs if run.name == name and not run.unmet] for name in self._configs
         }
-        self.curves = [_curve(its_runs) for its_runs in finished.values() if its_runs]
-        self.selected = [
-            Selected(name, run.config.settings.seed, run.result.selected_steps, run.result.curve[-1][0])
+        courses = {
+            name: {run.seed: course for run in its_runs if (course := run.course())}
             for name, its_runs in finished.items()
-            for run in its_runs
-            if run.result is not None
+        }
+        self.curves = [_curve(name, list(by_seed.values())) for name, by_seed in courses.items() if by_seed]
+        self.selected = [
+            Selected(name, seed, course.selected_steps, course.curve[-1][0])
+            for name, by_seed in courses.items()
+            for seed, course in by_seed.items()
         ]
         self.results: list[Mean] = []
         self.differences: list[Mean] = []
         for opponent in runs[0].yardsticks:
             figures = {
-                name: {
-                    run.config.settings.seed: _estimates(score)
-                    for run in its_runs
-                    if (score := run.score(opponent))
-                }
+                name: {run.seed: _estimates(score) for run in its_runs if (score := run.score(opponent))}
                 for name, its_runs in finished.items()
             }
             self.results += [_mean(name, None, opponent.name, own) for name, own in figures.items() if own]
@@ -113,7 +108,6 @@ class Study:
 
     def to_dict(self) -> dict[str, Any]:
         """What `study.json` holds."""
-        configs = {name: config.to_dict() for name, config in self._configs.items()}
         return {
             "format": STUDY_FORMAT,
             "env_id": self._spec.game.env_id,
@@ -121,9 +115,7 @@ class Study:
             "seeds": self._seeds,
             "deals": self._deals,
             "evaluation_seed": EVALUATION_SEED,
-            "configs": {
-                name: {key: own[key] for key in own if key != "seed"} for name, own in configs.items()
-            },
+            "configs": self._configs,
             "versions": library_versions(),
         } | {
             part: [as_json(row) for row in getattr(self, part)]
@@ -230,15 +222,16 @@ def _mean(config: str, minus: str | None, opponent: str, by_seed: dict[int, Arra
     )
 
 
-def _curve(runs: Sequence[StudyRun]) -> Curve:
+def _curve(config: str, courses: Sequence[Course]) -> Curve:
     """Runs are measured after different numbers of steps, so each is interpolated at common ones."""
-    curves = [np.transpose(run.result.curve) for run in runs if run.result is not None]
+    curves = [np.transpose(course.curve) for course in courses]
     end, count = min(steps[-1] for steps, _ in curves), max(len(steps) for steps, _ in curves)
     grid = np.linspace(0, end, count).round()
     points = np.transpose([np.interp(grid, *curve) for curve in curves])
     band = [list(interval) for samples in points if (interval := _interval(samples))]
-    name, opponent, steps = runs[0].name, runs[0].opponent.name, grid.astype(int).tolist()
-    return Curve(name, opponent, steps, points.mean(axis=1).tolist(), band or None)
+    return Curve(
+        config, courses[0].opponent, grid.astype(int).tolist(), points.mean(axis=1).tolist(), band or None
+    )
 
 
 def _selected_row(run: Selected) -> list[str]:

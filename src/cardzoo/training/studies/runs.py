@@ -1,6 +1,7 @@
 """The runs of a study: what each still lacks, and how the tasks for that reach an executor."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import suppress
@@ -12,7 +13,8 @@ from typing import Any
 import msgspec
 
 from cardzoo.agents.base import Agent
-from cardzoo.agents.networks.weights import BEST, Weights
+from cardzoo.agents.networks.weights import BEST
+from cardzoo.envs.core.spec import Spec
 from cardzoo.stats.scores import Score
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.settings import read_json, read_toml
@@ -45,28 +47,76 @@ class RunScore:
     origins: dict[str, str | None] = field(default_factory=dict)  # as in the checkpoint, which may be deleted
 
 
+@dataclass(frozen=True)
+class Course:
+    opponent: str
+    curve: tuple[tuple[int, float], ...]  # steps, and the margin over that opponent
+    selected_steps: int | None
+
+
 @dataclass
-class StudyRun:
-    """One config with one seed. Only this process writes to its folder."""
+class StudyRun(ABC):
+    """One config with one seed."""
 
     name: str  # the config's
-    config: RunConfig
+    seed: int
+    spec: Spec
     folder: RunFolder
-    opponent: Agent
-    init: Weights | None
-    origins: Origins
     yardsticks: Sequence[Agent]
     deals: int
-    result: RunScore | None = field(default=None, init=False)
     failure: str | None = field(default=None, init=False)
-    progress: float = field(default=0.0, init=False)
+    progress: float | None = field(default=None, init=False)  # while it is between two legs
     suspect: bool = field(default=False, init=False)  # its last task was lost with a worker
 
     def __str__(self) -> str:
-        return f"{self.name}, seed {self.config.settings.seed}"
+        return f"{self.name}, seed {self.seed}"
 
+    @abstractmethod
     def open(self) -> None:
         """Reads what is done already, and refuses a folder that holds another run."""
+
+    @abstractmethod
+    def next_task(self) -> Callable[[], Any]:
+        """What an executor can run."""
+
+    @abstractmethod
+    def accept(self, outcome: Any) -> None:
+        """Stores what `next_task` came to."""
+
+    @abstractmethod
+    def score(self, opponent: Agent) -> Score | None: ...
+
+    @abstractmethod
+    def settings(self) -> dict[str, Any]:
+        """Its config, ready for JSON."""
+
+    @abstractmethod
+    def course(self) -> Course | None:
+        """How its training went, if that is over and was measured."""
+
+    @property
+    def unmet(self) -> list[Agent]:
+        """The opponents that it has yet to be evaluated against."""
+        return [each for each in self.yardsticks if self.score(each) is None]
+
+
+@dataclass
+class BuiltInRun(StudyRun):
+    """A run of `cardzoo.train`. Only this process writes to its folder."""
+
+    config: RunConfig
+    origins: Origins
+    result: RunScore | None = field(default=None, init=False)
+
+    def settings(self) -> dict[str, Any]:
+        return {key: value for key, value in self.config.to_dict().items() if key != "seed"}
+
+    def course(self) -> Course | None:
+        if self.result is None:
+            return None
+        return Course(self.origins.opponent.name, self.result.curve, self.result.selected_steps)
+
+    def open(self) -> None:
         file, settings = self.folder.reachable() / CONFIG, self.config.settings
         if not file.exists():
             self.folder.check_free(self.config)
@@ -74,8 +124,8 @@ class StudyRun:
         result = self._stored_result()
         try:
             stored = read_toml(file)
-            if stored.get("opponent") == self.opponent.name:  # older studies name a function unmarked
-                self.config = replace(self.config, settings=replace(settings, opponent=self.opponent.name))
+            if stored.get("opponent") == self.origins.opponent.name:  # older studies name a function unmarked
+                self.config = replace(self.config, settings=replace(settings, opponent=stored["opponent"]))
             self.config.check_continues(stored, str(file))
             # A run that is extended has had other schedules than a new one, so it would not compare.
             for budget in ("minutes", "steps"):
@@ -95,20 +145,16 @@ class StudyRun:
         if self.result is None:
             names = (CHECKPOINT, LATEST, BEST)
             files = {name: data for name in names if (data := self.folder.read(name)) is not None}
-            leg = Leg(
-                self.config, self.opponent, self.init, self.origins, self.folder.path, files, LEG_SECONDS
-            )
-            return partial(train_leg, leg)
+            return partial(train_leg, Leg(self.config, self.origins, self.folder.path, files, LEG_SECONDS))
         agent = trained_agent(self.folder.reachable(), self.config.model)
         return partial(duel, self.config.spec, agent, self.unmet[0], self.deals, EVALUATION_SEED)
 
     def accept(self, outcome: Trained | Score) -> None:
-        """Stores what `next_task` came to."""
         with self.folder.locked():
             if isinstance(outcome, Trained):
                 for name, contents in outcome.files.items():  # the next leg starts from the checkpoint
                     self.folder.write(name, contents, is_last=bool(outcome.curve) or name == CHECKPOINT)
-                self.progress, self.failure = outcome.progress, outcome.failure
+                self.progress, self.failure = None if outcome.curve else outcome.progress, outcome.failure
                 if outcome.curve:
                     about = outcome.selected_steps, self._stored_origins()
                     self.result = RunScore(RESULT_FORMAT, self._weights_sha256(), outcome.curve, {}, *about)
@@ -116,11 +162,6 @@ class StudyRun:
                 self.result.scores[self._key(self.unmet[0])] = outcome
             if self.result is not None:
                 self.folder.write(RESULT, msgspec.json.format(msgspec.json.encode(self.result)))
-
-    @property
-    def unmet(self) -> list[Agent]:
-        """The opponents that it has yet to be evaluated against."""
-        return [each for each in self.yardsticks if self.score(each) is None]
 
     def score(self, opponent: Agent) -> Score | None:
         return None if self.result is None else self.result.scores.get(self._key(opponent))
@@ -217,7 +258,7 @@ def _start(run: StudyRun, executor: Executor | None) -> Future[Any]:
     return future
 
 
-def _accept(run: StudyRun, outcome: Trained | Score) -> None:
+def _accept(run: StudyRun, outcome: object) -> None:
     try:
         run.accept(outcome)
     except CardzooError as error:  # such as a file of this run's that another program has open

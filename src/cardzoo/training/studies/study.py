@@ -15,24 +15,34 @@ from pathlib import Path
 from typing import Any
 
 from cardzoo.agents.base import Agent
-from cardzoo.agents.baselines.baseline import BASELINES
+from cardzoo.agents.baselines.baseline import BASELINES, has_heuristics
 from cardzoo.agents.registry import AgentLike, make_agent
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.spec import Spec
 from cardzoo.registry import find_game
 from cardzoo.reports.terminal import printable
 from cardzoo.rule_options import merged_rules
 from cardzoo.support.errors import CardzooError, plain
 from cardzoo.support.extras import needs_extra
-from cardzoo.support.settings import checked_value, field_types, parse_json, read_text
+from cardzoo.support.settings import (
+    checked_fields,
+    checked_value,
+    field_types,
+    parse_json,
+    read_text,
+    read_toml,
+)
 from cardzoo.support.workers import Workers
 from cardzoo.tournament.evaluate import DEFAULT_DEALS, Deals, Seed
-from cardzoo.training.api import opponent_named_in, overrides, with_rules
+from cardzoo.training.api import InitLike, overrides, with_rules
 from cardzoo.training.runs.config import RunConfig, resolve_config
 from cardzoo.training.runs.config_layers import ConfigLike
 from cardzoo.training.runs.files import CONFIG
 from cardzoo.training.runs.folder import RunFolder
-from cardzoo.training.runs.origins import Origins
+from cardzoo.training.runs.origins import OpponentLike, Origins, made_agents
+from cardzoo.training.studies.own_trainer import Trainer, TrainersRun
 from cardzoo.training.studies.report import STUDY_FORMAT, Study
-from cardzoo.training.studies.runs import StudyRun, check_format, finish
+from cardzoo.training.studies.runs import BuiltInRun, StudyRun, check_format, finish
 
 PathLike = str | os.PathLike[str]
 Configs = PathLike | Iterable[PathLike] | Mapping[str, Mapping[str, Any]]
@@ -56,9 +66,12 @@ def study(
     deals: int = DEFAULT_DEALS,
     workers: int | Executor = 1,
     cluster: str | None = None,
+    trainer: Callable[..., Any] | str | None = None,
+    resume: bool = False,
     algo: str | None = None,
-    opponent: AgentLike | None = None,
-    init: PathLike | None = None,
+    opponent: OpponentLike | None = None,
+    teacher: AgentLike | None = None,
+    init: InitLike | None = None,
     rules: Mapping[str, Any] | None = None,
     progress: bool | Callable[[int, int], object] = True,
     **settings: Any,
@@ -66,14 +79,18 @@ def study(
     """Does what `cardzoo train --seeds` does. A run that fails is listed in `failures`, and raises nothing.
 
     Args:
-        game: One of `cardzoo.GAMES`.
+        game: A game's name, such as "six", or `MODULE:GAME`.
         configs: TOML files to compare, or a dict of named dicts. Without any, the tuned config is studied.
         seeds: The training seeds, as numbers or as text such as "0-4".
         out: The study's folder. What it already holds is not done again.
         deals: The number of deals on which every run is evaluated.
         workers: A number of local processes, or any executor.
         cluster: The address of a Dask scheduler, in place of `workers`.
-        algo: As for `cardzoo.train`. Like `opponent`, `init` and `settings`, it overrides every config.
+        trainer: A function, or "FILE.py:FUNCTION", to call as `trainer(game, seed, out, **config)`. It
+            returns an agent. A single config may name one too, under the key "trainer".
+        resume: Vouches that a trainer whose code has changed still trains as it did.
+        algo: As for `cardzoo.train`. So are `opponent`, `teacher`, `init` and `settings`. All of them
+            override every config.
         rules: The game's rule options, also one that is named like an argument here.
         progress: Whether to tell of each run on standard error, or a function to call as
             `progress(done, total)` with numbers of runs. One that has failed is done.
@@ -82,41 +99,43 @@ def study(
     if not isinstance(workers, Executor):
         workers = checked_value("workers", workers, Workers)
     start = Path.cwd()  # a bot may leave it, even as it is loaded
-    rival = None if opponent is None else make_agent(opponent)
-    options = field_types(find_game(game).rules.Options)
+    agents, options = made_agents(opponent, teacher), field_types(find_game(game).rules.Options)
     merged_rules(game, None, {name: each for name, each in settings.items() if name in options}, deals=deals)
-    given = overrides(with_rules(game, rules, settings), rival, init)
-    if "seed" in map(plain, given):
+    if "seed" in map(plain, settings := with_rules(game, rules, settings)):
         raise CardzooError("a study takes its seeds from --seeds: leave out seed")
+    # A user's trainer gets the arguments as they are, and the rule options as one of them.
+    named_rules = {name: each for name, each in settings.items() if name in options or name in (rules or {})}
+    theirs = {name: each for name, each in settings.items() if name not in named_rules}
+    theirs["rules"] = checked_fields(find_game(game).rules.Options, named_rules, "option") or None
+    theirs |= {"trainer": trainer, "algo": algo, "opponent": opponent, "teacher": teacher, "init": init}
     with chdir(start):
-        resolved = _resolved(game, configs, algo, given)
-        inits = {name: config.first_weights() for name, config in resolved.items()}
+        resolved = _resolved(game, configs, algo, overrides(settings, agents, init), theirs)
+        built_in = {name: config for name, config in resolved.items() if isinstance(config, RunConfig)}
+        inits = {name: config.first_weights() for name, config in built_in.items()}
     spec = next(iter(resolved.values())).spec
-    rivals = {name: rival or opponent_named_in(config, start) for name, config in resolved.items()}
-    origins = {name: Origins.of(config, rivals[name], inits[name]) for name, config in resolved.items()}
-    yardsticks = _yardsticks(list(rivals.values()))
-    for each in (*rivals.values(), *yardsticks):
+    origins = {name: Origins.of(config, agents, inits[name], start) for name, config in built_in.items()}
+    rivals = [each.opponent for each in origins.values()] or [
+        agents[role] for role in agents.keys() & {"opponent"}
+    ]
+    yardsticks = _yardsticks(spec.game, rivals)
+    for each in yardsticks:
         each.check(spec)
-    if cluster is None:
+    if built_in and cluster is None:
         with needs_extra("train"):
             import_module("cardzoo.training.runs.run")  # or else every run would fail for it, one by one
 
     path = Path(out or f"runs/{spec.game.name}-study-{'-'.join(resolved):.60}")
     folder = RunFolder(path, start / path)
-    runs = [
-        StudyRun(
-            name,
-            dataclasses.replace(config, settings=dataclasses.replace(config.settings, seed=seed)),
-            folder / name / f"seed-{seed}",
-            rivals[name],
-            inits[name],
-            origins[name],
-            yardsticks,
-            deals,
-        )
-        for seed in numbers  # seed by seed, so that an unfinished study already has pairs
-        for name, config in resolved.items()
-    ]
+
+    def run_of(name: str, config: RunConfig | Trainer, seed: int) -> StudyRun:
+        about = name, seed, config.spec, folder / name / f"seed-{seed}", yardsticks, deals
+        if isinstance(config, Trainer):
+            return TrainersRun(*about, config, has_shared_disk=cluster is None, is_vouched_for=resume)
+        seeded = dataclasses.replace(config, settings=dataclasses.replace(config.settings, seed=seed))
+        return BuiltInRun(*about, seeded, origins[name])
+
+    # Seed by seed, so that an unfinished study already has pairs.
+    runs = [run_of(name, config, seed) for seed in numbers for name, config in resolved.items()]
     _check_is_ours(folder.reachable())
     with folder.locked():
         for run in runs:
@@ -149,24 +168,32 @@ def _range(part: str, whole: str) -> range:
     return seeds
 
 
-def _resolved(game: str, configs: Configs, algo: str | None, given: dict[str, Any]) -> dict[str, RunConfig]:
-    """Each config, under the name of its folder."""
+def _resolved(
+    game: str, configs: Configs, algo: str | None, ours: dict[str, Any], theirs: dict[str, Any]
+) -> dict[str, RunConfig | Trainer]:
+    """Each config, under the name of its folder. The arguments override it as `ours`, or as a trainer's."""
     named = _named(configs)
     if len(named) > MAX_CONFIGS:
         raise CardzooError(f"a study takes at most {MAX_CONFIGS} configs, not {len(named)}")
-    if not named:
-        tuned = resolve_config(find_game(game), algo, None, given)
+    if not named and theirs["trainer"] is None:
+        tuned = resolve_config(find_game(game), algo, None, ours)
         return {tuned.algo: tuned}
-    resolved = {
-        name: resolve_config(find_game(game), algo, config, given, name=f"the config {name!r}")
-        for name, config in named.items()
-    }
+    resolved: dict[str, RunConfig | Trainer] = {}
+    for name, config in (named or {"trainer": {}}).items():
+        keywords = dict(config) if isinstance(config, Mapping) else read_toml(Path(config))
+        keywords |= {key: value for key, value in theirs.items() if value is not None}
+        if "trainer" in keywords:
+            resolved[name] = Trainer.of(
+                game, Spec.of(find_game(game), keywords.get("rules", {})), name, keywords
+            )
+        else:
+            resolved[name] = resolve_config(find_game(game), algo, config, ours, name=f"the config {name!r}")
     first = next(iter(resolved))
-    for name, config in resolved.items():
-        if config.spec.options != resolved[first].spec.options:
+    for name, each in resolved.items():
+        if each.spec.options != resolved[first].spec.options:
             raise CardzooError(
                 f"a study's runs play the same deals, so its configs need the same rules: "
-                f"{first} has {resolved[first].spec}, and {name} has {config.spec}"
+                f"{first} has {resolved[first].spec}, and {name} has {each.spec}"
             )
     return resolved
 
@@ -204,10 +231,11 @@ def _names(paths: list[Path]) -> list[str]:
     return [name for name, _ in names.values()]
 
 
-def _yardsticks(rivals: list[Agent]) -> list[Agent]:
+def _yardsticks(game: Game, rivals: list[Agent]) -> list[Agent]:
     """The configs' opponent if they all have the same one, and the baselines from the strongest down."""
     shared = rivals[:1] if len({each.name for each in rivals}) == 1 else []
-    return list({each.name: each for each in (*shared, *map(make_agent, reversed(BASELINES)))}.values())
+    baselines = map(make_agent, reversed(BASELINES) if has_heuristics(game) else ["random"])
+    return list({each.name: each for each in (*shared, *baselines)}.values())
 
 
 def _check_is_ours(out: Path) -> None:
@@ -245,7 +273,7 @@ def _tell(run: StudyRun) -> None:
         print(f"{run}: failed", file=sys.stderr)
     elif run.suspect:
         print(f"{run}: a worker died; trying again", file=sys.stderr)
-    elif run.result is None:
+    elif run.progress is not None:
         print(f"{run}: {run.progress:.0%}", file=sys.stderr)
     elif not run.unmet:
         print(f"{run}: trained and evaluated", file=sys.stderr)

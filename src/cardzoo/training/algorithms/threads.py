@@ -1,0 +1,24 @@
+"""Gives each thread a whole share of the work. Torch's own threads would meet after each small operation."""
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def side_by_side(work: Callable[[T], R], shares: Sequence[T]) -> list[R]:
+    """`work` for each share, in their order. This thread does the first."""
+    futures = [_pool(len(shares) - 1, os.getpid()).submit(work, share) for share in shares[1:]]
+    return [work(shares[0]), *(future.result() for future in futures)]
+
+
+@functools.cache
+def _pool(workers: int, process: int) -> ThreadPoolExecutor:
+    # Threads do not survive a fork, so each process has its own pool.
+    return ThreadPoolExecutor(workers, "cardzoo", torch.set_flush_denormal, (True,))
