@@ -90,10 +90,12 @@ def tuned(game: Game, algo: str, observation: str) -> Layer:
     """A game without a file for raw has one tuning for both observations."""
     if algo == "best-response":
         layer = tuned(game, "selfplay", observation)
-        own = field_types(BestResponseSettings)
-        return Layer({key: value for key, value in layer.values.items() if key in own}, layer.source)
-    folder = Path(configs.__file__).parent / game.name
-    files = [folder / f"{algo}-{observation}.toml", folder / f"{algo}.toml"]
+        taken = field_types(BestResponseSettings)
+        return Layer({key: value for key, value in layer.values.items() if key in taken}, layer.source)
+    names, own = (f"{algo}-{observation}", algo), getattr(game.rules, "SETTINGS", {})
+    if name := next((each for each in names if each in own), None):  # a user's game brings its own
+        return Layer.given(own[name], f"{game.name}'s SETTINGS[{name!r}]", game)
+    files = [Path(configs.__file__).parent / game.name / f"{each}.toml" for each in names]
     return next((Layer.read(file, game) for file in files if file.exists()), Layer({}, ""))
 
 
