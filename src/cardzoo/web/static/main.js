@@ -210,7 +210,7 @@ function listen() {
   onClick("reload", () => change("rescue"));
   onClick("replace", () => change("rescue", () => ({ agent: byId("stand-in").value })));
   onClick("play-here", () => resume(now.state.key));
-  onClick("again", async () => enter(await ask("POST", "games", sameAs(now.state)));
+  onClick("again", async () => enter(await ask("POST", "games", sameAs(now.state))));
 
   onClick("back", () => wind(() => now.state.step - 1));
   onClick("forward", () => { now.isRunning = false; goOn(); });
