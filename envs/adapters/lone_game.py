@@ -107,7 +107,7 @@ def _play(rules: Rules, history: History, observer: Observer) -> Callable[..., t
             action = GO_ON
         flow.write_observation(observer, state, seat, observation, mask)
         if not begins:
-            reward, table.rewards[seat] = table.rewards[seat], 0
-        return ENDED if table.to_play == NOBODY else LEARNERS_MOVE, reward, table.totals[seat]
+            reward, table.rewards[seat] = float(table.rewards[seat]), 0
+        return ENDED if table.to_play == NOBODY else LEARNERS_MOVE, reward, int(table.totals[seat])
 
     return loop

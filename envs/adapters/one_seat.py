@@ -145,7 +145,8 @@ class OneSeat:
         games.run(
             _report(game.rules, game.observer(games.spec.observation)), (), games.rows, fresh, *report[:6]
         )
-        report.illegal[list(forfeited)] = 1
+        for row in forfeited:
+            report.illegal[row] = 1
         return report._replace(observations=report.observations.astype(common.ONE_SEAT_DTYPE, copy=False))
 
     def masks(self) -> Array:

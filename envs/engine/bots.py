@@ -17,6 +17,8 @@ from cardzoo.envs.jit.structs import Array
 
 T = TypeVar("T")
 
+_GAMES_AT_ONCE = 1024  # for each thread: Ctrl-C is heard only between two calls
+
 Running = tuple[int, Array, Array, Array]  # a bot as the loops take it, with room for one thread's work
 
 
@@ -47,7 +49,10 @@ class CompiledBot(NamedTuple):
         return self._play(games, _play_on, (owner,), rows)
 
     def play_out(self, games: Engine, turns: Array) -> None:
-        self._play(games, _play_out, (), games.rows, turns)
+        at_once = _GAMES_AT_ONCE * games.threads
+        for start in range(0, len(turns), at_once):
+            piece = slice(start, start + at_once)
+            self._play(games, _play_out, (), games.rows[piece], turns[piece])
 
     def _play(self, games: Engine, build: Any, shared: tuple[int, ...], *by_row: Array) -> int:
         """The loops stop at a full log, which compiled code cannot enlarge, and then go on."""
