@@ -4,7 +4,7 @@ import json
 import threading
 
 import pytest
-from web.visits import at_my_turn, client_of, current, played, post, start, until
+from web.visits import at_my_turn, client_of, current, listed, played, post, start, until
 
 from cardzoo.web import sitting
 
@@ -25,8 +25,7 @@ class bot(cardzoo.Policy):
 
 
 @pytest.fixture
-def file(tmp_path, monkeypatch):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+def file(tmp_path):
     return tmp_path / "mine.py"
 
 
@@ -68,6 +67,8 @@ def test_the_record_of_a_stuck_game_steps_to_where_it_stopped(file):
     *_, last = played(client, client.post("/api/records", data=record_of(client, state).data).json)
     assert last["step"] == state["step"] >= 8
     assert post(client, last, "next").status_code == 409
+    assert last["scene"]["status"] == listed(client)[0]["status"]
+    assert last["scene"]["status"].startswith("The record breaks off here")
 
 
 def test_a_hanging_bot_holds_up_nothing_and_is_stopped_when_replaced(file, monkeypatch):
@@ -88,7 +89,7 @@ def test_a_hanging_bot_holds_up_nothing_and_is_stopped_when_replaced(file, monke
 
 
 @pytest.mark.parametrize("player", [None, "greedy"])
-def test_neither_hints_nor_winding_back_disturb_a_policys_memory(file, capsys, player):
+def test_neither_hints_nor_winding_back_nor_a_restart_disturb_a_policys_memory(file, capsys, player):
     client, state = at_bots_turn(file, COUNTS, player=player)
     decisions = []
     while state["waits_for"] and len(decisions) < 6:
@@ -96,20 +97,22 @@ def test_neither_hints_nor_winding_back_disturb_a_policys_memory(file, capsys, p
         capsys.readouterr()
         if player:
             state = post(client, post(client, state, "jump", step=0).json, "jump", step=state["step"]).json
+        client = client_of(f"{file}:bot")
         states = played(client, state)
         state = [next(states), next(states)][1]
         decisions += capsys.readouterr().out.splitlines()
     assert decisions == [f"decision {number}" for number in range(1, 7)]
 
 
-def test_only_games_whose_keys_are_known_are_listed():
-    client = client_of()
-    over, running, _ = (start(client).json for _ in range(3))
-    over = list(played(client, over))[-1]
-    assert client.get("/api/games").json == {"games": []}
-    games = client.get(f"/api/games?key={running['key']}&key=gone&key={over['key']}").json["games"]
-    assert [(game["key"], game["is_over"]) for game in games] == [
-        (running["key"], False),
-        (over["key"], True),
-    ]
-    assert games[1]["status"] == over["scene"]["status"]
+def test_a_stand_in_gets_no_credit_for_the_earlier_bots_moves(file):
+    source = "def bot(view, legal_actions):\n    return legal_actions[0 if view['actions'] < 8 else 99]\n"
+    client, state = at_bots_turn(file, source, player="random")
+    while (answer := post(client, state, "next")).status_code == 200:
+        state = answer.json
+    *_, last = played(client, post(client, state, "rescue", agent="greedy").json)
+    assert last["handovers"] == [{"step": state["step"], "text": f"greedy takes over from {file}:bot"}]
+    for server in (client, client_of()):
+        again = post(server, current(server, last), "jump", step=state["step"] + 1).json
+        assert again["log"][:-1] == state["log"]
+        assert again["log"][-1].startswith("greedy ")
+    assert listed(client)[0]["players"] == ["random", f"{file}:bot", "greedy"]

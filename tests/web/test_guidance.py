@@ -164,6 +164,7 @@ def test_la_malilla_names_the_duty(hand, options, reason):
     assert told("la_malilla", position, **options)[-1].reasons["hand:0:1"].startswith(reason)
 
 
+@pytest.mark.filterwarnings("ignore:.*was not trained with")
 def test_the_rules_do_not_mislead_and_golf_has_its_name(client):
     golf, six, krambambuli = (
         client.get(f"/api/rules/{query}").json for query in ("six?variant=golf", "six", "krambambuli")

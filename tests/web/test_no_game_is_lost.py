@@ -5,25 +5,28 @@ import json
 import pytest
 from playwright.sync_api import expect
 from web.browsing import FIXTURE, deal, my_moves, next_click, play_to_the_end
+from web.visits import FOLDER
 
 from cardzoo.web import sitting
 
+pytestmark = pytest.mark.slow
 
-def test_a_press_that_was_on_its_way_does_nothing_and_the_game_stays_at_hand(page):
+
+def test_a_second_tap_in_the_same_place_does_nothing_and_the_game_stays_at_hand(page):
     deal(page, "six")
     moves = 0
     while (point := next_click(page)) != "over":
         page.evaluate("tick = 1000; performance.now(); tick = 0")
         page.mouse.click(*point)
         moves += 1
-        if (point := next_click(page)) != "over":
-            page.touchscreen.tap(*point)
+        next_click(page)
+        page.touchscreen.tap(*point)
         assert my_moves(page) == moves
     address, result = page.url, page.inner_text("#status")
     page.tap("#again")
     page.evaluate("tick = 1000")
     page.dispatch_event("#again", "click", {"detail": 2})
-    assert len(page.evaluate("JSON.parse(localStorage.games)")) == 1
+    assert len(list(FOLDER.glob("*.json"))) == 1
 
     page.click("#again")
     expect(page).not_to_have_url(address)
@@ -94,7 +97,6 @@ def play_until(page, control):
     ids=["fails", "hangs"],
 )
 def test_a_broken_bot_is_mended_or_replaced(open_table, tmp_path, monkeypatch, fault, message, remedy):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr(sitting, "OVERDUE_SECONDS", 0)
     file = tmp_path / "mine.py"
     file.write_text(f"def bot(view, legal_actions):\n    {fault}\n")

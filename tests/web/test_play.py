@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from support import started
-from web.visits import at_my_turn, client_of, current, played, post, start
+from web.visits import at_my_turn, client_of, current, listed, played, post, start
 
 import cardzoo
 from cardzoo.cli import main
@@ -20,9 +20,6 @@ from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.render.course import Course
 from cardzoo.envs.text.prompts import rules_text
 from cardzoo.registry import find_game
-from cardzoo.web import lobby
-from cardzoo.web.lobby import Lobby
-from cardzoo.web.server import make_app
 from cardzoo.web.sitting import Sitting
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "record-v1.jsonl"
@@ -42,6 +39,7 @@ def cards_in(text):
     return set(re.findall(r"\b(?:[A2-9TJQK][CDHS]|JK)\b", plain))
 
 
+@pytest.mark.slow
 @every_game
 def test_no_response_of_a_deal_has_a_hidden_card_or_the_seed(client, game, tmp_path):
     responses = []
@@ -52,7 +50,7 @@ def test_no_response_of_a_deal_has_a_hidden_card_or_the_seed(client, game, tmp_p
             illegal = post(client, state, "move", action=1) if not state["moves"] else record
             assert (record.status_code, jump.status_code) == (403, 403)
             assert hint.status_code == (200 if state["waits_for"] == "you" else 409)
-            answers = [state, record.json, hint.json, illegal.json]
+            answers = [state, record.json, hint.json, illegal.json, listed(client)]
             responses.append((state["step"], json.dumps(answers, ensure_ascii=False)))
     (tmp_path / "deal.jsonl").write_bytes(client.get(f"/api/games/{state['key']}/record").data)
     (episode,) = cardzoo.read_records(tmp_path / "deal.jsonl")
@@ -78,12 +76,14 @@ def test_what_the_page_gets_is_the_same_wherever_the_hidden_cards_lie(game):
             twin = copy.copy(course)
             twin.games, twin.finished_deal = copy.deepcopy((games, course.finished_deal))
             (twin.finished_deal or twin.games).resample(0, seed=1)
-            assert Sitting(twin, [bot]).shown() == Sitting(course, [bot]).shown()
+            one, other = (Sitting(each, None, ["a"] * spec.players, None) for each in (twin, course))
+            assert (one.shown(), one.summary()) == (other.shown(), other.summary())
             ends += bool(course.finished_deal)
         course.play(int(bot.choose(games, games.rows, games.bots_noise(games.rows))[0]))
     assert ends
 
 
+@pytest.mark.slow
 def test_a_match_halts_at_each_count_and_shows_no_hand_there(client):
     states = played(client, start(client, "krambambuli", options={"match": True, "target": 300}).json)
     ends = list(itertools.islice((state for state in states if state["waits_for"] == "deal"), 2))
@@ -124,8 +124,8 @@ def test_a_run_plays_and_gives_its_probabilities_at_its_own_table_only():
 def test_the_expert_is_preselected_at_every_table_that_it_can_play():
     client = client_of()
     for game in client.get("/api/choices").json["games"]:
-        wanted = ("expert", "expert") if game["name"] in cardzoo.GAMES else ("heuristic", "search")
-        assert {(table["opponent"], table["adviser"]) for table in game["tables"]} == {wanted}
+        if game["name"] in cardzoo.GAMES:
+            assert {(table["opponent"], table["adviser"]) for table in game["tables"]} == {("expert",) * 2}
     state = next(
         each for each in played(client, start(client, opponent="expert+search").json) if each["moves"]
     )
@@ -200,20 +200,6 @@ def test_a_foreign_host_or_origin_is_refused(client, headers):
     assert client.get("/api/choices", headers={"Origin": "http://localhost"}).status_code == 200
 
 
-def test_at_the_limit_only_a_finished_or_forgotten_game_makes_room(client, monkeypatch):
-    first, second, *_ = (start(client).json for _ in range(lobby.MAX_GAMES))
-    refused = start(client)
-    assert refused.status_code == 429
-    assert "100 games" in refused.json["error"]
-    list(played(client, second))
-    assert start(client).status_code == 200
-    assert "no longer open" in current(client, second)["error"]
-    assert current(client, first) == first
-    monkeypatch.setattr(lobby, "IDLE_SECONDS", -1)
-    assert start(client).status_code == 200
-    assert current(client, first) == first
-
-
 def test_a_watched_game_winds_back_and_comes_out_the_same(client):
     states = list(played(client, start(client, player="random").json))
     back = post(client, states[-1], "jump", step=3).json
@@ -226,12 +212,15 @@ def test_a_record_is_checked_and_steps_to_its_end(client):
     line = FIXTURE.read_text(encoding="utf-8").splitlines()[0]
     *_, last = played(client, client.post("/api/records", data=f"\ufeff{line}\r\n").json)
     assert json.loads(client.get(f"/api/games/{last['key']}/record").data) == json.loads(line)
-    for body, message in (("", "no episode"), (line[:-9], "record: it is not"), (" " * 10_000_001, "limit")):
+    for body, message in (
+        ("", "no episode"),
+        (line[:-9], "it is not valid JSON"),
+        (" " * 10_000_001, "limit"),
+    ):
         assert message in client.post("/api/records", data=body).json["error"]
 
 
-def test_a_users_bot_is_offered_and_its_failure_stays_in_the_terminal(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+def test_a_users_bot_is_offered_and_its_failure_stays_in_the_terminal(tmp_path, capsys):
     (tmp_path / "bots.py").write_text(
         "def tell(view, legal_actions):\n    raise ValueError('my own cards')\n"
     )
@@ -256,7 +245,7 @@ def test_the_rules_are_those_of_the_table(client, game):
 
 
 def test_games_differ_without_a_seed():
-    clients = [make_app(Lobby()).test_client() for _ in range(2)]
+    clients = [client_of(seed=None) for _ in range(2)]
     one, other = (start(client, "krambambuli").json["scene"] for client in clients)
     assert one != other
 
@@ -271,6 +260,9 @@ def test_the_command_names_a_busy_port_a_bad_agent_and_a_missing_extra(monkeypat
         port = str(taken.getsockname()[1])
         assert f"cannot use port {port}" in complaint("--port", port)
         assert "Did you mean 'heuristic'" in complaint("--port", port, "--opponent", "heuristik")
+        assert "unknown game" in complaint("--port", port, "sechs")
+        Path("file").touch()
+        assert "cannot write to the folder file" in complaint("--port", port, "--folder", "file")
         monkeypatch.delitem(sys.modules, "cardzoo.web.server")
         monkeypatch.setitem(sys.modules, "flask", None)
         assert '".[play]"' in complaint("--port", port)

@@ -9,7 +9,7 @@ from web.browsing import CUT_OFF, FIXTURE, PHONE, RUN, deal, my_moves, next_clic
 
 import cardzoo
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*was not trained with")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*was not trained with")]
 
 
 def assert_counted_as_recorded(page, game):
@@ -58,7 +58,7 @@ def test_choices_hint_rules_and_reload(page):
     page.wait_for_selector(".hinted")
     expect(page.locator("#adviser")).to_have_value("search:8")
     expect(page.locator("#advice tr")).to_have_count(1 + 6)
-    expect(page.locator("#advice-meaning")).to_contain_text("Lead is how many points")
+    expect(page.locator("#advice-meaning")).to_contain_text("Margin is how many points")
     page.locator("#pace").focus()
     page.locator(".hinted").dispatch_event("click")
     assert my_moves(page) == 1
@@ -70,7 +70,7 @@ def test_choices_hint_rules_and_reload(page):
     assert page.inner_html("#table") == table
     expect(page.locator("#adviser")).to_have_value("search:8")
     page.click("#rules")
-    expect(page.locator("#rules-text")).to_contain_text("Golf")
+    expect(page.locator("#rules-title")).to_have_text("The rules of Golf")
     page.locator("#rules-text p").last.scroll_into_view_if_needed()
     expect(page.locator("#rules-dialog button")).to_be_in_viewport()
 
@@ -104,13 +104,17 @@ def test_a_move_is_told_and_taken_back_and_a_refusal_explained(page):
     assert page.inner_html("#table") == table
 
 
-def test_any_card_of_a_side_pile_takes_a_discard(page):
+def test_a_buried_card_is_explained_and_takes_a_discard(page):
     deal(page, "spite_and_malice")
     buried = page.locator("[data-under='side:0:0']")
     while (point := next_click(page)) and not (
         buried.count() and page.locator("[data-key='side:0:0'].target").count()
     ):
         page.mouse.click(*point)
+    page.keyboard.press("Escape")
+    buried.first.click(position={"x": 5, "y": 20})
+    expect(page.locator("#last-move")).to_have_text("Only the top card of a pile can be played.")
+    page.locator(".hand [data-key]").first.click(position={"x": 5, "y": 20})
     cards = buried.count()
     buried.first.click(position={"x": 5, "y": 20})
     expect(buried).to_have_count(cards + 1)
@@ -177,3 +181,72 @@ def test_a_records_games_follow_each_other_and_its_names_stay_text(page, tmp_pat
     expect(page.locator(".panel h2").last).to_have_text("<b>bold</b>")
     page.set_viewport_size(PHONE)
     assert page.evaluate(CUT_OFF) == []
+
+
+def test_a_file_of_records_outlasts_a_reload_and_its_damaged_lines_are_skipped(page, tmp_path):
+    first, second = FIXTURE.read_text(encoding="utf-8").splitlines()
+    (tmp_path / "deals.jsonl").write_text(f"{first}\n{second[:-9]}\n{second}\n{{\n", encoding="utf-8")
+    page.click("summary")
+    page.set_input_files("#record", tmp_path / "deals.jsonl")
+    page.wait_for_selector("#later")
+    page.reload()
+    page.click("#later")
+    expect(page.locator("#record-number")).to_have_text("Game 3 of 4")
+    expect(page.locator("#last-move")).to_contain_text("Skipped. Game 2 is damaged: it is not valid JSON")
+    page.click("#later")
+    expect(page.locator("#message")).to_contain_text("Game 4 is damaged")
+    page.reload()
+    page.click("#earlier")
+    expect(page.locator("#record-number")).to_have_text("Game 1 of 4")
+
+
+@pytest.mark.parametrize("is_answered", [True, False], ids=["after the answer", "before it"])
+def test_a_quick_second_click_on_another_card_finishes_a_move_of_krambambuli(page, is_answered):
+    deal(page, "krambambuli")
+    next_click(page)
+    card, held = page.locator("button[data-says$='on a row']").first, []
+    card.click()
+    assert my_moves(page) == 1
+    end = page.locator("button.card").first.get_attribute("data-key")
+    page.keyboard.press("Escape")
+    assert my_moves(page) == 0
+
+    page.evaluate("performance.now(); tick = 0")
+    page.route("**/move", lambda route: route.continue_() if is_answered else held.append(route), times=1)
+    with page.expect_request("**/move"):
+        card.click()
+    if is_answered:
+        next_click(page)
+    page.click(f"[data-spot='{end}']", position={"x": 5, "y": 20})
+    for route in held:
+        route.continue_()
+    expect(page.locator("#log li", has_text="You")).to_have_count(2)
+
+
+def test_the_dialog_and_the_table_say_who_the_opponent_is_and_what_it_was_not_trained_for(page):
+    page.select_option("#opponent", "expert")
+    expect(page.locator("#opponent-meaning")).to_have_text(re.compile("^A neural network .* itself.$"))
+    page.select_option("[name=variant]", "golf")
+    expect(page.locator("#opponent-meaning")).to_contain_text("not trained for these rules (variant = golf)")
+    page.click("#start")
+    expect(page.locator("#subtitle")).to_contain_text("expert was not trained for these rules")
+
+
+def test_on_a_phone_buttons_suit_a_finger_and_no_marked_card_covers_its_neighbours_rank(page):
+    def rank(place):
+        box = cards.nth(place).bounding_box()
+        return page.screenshot(clip={"x": box["x"] + 3, "y": box["y"] + 6, "width": 17, "height": 24})
+
+    page.set_viewport_size(PHONE)
+    deal(page, "krambambuli")
+    next_click(page)
+    controls = page.locator("button:visible:not(.card), select:visible").all()
+    assert min(each.bounding_box()["height"] for each in controls) >= 44
+    page.evaluate("document.querySelector('.hand:has(button) .cards').style.setProperty('--finger', '0px')")
+    cards = page.locator(".hand button")
+    neighbours = rank(0), rank(2)
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("ArrowRight")
+    expect(cards.nth(1)).to_be_focused()
+    cards.nth(1).evaluate("card => card.classList.add('hinted')")
+    assert (rank(0), rank(2)) == neighbours

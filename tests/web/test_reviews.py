@@ -2,18 +2,18 @@
 
 import threading
 import time
+from itertools import groupby
 
+import pytest
 from playwright.sync_api import expect
 from web.browsing import PHONE, deal, my_moves, next_click, play_to_the_end
-from web.visits import client_of, played, start, until
+from web.visits import client_of, played, review_of, start, until
 
 from cardzoo.records.episodes import read_line
 from cardzoo.reviews.review import review
 from cardzoo.web import coach
 
-
-def review_of(client, state, number, **details):
-    return client.post(f"/api/games/{state['key']}/review", json={"deal": number, **details})
+pytestmark = pytest.mark.slow
 
 
 def test_each_deal_of_a_match_is_reviewed_with_the_tables_that_the_person_saw():
@@ -36,7 +36,9 @@ def test_each_deal_of_a_match_is_reviewed_with_the_tables_that_the_person_saw():
         for each, mistake in zip(shown, mistakes, strict=True):
             then = states[mistake.step]
             words = {move["action"]: move["move"] for move in then["moves"]}
-            assert each["scene"] == then["scene"]
+            assert (each["scene"], each["log"]) == (then["scene"], then["log"])
+            movers = [states[step]["waits_for"] for step in range(first, mistake.step + 1)]
+            assert each["stage"] == f"Your turn {[mover for mover, _ in groupby(movers)].count('you')}"
             assert (each["played"]["move"], each["better"]["move"]) == (
                 words[mistake.action],
                 words[mistake.better],
@@ -50,7 +52,7 @@ def test_each_deal_of_a_match_is_reviewed_with_the_tables_that_the_person_saw():
     assert (watched["to_review"], review_of(client, watched, 1).status_code) == (None, 400)
 
 
-def test_the_game_goes_on_during_a_review_and_a_click_shows_a_mistake(page, monkeypatch):
+def test_a_review_runs_beside_the_game_shows_a_mistake_and_can_be_reopened_and_closed(page, monkeypatch):
     may_end = threading.Event()
 
     def slow_review(*arguments, progress, **options):
@@ -65,18 +67,41 @@ def test_the_game_goes_on_during_a_review_and_a_click_shows_a_mistake(page, monk
     expect(page.locator("#review")).to_have_text("Reviewing… 25%")
     page.click("#deal")
     page.wait_for_selector("[data-key]")
-    table = page.inner_html("#table")
+    table, log = page.inner_html("#table"), page.inner_text("#log")
     may_end.set()
     page.locator("#mistakes button").first.click()
     expect(page.locator("#title")).to_have_text("Six · deal 1")
     expect(page.locator("#status")).to_contain_text("As the cards lay")
     expect(page.locator(".mistaken, .hinted")).to_have_count(2)
+    expect(page.locator("#review-summary")).to_contain_text("Judged by expert")
+    assert page.inner_text("#log") in log.split("\n", 1)[1]
     page.click("#return")
+    assert page.inner_html("#table") == table
+    assert page.inner_text("#log") == log
+
+    mistakes = page.locator("#mistakes li").all_inner_texts()
+    page.reload()
+    page.click("#review-chosen")
+    page.locator("#mistakes button").first.click()
+    assert page.locator("#mistakes li").all_inner_texts() == mistakes
+    page.click("#close-review")
+    expect(page.locator("#review-part")).to_be_hidden()
     assert page.inner_html("#table") == table
 
 
+def test_la_malillas_mistakes_are_placed_by_their_trick():
+    client = client_of()
+    state = until(client, start(client, "la_malilla").json, None)
+    mistakes = review_of(client, state, 1).json["mistakes"]
+    assert (
+        [each["stage"] for each in mistakes]
+        == [f"Trick {(each['step'] + 3) // 4}" for each in mistakes]
+        != []
+    )
+
+
 def test_a_reviews_progress_swallows_no_click(page, monkeypatch):
-    monkeypatch.setattr(coach.DealReview, "_find_mistakes", lambda self: [])
+    monkeypatch.setattr(coach.DealReview, "_report", lambda self, earlier: {})
     monkeypatch.setattr(coach.DealReview, "shown", lambda self: time.sleep(0.1) or {"done": 0})
     deal(page, "six", target="200")
     play_to_the_end(page)

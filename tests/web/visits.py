@@ -1,13 +1,22 @@
 """Playing at the table's server through HTTP requests."""
 
 import random
+from pathlib import Path
 
+from cardzoo.web.catalogue import Catalogue
 from cardzoo.web.lobby import Lobby
 from cardzoo.web.server import make_app
 
+FOLDER = Path("games")  # in each test's own working folder
 
-def client_of(*opponents):
-    return make_app(Lobby(opponents, seed=0)).test_client()
+
+def lobby_of(*opponents, seed=0):
+    return Lobby(Catalogue(opponents), FOLDER, seed)
+
+
+def client_of(*opponents, seed=0):
+    """A new server. All of one test share a folder."""
+    return make_app(lobby_of(*opponents, seed=seed)).test_client()
 
 
 def start(client, game="six", opponent="greedy", **wish):
@@ -20,6 +29,14 @@ def post(client, state, path, **details):
 
 def current(client, state):
     return client.get(f"/api/games/{state['key']}").json
+
+
+def listed(client):
+    return client.get("/api/games").json["games"]
+
+
+def review_of(client, state, number, **details):
+    return client.post(f"/api/games/{state['key']}/review", json={"deal": number, **details})
 
 
 def played(client, state):

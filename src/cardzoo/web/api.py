@@ -9,14 +9,16 @@ import msgspec
 from flask import Blueprint, Response, current_app, request
 from werkzeug.exceptions import Conflict, RequestEntityTooLarge
 
-from cardzoo.agents.registry import BUILT_IN
 from cardzoo.envs.render.scene import title_of
 from cardzoo.envs.text.prompts import rules_text
 from cardzoo.records.episodes import MAX_LINE_BYTES, read_line
+from cardzoo.registry import game_named
 from cardzoo.support.errors import CardzooError
-from cardzoo.web.lobby import Lobby, spec_of
+from cardzoo.web.catalogue import BUILT_IN, spec_of
+from cardzoo.web.kept import MOVED_ON
+from cardzoo.web.lobby import Lobby
 from cardzoo.web.offers import Json
-from cardzoo.web.sitting import MOVED_ON, Sitting
+from cardzoo.web.sitting import Sitting
 
 MAX_REQUEST_BYTES = 10_000
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=60)]
@@ -98,13 +100,27 @@ def _sitting(key: str, change: _Change | None = None) -> Iterator[Sitting]:
 
 
 def _shown(key: str, sitting: Sitting) -> Json:
-    offer = _lobby().agent_choices(sitting.spec)
-    return {"key": key, "advisers": offer["agents"], "adviser": offer["adviser"]} | sitting.shown()
+    catalogue = _lobby().catalogue
+    offer, caveats = catalogue.agent_choices(sitting.spec), catalogue.caveats(sitting.spec)
+    agents = {"advisers": offer["agents"], "adviser": offer["adviser"], "caveats": caveats}
+    return {"key": key} | agents | sitting.shown()
 
 
 @routes.get("/choices")
 def choices() -> Json:
-    return _lobby().choices()
+    return _lobby().catalogue.choices()
+
+
+@routes.get("/caveats/<game>")
+def caveats(game: str) -> Json:
+    """Of the table whose options the query gives."""
+    return _lobby().catalogue.caveats(spec_of(game, request.args))
+
+
+@routes.post("/warm-up/<name>")
+def warm_up(name: str) -> Json:
+    _lobby().warm_up.start(game := game_named(name))
+    return {"is_compiling": _lobby().warm_up.is_compiling(game)}
 
 
 @routes.get("/rules/<game>")
@@ -124,23 +140,14 @@ def start() -> Json:
 @routes.post("/records")
 def open_record() -> Json:
     """The body is one line of a record."""
-    try:
-        episode = read_line(request.get_data(), unfinished=True)
-    except CardzooError as error:
-        raise CardzooError(f"cannot open that game of the record: {error}") from None
-    if episode is None:
+    if (episode := read_line(request.get_data(), unfinished=True)) is None:
         raise CardzooError("the record holds no episode")
     return show(_lobby().replay(episode))
 
 
 @routes.get("/games")
 def summaries() -> Json:
-    """Of the games that the query names, as `key=…&key=…`. No request lists keys, since they give access."""
-    games = []
-    for key, sitting in _lobby().still_open(request.args.getlist("key")).items():
-        with sitting.lock:
-            games.append({"key": key} | sitting.summary())
-    return {"games": games}
+    return {"games": _lobby().summaries(), "folder": str(_lobby().shelf.folder)}
 
 
 @routes.get("/games/<key>")
@@ -150,8 +157,8 @@ def show(key: str) -> Json:
 
 
 @routes.delete("/games/<key>")
-def close(key: str) -> Json:
-    _lobby().close(key)
+def delete(key: str) -> Json:
+    _lobby().delete(key)
     return {}
 
 
@@ -183,7 +190,8 @@ def go_on(key: str) -> Json:
             raise Conflict(MOVED_ON)
         if thought and not thought.wait(0):
             bot = sitting.stuck_bot()
-            thinking = {"overdue_bot": bot, "seconds": int(thought.seconds), "is_built_in": bot in BUILT_IN}
+            is_compiling = bot in BUILT_IN and _lobby().warm_up.is_compiling(sitting.spec.game)
+            thinking = {"overdue_bot": bot, "seconds": int(thought.seconds), "is_compiling": is_compiling}
             return _shown(key, sitting) | {"thinking": thinking}
         sitting.go_on()
         return _shown(key, sitting)
@@ -191,17 +199,18 @@ def go_on(key: str) -> Json:
 
 @routes.post("/games/<key>/rescue")
 def rescue(key: str) -> Json:
-    """Gives the seats of a bot that fails or hangs to `agent`, or else to that bot as its file is now."""
+    """Gives the seats of a bot that is stuck or absent to `agent`, or else to that bot as its file is now."""
     change = _body(_Rescue)
     with _sitting(key, change) as sitting:
-        stuck = sitting.stuck_bot()
+        stuck = sitting.stuck_bot() or sitting.absent_bot()
     if stuck is None:
         raise Conflict("No bot is stuck.")
     if change.agent is None:
-        _lobby().reload(stuck)
+        _lobby().catalogue.reload(stuck)
+    name = change.agent or stuck
+    _lobby().catalogue.agent(name).check(sitting.spec)
     with _sitting(key, change) as sitting:
-        name = change.agent or stuck
-        sitting.replace_bot(stuck, name, _lobby().agent(name))
+        sitting.replace_bot(stuck, name)
         return _shown(key, sitting)
 
 
@@ -217,7 +226,7 @@ def jump(key: str) -> Json:
 def hint(key: str) -> Json:
     change = _body(_Hint)
     with _sitting(key, change) as sitting:
-        job = sitting.hint(change.agent, _lobby().agent(change.agent))
+        job = sitting.hint(change.agent, _lobby().catalogue.agent(change.agent))
     job.wait()
     if job.is_stopped:
         raise Conflict(MOVED_ON)

@@ -1,5 +1,6 @@
 """Scenes and the moves on offer in them, as the page gets them."""
 
+import itertools
 from typing import Any
 
 from cardzoo.envs.core.zones import IN_HAND, Guide, Zone
@@ -40,6 +41,18 @@ class Offer:
         first_clicks = {way[0] for ways in self._clicks.values() for way in ways}
         reasons = self._guide.reasons.items()
         return {key: self._naming.say(reason) for key, reason in reasons if key not in first_clicks}
+
+
+def log_json(course: Course) -> Json:
+    """The latest moves, and the steps at which a deal began or a bot took over."""
+    handovers = [
+        {"step": step, "text": f"{new} takes over from {old}"}
+        for (_, before), (step, after) in itertools.pairwise(sorted(course.seatings.items()))
+        for old, new in dict.fromkeys(zip(before, after, strict=True))
+        if old != new
+    ]
+    steps = {"step": len(course.actions), "deal_starts": course.deal_starts}
+    return steps | {"log": list(course.log), "handovers": handovers}
 
 
 def scene_json(scene: Scene) -> Json:

@@ -6,9 +6,9 @@ const signed = (points) => `${points > 0 ? "+" : ""}${points.toFixed(1)}`;
 const FIGURES = [
   {
     key: "estimate",
-    title: "Lead",
+    title: "Margin",
     format: ({ estimate, error }) => signed(estimate) + (error ? ` ± ${error.toFixed(1)}` : ""),
-    meaning: "Lead is how many points better than the opponents you can expect to finish this deal, from trying the move with many guesses at the hidden cards. "
+    meaning: "Margin is how many points better than the opponents you can expect to finish this deal, from trying the move with many guesses at the hidden cards. "
       + "Small differences are luck, so a move is put first only if it is clearly better than the bot's first idea.",
   },
   {
@@ -45,15 +45,22 @@ export function adviceLine({ agent, options, picked }) {
   return `${isBest ? "Hint from" : "Not the choice of"} ${agent}: ${picked.move}${figures.length ? ` (${figures.join(", ")})` : ""}`;
 }
 
-const outcome = ({ cost }) => (cost >= 0.05 ? `Cost about ${cost.toFixed(1)} points` : "No cost measured this time");
+const outcome = ({ cost }) => (cost >= 0.05 ? `cost about ${cost.toFixed(1)} points` : "no cost measured this time");
+
+// The choice among the finished deals of a match. It moves on to each new one.
+export function drawReviewChoice({ deals_to_review: count, options }) {
+  byId("review-choice").hidden = !count || !options.match;
+  const deals = Array.from({ length: count }, (_, index) => new Option(`Deal ${index + 1}`, index + 1, false, index + 1 === count));
+  fill(byId("deal-to-review"), ...deals);
+}
 
 // `review` has the share that is `done`, and then its `mistakes`. A click on one calls `onPick` with it.
 export function drawReview(review, picked, onPick) {
   byId("review-part").hidden = !review;
   if (!review) return;
-  const { deal, done, mistakes = [] } = review;
+  const { deal, done, judge, mistakes = [] } = review;
   const item = (mistake) => {
-    const lines = [make("b", {}, outcome(mistake)), make("span", {}, `You: ${mistake.played.move}`), make("span", {}, `Better: ${mistake.better.move}`)];
+    const lines = [make("b", {}, `${mistake.stage}: ${outcome(mistake)}`), make("span", {}, `You: ${mistake.played.move}`), make("span", {}, `Better: ${mistake.better.move}`)];
     return make("li", {}, pickButton(`mistake:${mistake.step}`, mistake === picked, () => onPick(mistake), ...lines));
   };
   byId("review-title").textContent = `Review of deal ${deal}`;
@@ -61,15 +68,17 @@ export function drawReview(review, picked, onPick) {
   if (done) byId("review-progress").value = done;
   else byId("review-progress").removeAttribute("value");
   byId("review-summary").textContent = !review.mistakes ? "Trying other moves in your place…"
-    : mistakes.length ? "Going by what you could see, these were your worst decisions. Their costs are for the cards as they really lay, so luck may have spared you. Choose one to see the table as it was."
-      : "No move of yours was clearly worse than another.";
+    : mistakes.length ? `Judged by ${judge}, from what you could see, these were your worst decisions. Choose one to see the table as it was. `
+      + `A cost is in the game's own points: how much better against your opponents the other move would have left you, with ${judge} playing on in every seat. `
+      + "It is for the cards as they really lay, so luck may have spared you."
+      : `Judged by ${judge}, no move of yours was clearly worse than another.`;
   fill(byId("mistakes"), ...mistakes.map(item));
 }
 
-export function mistakeLines({ played, better, cost, cost_ci: [low, high] }) {
+export function mistakeLines({ stage, played, better, cost, cost_ci: [low, high] }) {
   const range = low < high ? `, likely ${signed(low)} to ${signed(high)}` : "";
   return {
-    said: `You chose (red): ${played.move}`,
+    said: `${stage}. You chose (red): ${played.move}`,
     status: `Better (blue): ${better.move}. As the cards lay, and with good play from there, it makes ${signed(cost)} points for you${range}.`,
   };
 }

@@ -1,5 +1,7 @@
 // What the page's parts share. Whatever may hold a name goes into the page as text, never as HTML.
 
+const SLOW_ANSWER_MS = 1500;
+
 export const byId = (id) => document.getElementById(id);
 
 export function make(tag, { dataset, ...properties }, ...children) {
@@ -31,6 +33,18 @@ export async function ask(method, path, body) {
   if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
   return answer;
 }
+
+// Runs a task that may be slow or fail, and says so in the element of that id.
+export async function attempt(id, task) {
+  const say = (text) => { byId(id).textContent = text; };
+  const slow = setTimeout(say, SLOW_ANSWER_MS, "Working… A game is compiled on its first use.");
+  say("");
+  await task().then(() => say(""), (error) => say(error.message));
+  clearTimeout(slow);
+}
+
+// Has the server compile the game's bots ahead of their first use, and tells whether it is still at that.
+export const warmUp = (game) => ask("POST", `warm-up/${game}`).then(({ is_compiling: isCompiling }) => isCompiling, () => false);
 
 export async function showRules(game, options) {
   const { title, html } = await ask("GET", `rules/${game}?${new URLSearchParams(options)}`);

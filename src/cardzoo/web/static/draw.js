@@ -3,6 +3,7 @@
 import { byId, fill, make } from "./common.js";
 
 const BUTTON = "button:";
+const BURIED = "Only the top card of a pile can be played.";
 const CARD_WIDTHS = [88, 78, 70, 62, 56, 50, 44];
 const TOO_SMALL_TO_TAP = [38, 34, 30];
 const RANKS = { A: "ace", T: "10", J: "jack", Q: "queen", K: "king" };
@@ -24,7 +25,6 @@ export function drawScene(scene, marks, reasons) {
   const buttons = [...marks].filter(([key]) => key.startsWith(BUTTON));
   fill(byId("buttons"), ...buttons.map(([key, mark]) => button(key, "offer", mark, key.slice(BUTTON.length))));
   byId("title").textContent = scene.title;
-  byId("subtitle").textContent = scene.subtitle.join(" · ");
   byId("count").replaceChildren(...scene.count.map(drawSum));
 }
 
@@ -33,13 +33,19 @@ function drawSum(line) {
   return make("li", {}, how, make("b", {}, points));
 }
 
-// Newest first. In a match, each deal's moves stand above its mark.
-export function drawLog({ log, step, deal_starts: starts, options }) {
-  const items = log.flatMap((line, index) => {
-    const deal = options.match ? starts.indexOf(step - log.length + index) + 1 : 0;
-    return [...(deal ? [make("li", { className: "deal" }, `Deal ${deal} begins`)] : []), make("li", {}, line)];
-  });
-  byId("log").replaceChildren(...items.reverse());
+// Newest first. Each deal of a match, and each stand-in's moves, stand above their mark.
+export function drawLog({ log, step: last, deal_starts: starts, handovers }, isMatch) {
+  const deals = isMatch ? starts.map((step, index) => ({ step, text: `Deal ${index + 1} begins` })) : [];
+  const marksAt = (at, marks) => marks.filter(({ step }) => step === at).map(({ text }) => make("li", { className: "mark" }, text));
+  const items = log.flatMap((line, index) => [...marksAt(last - log.length + index, [...deals, ...handovers]), make("li", {}, line)]);
+  fill(byId("log"), ...[...items, ...marksAt(last, handovers)].reverse());
+}
+
+// The card of that dataset, now that the table is drawn anew. In a hand it may have moved up.
+export function findAgain({ spot, face }) {
+  const zoneOf = (key) => key.replace(/\d+$/, "");
+  const alike = [...document.querySelectorAll("[data-spot]")].filter(({ dataset }) => dataset.face === face && zoneOf(dataset.spot) === zoneOf(spot));
+  return alike.find(({ dataset }) => dataset.spot === spot) ?? (face === "back" ? null : alike[0]);
 }
 
 let fitted = { occasion: "", index: 0 };
@@ -80,7 +86,7 @@ function drawPanel(panel, zones) {
 
 function drawZone(zone, marks, reasons) {
   const spots = zone.spots.map((spot) => drawSpot(spot, zone, marks, reasons));
-  const cards = make("div", { className: zone.columns ? "cards grid" : "cards" }, ...spots);
+  const cards = make("div", { className: zone.columns ? "cards grid" : zone.step < 1 ? "cards overlapping" : "cards" }, ...spots);
   cards.style.setProperty("--step", Math.min(zone.step, 1));
   cards.style.setProperty("--columns", zone.columns);
   const className = zone.is_hand ? "zone hand" : zone.is_stack ? "zone stack" : "zone";
@@ -90,10 +96,14 @@ function drawZone(zone, marks, reasons) {
 function drawSpot({ face, picture, key, under, tinted }, zone, marks, reasons) {
   const className = tinted ? "card tinted" : "card";
   const card = marks.has(key) ? button(key, className, marks.get(key)) : make("div", { className, role: "img" });
-  const says = marks.get(key || under)?.says ?? reasons[key || under];
+  // A click on any card of a pile puts the chosen one there, and in a hand equal cards are one choice.
+  const isBuried = under && !zone.is_hand && !marks.get(under)?.kind.includes("target");
+  const reason = marks.get(key || under)?.says ?? reasons[key || under];
+  const says = isBuried && reason ? BURIED : reason;
+  if (key || under) card.dataset.spot = key || under;
   if (says) card.dataset.says = card.ariaDescription = says;
   if (under) card.dataset.under = under;
-  if (under && marks.has(under)) card.classList.add("with-top");
+  if (marks.has(under) && !isBuried) card.classList.add("with-top");
   // Tab reaches a hand card that cannot be chosen, for its reason.
   if (says && zone.is_hand && key && !marks.has(key)) card.tabIndex = 0;
   card.ariaLabel = [zone.caption, spoken(face)].filter(Boolean).join(": ");
@@ -103,7 +113,7 @@ function drawSpot({ face, picture, key, under, tinted }, zone, marks, reasons) {
 }
 
 function button(key, className, { kind }, ...label) {
-  return make("button", { className: `${className} ${kind}`, dataset: { key, id: key } }, ...label);
+  return make("button", { className: `${className} ${kind}`, dataset: { key, spot: key, id: key } }, ...label);
 }
 
 function spoken(face) {

@@ -3,13 +3,16 @@
 import { byId } from "./common.js";
 
 const SETTLE_MS = 400;
+const SAME_PLACE_PX = 20;
+const SPOTS = "[data-spot], [data-says]";
 const DIRECTIONS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 const SHORTCUTS = { h: "hint", r: "rules", n: "new", g: "games" };
 
 let offered = { occasion: "", since: 0 };
 let pressedAt = 0;
+let lastClick = { clientX: Infinity, clientY: Infinity };
 
-// Draws the controls. On a new occasion they lose the focus, and take no press that was already on its way.
+// Draws the controls. On a new occasion they lose the focus, and need a moment to settle.
 export function offering(occasion, draw) {
   const focused = document.activeElement;
   const isNew = occasion !== offered.occasion;
@@ -25,7 +28,7 @@ export function listenToInput({ onSpot, onPoint, onEscape }) {
   addEventListener("pointerdown", () => { pressedAt = performance.now(); }, true);
   addEventListener("click", guard, true);
   addEventListener("click", ({ target }) => {
-    const spot = target.closest("[data-key], [data-under], [data-says]");
+    const spot = target.closest(SPOTS);
     if (spot) onSpot(spot);
   });
   const point = ({ target }) => onPoint(target.closest("[data-says]")?.dataset.says ?? "");
@@ -34,10 +37,14 @@ export function listenToInput({ onSpot, onPoint, onEscape }) {
   addEventListener("keydown", (event) => onKey(event, onEscape) && event.preventDefault());
 }
 
+// A hasty click counts only if the hand has moved on to another card for it.
 function guard(event) {
   const isByKey = event.detail === 0;
-  if (isByKey || !event.target.closest(".guarded")) return;
-  if (event.detail > 1 || pressedAt - offered.since < SETTLE_MS) {
+  if (isByKey) return;
+  const isHasty = event.detail > 1 || pressedAt - offered.since < SETTLE_MS;
+  const hasMoved = Math.hypot(event.clientX - lastClick.clientX, event.clientY - lastClick.clientY) > SAME_PLACE_PX;
+  lastClick = event;
+  if (isHasty && event.target.closest(".guarded") && !(hasMoved && event.target.closest(SPOTS))) {
     event.preventDefault();
     event.stopPropagation();
   }

@@ -1,11 +1,11 @@
 // The course of a game in the page. The server decides all; the page only pairs clicks with the moves on offer.
 
 import { outcomeOf } from "./choosing.js";
-import { ask, byId, recall, remember, showRules } from "./common.js";
-import { bringIntoSight } from "./draw.js";
+import { ask, attempt, byId, recall, remember, showRules, warmUp } from "./common.js";
+import { bringIntoSight, findAgain } from "./draw.js";
 import { listenToInput } from "./input.js";
 import { placesOfCards, slideCards } from "./motion.js";
-import { turnRecord } from "./records.js";
+import { findRecordFile, turnRecord } from "./records.js";
 import { prepareSetup, showSetup } from "./setup.js";
 import { claim, onClaimElsewhere, showShelf } from "./shelf.js";
 import { show, showWords } from "./show.js";
@@ -14,6 +14,7 @@ const LINGER = 2.2; // a finished trick stays for so many times the pace
 const COUNT = 6; // and the count of a deal that is being watched
 const SLIDE = 0.3; // and a card slides for this part of it
 const PATIENCE = 0.5; // the seconds for which a request waits on a bot or a review
+const COMPILING = " It is being compiled, which happens once and can take a minute.";
 const CONFLICT = 409;
 const BOT_FAILED = 500;
 
@@ -28,8 +29,10 @@ function enter(state) {
     advice: null, // the hint on show
     review: null,
     mistake: null, // the one of the review's whose table is on show
-    trouble: null, // its `kind` and `text`
-    note: "", // an answer to the last click
+    lastClicked: null, // the dataset of the card that made the last move
+    clickedEarly: null, // and of another that was clicked before the server had answered
+    trouble: troubleIn(state), // its `kind` and `text`
+    note: state.note ?? "", // an answer to the last click
     pointedAt: "", // what a click would do where the pointer or the focus is
     isRunning: !state.is_record, // whether a watched game goes on by itself
     isThinking: false, // a bot has been asked, and has not moved yet
@@ -47,6 +50,8 @@ function enter(state) {
   const agents = (usual) => state.advisers.map((name) => new Option(name, name, false, name === usual));
   byId("adviser").replaceChildren(...agents(adviser));
   byId("stand-in").replaceChildren(...agents("heuristic"));
+  explainAdviser();
+  warmUp(state.game);
   draw();
   byId("stage").scrollTop = 0;
   bringIntoSight();
@@ -54,10 +59,24 @@ function enter(state) {
 }
 
 const adviserMemory = () => `adviser ${now.state.game} ${now.state.adviser}`;
-const resume = async (key) => enter(await ask("GET", `games/${encodeURIComponent(key)}`));
 const sameAs = ({ game, options, names, watching }) => ({ game, options, opponent: names[1], player: watching ? names[0] : null });
 const pickOption = (picked) => mark({ advice: { ...now.advice, picked }, chosen: [] });
 const pickMistake = (mistake) => mark({ mistake, chosen: [] });
+
+async function resume(key) {
+  const state = await ask("GET", `games/${encodeURIComponent(key)}`);
+  await findRecordFile(key);
+  enter(state);
+}
+
+function troubleIn({ absent_bot: bot }) {
+  return bot && { kind: "absent", text: `${bot} is not on offer at this table now. Start cardzoo play again and name it with --opponent, or give its seat to another bot.` };
+}
+
+function explainAdviser() {
+  const name = byId("adviser").value;
+  byId("adviser-meaning").textContent = [choices.meanings[name], now?.state.caveats[name]?.concat(".")].filter(Boolean).join(" ");
+}
 
 function draw(changes = {}) {
   show(Object.assign(now, changes), { pickOption, pickMistake });
@@ -84,7 +103,11 @@ function change(path, details = () => ({})) {
     if (body) await send(game, path, { version: game.state.version, ...body });
     game.unanswered--;
     document.body.ariaBusy = now.unanswered > 0;
-    if (game === now) schedule();
+    if (game !== now) return;
+    schedule();
+    const card = now.clickedEarly && !now.trouble && findAgain(now.clickedEarly);
+    now.clickedEarly = null;
+    if (card) onSpot(card);
   });
 }
 
@@ -102,14 +125,14 @@ async function send(game, path, body) {
 
 function accept(state) {
   const before = placesOfCards();
-  draw({ state, chosen: [], advice: null, trouble: null, note: "", pointedAt: "", isThinking: false });
+  draw({ state, chosen: [], advice: null, trouble: troubleIn(state), note: "", pointedAt: "", isThinking: false });
   bringIntoSight();
   slideCards(before, SLIDE * byId("pace").value);
 }
 
-function keepWaiting({ thinking: { overdue_bot: bot, seconds, is_built_in: isBuiltIn } }) {
+function keepWaiting({ thinking: { overdue_bot: bot, seconds, is_compiling: isCompiling } }) {
   now.isThinking = true;
-  const text = `${bot} has been thinking for ${seconds} seconds.${isBuiltIn ? " It is compiled on its first use." : ""}`;
+  const text = `${bot} has been thinking for ${seconds} seconds.${isCompiling ? COMPILING : ""}`;
   if (bot) draw({ trouble: { kind: "overdue", text } });
 }
 
@@ -119,21 +142,24 @@ const goOn = () => change("next", () => ["bot", "deal"].includes(now.state.waits
 function schedule() {
   clearTimeout(timer);
   const { state, isRunning, isThinking, trouble } = now;
-  if (now.unanswered || now.isElsewhere || now.mistake || ["failed", "unanswered"].includes(trouble?.kind)) return;
+  if (now.unanswered || now.isElsewhere || now.mistake || ["failed", "unanswered", "absent"].includes(trouble?.kind)) return;
   const goesOn = isThinking || (state.watching ? isRunning && state.waits_for : state.waits_for === "bot");
   const times = isThinking ? 0 : state.waits_for === "deal" ? COUNT : state.scene.linger ? LINGER : 1;
   if (goesOn) timer = setTimeout(() => document.querySelector("dialog[open]") || goOn(), times * byId("pace").value);
 }
 
-function onSpot({ dataset: { key, under, says }, classList }) {
-  const { state, chosen } = now;
-  if (now.unanswered || !state.moves.length || now.mistake || now.isElsewhere) return;
-  const outcome = outcomeOf(state.moves, chosen, key ?? under);
+function onSpot({ dataset, classList }) {
+  const [{ state, chosen }, { key, spot, says }] = [now, dataset];
+  if (!state.moves.length || now.mistake || now.isElsewhere) return;
+  if (now.unanswered) {
+    if (spot && spot !== now.lastClicked?.spot) now.clickedEarly ??= dataset;
+    return;
+  }
+  const outcome = outcomeOf(state.moves, chosen, spot);
   if (!key && !classList.contains("with-top")) {
     draw({ note: chosen.length ? "The chosen card cannot go there." : says, pointedAt: "" });
-  } else if (outcome.move && !key && !chosen.length) {
-    draw({ note: "Only the top card can be played.", pointedAt: "" });
   } else if (outcome.move) {
+    now.lastClicked = dataset;
     change("move", () => ({ action: outcome.move.action }));
   } else {
     mark({ chosen: outcome.chosen });
@@ -151,7 +177,9 @@ async function hint() {
   const [game, agent] = [now, byId("adviser").value];
   const { key, version } = game.state;
   const isWanted = () => game === now && now.state.version === version;
-  mark({ isRunning: false, note: `${agent} is thinking…` });
+  const note = `${agent} is thinking…`;
+  mark({ isRunning: false, note });
+  warmUp(game.state.game).then((isCompiling) => isCompiling && isWanted() && now.note === note && draw({ note: note + COMPILING }));
   if (document.activeElement.closest(".guarded")) document.activeElement.blur();
   try {
     const { options, ...best } = await ask("POST", `games/${key}/hint`, { version, agent });
@@ -162,19 +190,21 @@ async function hint() {
 }
 
 // Nor does it wait for a review.
-async function review() {
+async function review(deal) {
   const game = now;
-  const deal = game.state.to_review;
-  if (game.review?.deal === deal && !game.review.mistakes) return;
-  draw({ review: { deal, done: 0 } });
+  const isWanted = () => game === now && game.review?.deal === deal;
+  if (isWanted() && !game.review.mistakes) return;
+  draw({ review: { deal, done: 0 }, mistake: null });
+  schedule();
+  const { version } = game.state;
   try {
-    while (game === now && game.review.deal === deal && !game.review.mistakes) {
+    while (isWanted() && !game.review.mistakes) {
       const answer = await ask("POST", `games/${game.state.key}/review`, { deal, patience: PATIENCE });
-      if (game === now && game.review.deal === deal) draw({ review: answer });
+      if (isWanted() && !game.review.mistakes) draw({ review: answer });
     }
-    if (game === now && now.state.to_review === deal) byId("review-part").scrollIntoView({ block: "nearest" });
+    if (isWanted() && now.state.version === version) byId("review-part").scrollIntoView({ block: "nearest" });
   } catch (error) {
-    if (game === now) draw({ review: null, note: error.message });
+    if (isWanted()) draw({ review: null, note: error.message });
   }
 }
 
@@ -199,12 +229,14 @@ function listen() {
   for (const dialog of document.querySelectorAll("dialog")) dialog.onclose = () => now && schedule();
 
   onClick("new", () => showSetup());
-  onClick("games", () => showShelf(now?.state.key, (key) => resume(key).catch(complain)));
+  for (const id of ["games", "setup-games"]) onClick(id, () => showShelf(now?.state.key, resume));
   onClick("rules", () => showRules(now.state.game, now.state.options));
   onClick("hint", hint);
   onClick("take-back", takeBack);
   onClick("return", takeBack);
-  onClick("review", review);
+  onClick("review", () => review(now.state.to_review));
+  onClick("review-chosen", () => review(Number(byId("deal-to-review").value)));
+  onClick("close-review", () => mark({ review: null, mistake: null }));
   onClick("deal", () => now.unanswered || goOn());
   onClick("retry", goOn);
   onClick("reload", () => change("rescue"));
@@ -223,7 +255,7 @@ function listen() {
 
   byId("pace").value = recall("pace", byId("pace").value);
   byId("pace").onchange = () => { remember("pace", Number(byId("pace").value)); if (now) schedule(); };
-  byId("adviser").onchange = () => remember(adviserMemory(), byId("adviser").value);
+  byId("adviser").onchange = () => { remember(adviserMemory(), byId("adviser").value); explainAdviser(); };
 }
 
 try {
@@ -232,9 +264,8 @@ try {
   byId("table").style.setProperty("--pictures", choices.pictures);
   prepareSetup(choices, enter);
   listen();
-  if (location.hash) await resume(location.hash.slice(1));
-  else showSetup();
+  if (location.hash) await attempt("opening", () => resume(location.hash.slice(1)));
+  if (!now) showSetup(byId("opening").textContent);
 } catch (error) {
-  if (choices) showSetup(error.message);
-  else complain(error);
+  complain(error);
 }

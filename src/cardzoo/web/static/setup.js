@@ -1,12 +1,11 @@
 // The dialog that starts a game or opens a record. It remembers what was last dealt in each game.
 
-import { ask, byId, make, recall, remember, showRules } from "./common.js";
+import { ask, attempt, byId, make, recall, remember, showRules, warmUp } from "./common.js";
 import { openRecord } from "./records.js";
-
-const SLOW_ANSWER_MS = 1500;
 
 let choices;
 let memoryName;
+let explanations = 0;
 
 const game = () => choices.games[byId("game").selectedIndex];
 const table = () => game().tables[byId("seating").selectedIndex];
@@ -19,23 +18,24 @@ export function prepareSetup(offered, enter) {
   memoryName = `setup ${choices.games.map((each) => each.agents)}`;
   byId("game").replaceChildren(...choices.games.map((each) => new Option(each.title, each.name)));
   byId("welcome-games").replaceChildren(...choices.games.map((each) => make("button", { onclick: () => showSetup("", each.name) }, each.title)));
-  byId("game").onchange = () => offer(game().name);
+  byId("game").onchange = () => { offer(game().name); warmUp(game().name); };
   byId("seating").onchange = offerAgents;
   byId("house-rules").oninput = ({ target }) => tieToMatch(target);
-  offer(recall(memoryName, {}).last ?? choices.first_game);
+  byId("setup-form").onchange = explainAgents;
+  offer(choices.is_first_game_named ? choices.first_game : recall(memoryName, {}).last);
 
-  byId("setup-rules").onclick = () => attempt(() => showRules(game().name, wish().options));
+  byId("setup-rules").onclick = () => begin(() => showRules(game().name, wish().options));
   byId("cancel").onclick = () => byId("setup").close();
   byId("setup-form").onsubmit = (event) => {
     event.preventDefault();
-    attempt(async () => {
+    begin(async () => {
       const wished = wish();
       const settings = { seating: byId("seating").value, ...wished };
       enter(await ask("POST", "games", wished));
       remember(memoryName, { ...recall(memoryName, {}), last: wished.game, [wished.game]: settings });
     });
   };
-  byId("record").onchange = () => attempt(async () => {
+  byId("record").onchange = () => begin(async () => {
     const [file] = byId("record").files;
     byId("record").value = "";
     enter(await openRecord(file, byId("episode").valueAsNumber));
@@ -46,16 +46,24 @@ export function showSetup(message = "", name = null) {
   if (name) offer(name);
   byId("setup-message").textContent = message;
   byId("setup").showModal();
+  explainAgents();
+  warmUp(game().name);
 }
 
-async function attempt(task) {
-  const say = (text) => { byId("setup-message").textContent = text; };
-  const slow = setTimeout(say, SLOW_ANSWER_MS, "Working… A game is compiled on its first use.");
-  say("");
+// What the chosen names mean, and then whether those agents were trained for the chosen rules.
+async function explainAgents() {
+  const [{ game: name, options, ...agents }, number] = [wish(), ++explanations];
+  const explain = (caveats) => ["opponent", "player"].forEach((seat) => {
+    byId(`${seat}-meaning`).textContent = [choices.meanings[agents[seat]], caveats[agents[seat]]?.concat(".")].filter(Boolean).join(" ");
+  });
+  explain({});
+  const caveats = await ask("GET", `caveats/${name}?${new URLSearchParams(options)}`).catch(() => ({}));
+  if (number === explanations) explain(caveats);
+}
+
+function begin(task) {
   byId("start").disabled = true;
-  await task().then(() => say(""), (error) => say(error.message));
-  clearTimeout(slow);
-  byId("start").disabled = false;
+  attempt("setup-message", task).then(() => { byId("start").disabled = false; });
 }
 
 function offer(name) {
@@ -94,7 +102,7 @@ function houseRule({ name, schema, default: usual, needs_match: needsMatch }, la
     ? make("select", { name }, ...kind.enum.map((value) => new Option(value, value, false, value === (last ?? usual))))
     : kind.type === "boolean"
       ? make("input", { name, type: "checkbox", checked: last ?? usual })
-      : make("input", { name, type: "number", min: kind.minimum, max: kind.maximum, placeholder: "usual", value: last ?? "" });
+      : make("input", { name, ...(kind.type === "integer" ? { type: "number", min: kind.minimum, max: kind.maximum } : { type: "text" }), placeholder: "usual", value: last ?? "" });
   input.classList.toggle("needs-match", needsMatch);
   return make("label", {}, make("span", {}, name.replaceAll("_", " "), make("small", {}, schema.description ?? "")), input);
 }
@@ -102,6 +110,7 @@ function houseRule({ name, schema, default: usual, needs_match: needsMatch }, la
 // A target asks for a match, and goes when the match does.
 function tieToMatch(changed) {
   const match = houseRules().find(({ name }) => name === "match");
+  if (!match) return;
   if (changed.matches(".needs-match") && changed.value) match.checked = true;
   if (!match.checked) for (const input of houseRules()) if (input.matches(".needs-match")) input.value = "";
 }

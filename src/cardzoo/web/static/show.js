@@ -1,7 +1,7 @@
 // Draws the whole page from what main.js knows.
 
 import { marksOf, shownMarks } from "./choosing.js";
-import { adviceLine, drawAdvice, drawReview, mistakeLines } from "./coach.js";
+import { adviceLine, drawAdvice, drawReview, drawReviewChoice, mistakeLines } from "./coach.js";
 import { byId } from "./common.js";
 import { drawLog, drawScene, fitCards } from "./draw.js";
 import { offering } from "./input.js";
@@ -17,13 +17,18 @@ export function show(now, { pickOption, pickMistake }) {
     drawScene(scene, marks(now), mistake || isElsewhere ? {} : state.reasons);
     drawAdvice(advice, pickOption);
     drawReview(now.review, mistake, pickMistake);
-    drawLog(state);
+    drawReviewChoice(state);
+    drawLog(mistake ?? state, state.options.match);
+    byId("log-title").textContent = `Moves${mistake ? " before that decision" : ""}, newest first`;
+    byId("subtitle").textContent = [...scene.subtitle, ...caveatsOf(state)].join(" · ");
     showButtons(now);
     showWatching(now);
     showWords(now);
   });
   fitCards([state.key, scene.title, scene.count.length, mistake?.step, innerWidth, innerHeight].join(), !state.watching && !scene.count.length && !mistake);
 }
+
+const caveatsOf = ({ is_record: isRecord, names, caveats }) => Object.keys(caveats).filter((name) => !isRecord && names.includes(name)).map((name) => caveats[name]);
 
 function marks({ state, chosen, advice, mistake, isElsewhere }) {
   if (mistake) return new Map([...shownMarks(mistake.played.clicks, "mistaken"), ...shownMarks(mistake.better.clicks, "hinted")]);
@@ -40,7 +45,7 @@ export function showWords({ state, chosen, advice, mistake, isElsewhere, pointed
   write("last-move", pointedAt || note || said);
   byId("last-move").classList.toggle("pointed", Boolean(pointedAt || note));
   write("status", status);
-  write("message", trouble?.text ?? "");
+  write("message", [trouble?.text, state.why_not_kept && `This game will end with the server: ${state.why_not_kept}`].filter(Boolean).join("\n"));
 }
 
 function showButtons({ state, chosen, mistake, isElsewhere, trouble, review }) {
@@ -56,7 +61,9 @@ function showButtons({ state, chosen, mistake, isElsewhere, trouble, review }) {
     "play-here": isElsewhere,
     return: Boolean(mistake),
     retry: isHere && waitsFor === "bot" && ["failed", "unanswered"].includes(trouble?.kind),
-    rescue: isHere && ["failed", "overdue"].includes(trouble?.kind),
+    rescue: isHere && ["failed", "overdue", "absent"].includes(trouble?.kind),
+    reload: !state.absent_bot,
+    save: !state.absent_bot,
     controls: isHere && watching,
   };
   for (const [id, isShown] of Object.entries(shown)) byId(id).hidden = !isShown;
