@@ -10,7 +10,8 @@ PASS, BET = range(2)
 PACK = JACK, QUEEN, KING = sdk.pack("JS QS KS")
 DEALS = dict.fromkeys(permutations(PACK, 2), 1 / 6)  # each pair of hands, with its probability
 MAX_MARGIN = 2
-SETTINGS = {"selfplay": {"entropy": 0.3, "final_entropy": 0.15, "select": "last"}}  # so that it bluffs
+SMALL_UPDATES = {"rollout_steps": 8, "minibatches": 2}  # with these and more entropy, self-play settles
+SETTINGS = {"selfplay": {**SMALL_UPDATES, "entropy": 0.25, "final_entropy": 0.2, "select": "last"}}
 
 
 class State(sdk.Struct):
@@ -56,8 +57,7 @@ def award(state, winner):
 
 def observe(state, seat, out):
     out.card[state.hands[seat] - JACK] = 1
-    out.stakes[0] = state.stakes[seat]
-    out.stakes[1] = state.stakes[1 - seat]
+    out.stakes[0], out.stakes[1] = state.stakes[seat], state.stakes[1 - seat]
     out.is_first = seat != state.table.dealer
 
 
