@@ -1,6 +1,6 @@
 """Any game as a Gymnasium env: one seat against bots."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 from gymnasium import spaces
@@ -12,11 +12,15 @@ from cardzoo.envs.adapters.simulator import Simulator
 from cardzoo.envs.adapters.slots import Seated
 from cardzoo.envs.engine.history import WHOLE_DEAL
 from cardzoo.envs.jit.structs import Array
-from cardzoo.envs.text.prompts import describe, parse_action
+from cardzoo.envs.text.env_help import EnvHelp
+from cardzoo.envs.text.prompts import describe, move_text, parse_action, prompt
 
 
 class OneSeatEnv(Seated, gymnasium.Env[Array, Any]):
     """One seat of a card game against bots. `gymnasium.make("cardzoo/Six-v0")` makes one."""
+
+    if not TYPE_CHECKING:
+        __doc__ = EnvHelp(__doc__, lambda env: (env.observation_space, env.action_space))
 
     metadata = common.RENDERING.copy()
 
@@ -104,6 +108,16 @@ class OneSeatEnv(Seated, gymnasium.Env[Array, Any]):
     def describe(self) -> str:
         """In plain text: what the learner sees, the latest moves, and its legal moves."""
         return describe(self._games, 0, self._seat())
+
+    def prompt(self) -> str:
+        """Exactly what a text agent is sent for this decision: the rules, `describe` and an instruction."""
+        self._require_reset()
+        return prompt(self._games, 0)
+
+    def move_text(self, action: int) -> str:
+        """A legal action as that prompt words it."""
+        self._require_reset()
+        return move_text(self._games, 0, action)
 
     def parse_action(self, text: str) -> int:
         """The legal action that a text names. An unclear one raises a `CardzooError`."""

@@ -52,8 +52,8 @@ def scratch(cls: type[R]) -> R:
 
 
 def as_struct(cls: type[R], row: Array) -> R:
-    """A contiguous row, seen as a struct of features."""
-    return cast(R, row.view(cls.dtype)[0])
+    """The start of a contiguous row, seen as a struct of features."""
+    return cast(R, np.ndarray(1, cls.dtype, row)[0])
 
 
 def copy_struct(target: R, source: R) -> None:

@@ -30,6 +30,7 @@ every_real_rule_set = over([case for case in RULE_SETS if case[0] in cardzoo.GAM
 
 
 @every_real_table
+@pytest.mark.slow
 def test_unseen_cards_change_no_probability_and_no_choice(game, options):
     expert = cardzoo.make_agent("expert")
     for seed, env in enumerate(moments(game, options, episodes=2, each=4)):
@@ -76,6 +77,7 @@ def test_the_play_of_expert_v1_never_changes(game, options):
 
 
 @pytest.mark.parametrize("game", cardzoo.GAMES)
+@pytest.mark.slow
 def test_the_play_of_its_search_never_changes(game):
     batch, expert = cardzoo.make_batch(game, 16, seed=0, history=52), cardzoo.make_agent("expert-v1")
     for _ in range(14):
@@ -137,6 +139,7 @@ def test_names():
     assert [cardzoo.make_agent(name).name for name in names.values()] == list(names.values())
 
 
+@pytest.mark.slow
 def test_the_command_plays_without_torch_and_warns_in_one_line():
     program = "import sys; sys.modules['torch'] = None; import cardzoo.cli; cardzoo.cli.main()"
     arguments = ["evaluate", "la_malilla", "expert", "expert+search:5", "--deals=2", "--rule=discard=blank"]
@@ -146,6 +149,7 @@ def test_the_command_plays_without_torch_and_warns_in_one_line():
     assert ".py" not in done.stderr
 
 
+@pytest.mark.slow
 def test_a_best_response_starts_from_the_experts_own_weights(tmp_path):
     tiny = {"steps": 1, "num_envs": 8, "minibatches": 2, "selection_deals": 20, "progress": False}
     run = cardzoo.train(
@@ -156,6 +160,7 @@ def test_a_best_response_starts_from_the_experts_own_weights(tmp_path):
     assert cardzoo.train("six", out=tmp_path, resume=True, steps=1000, progress=False).steps > run.steps
 
 
+@pytest.mark.slow
 def test_the_script_trains_and_packs_a_network_for_each_that_ships(tmp_path):
     command = [sys.executable, ROOT / "scripts" / "train_experts.py", tmp_path, "--share=1e-6"]
     subprocess.run(command, check=True)

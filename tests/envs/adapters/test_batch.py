@@ -97,6 +97,7 @@ def play_everything(env, batch, one_seat, agent):
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
 @pytest.mark.parametrize("method", sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods())))
+@pytest.mark.slow
 def test_everything_continues_in_another_process(method):
     jobs = []
     for game in cardzoo.GAMES:

@@ -225,6 +225,7 @@ def test_the_learner_gets_what_its_seat_gets_in_the_aec_env(game, observation):
                 == aec.parse_action(aec.action_name(action))
                 == action
             )
+            assert (env.prompt(), env.move_text(action)) == (aec.prompt(), aec.move_text(action))
             assert env.simulator().position(0) == env.position()
             seen, _, done, _, info = env.step(action)
             if done:
@@ -233,6 +234,11 @@ def test_the_learner_gets_what_its_seat_gets_in_the_aec_env(game, observation):
             seen, _, done, _, info = env.step(first_legal(info["action_mask"]))
         assert np.array_equal(env.state()[: len(seen)], seen)
         assert len(env.action_features()) == info["action_mask"].sum() and not env.action_features().any()
+
+
+def test_help_describes_the_gymnasium_envs_own_game():
+    env = gymnasium.make(env_id("six"), players=3)
+    assert "cardzoo/Six-v0" in env.__doc__ and "players=3" in env.__doc__
 
 
 def test_the_gymnasium_env_keeps_the_whole_deal():

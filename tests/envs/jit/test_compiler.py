@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from support import GAMES
 
+pytestmark = pytest.mark.slow
+
 TESTS = Path(__file__).parents[2]
 
 PLAY = """
@@ -56,7 +58,8 @@ def test_importing_loads_neither_torch_nor_numba():
 
 
 def test_the_same_code_runs_uncompiled():
-    assert output(start(PLAY, *GAMES, NUMBA_DISABLE_JIT=1)) == output(start(PLAY, *GAMES))
+    code = PLAY + "    print(round(batch.state().sum(dtype=float), 3))"
+    assert output(start(code, *GAMES, NUMBA_DISABLE_JIT=1)) == output(start(code, *GAMES))
 
 
 def test_games_cached_by_different_processes_keep_their_own_code(tmp_path):

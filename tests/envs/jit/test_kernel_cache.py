@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from cardzoo.envs.jit import kernel_cache, shortcuts
 
-pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")]
 
 KERNELS = """
 from cardzoo.envs.jit.compiler import compiled, kernel
