@@ -1,11 +1,16 @@
 """Users' own games at the table."""
 
+from pathlib import Path
+
 import pytest
+from click.testing import CliRunner
+from PIL import Image
 from playwright.sync_api import expect
 from web.browsing import PHONE, deal, play_to_the_end
 from web.visits import at_my_turn, client_of, current, played, post
 
 from cardzoo import registry
+from cardzoo.cli import main
 from cardzoo.support.plug_ins import PlugIn
 
 
@@ -25,6 +30,15 @@ def test_a_game_without_zones_or_heuristics_is_played_by_buttons_and_hides_its_c
     assert len(post(client, state, "hint", agent=state["adviser"]).json["options"]) == 2
     assert current(client_of(), state) == state
     assert list(played(client, state))[-1]["scene"]["count"]
+
+
+def test_its_record_is_animated():
+    client = client_of()
+    state = list(played(client, at_my_turn(client, "kuhn", opponent="random")))[-1]
+    Path("kuhn.jsonl").write_bytes(client.get(f"/api/games/{state['key']}/record").data)
+    CliRunner().invoke(main, ["replay", "kuhn.jsonl", "--gif", "kuhn.gif"], catch_exceptions=False)
+    with Image.open("kuhn.gif") as gif:
+        assert gif.n_frames == state["step"] + 1
 
 
 def test_a_broken_plug_in_is_left_out(monkeypatch):

@@ -151,8 +151,9 @@ def test_a_game_without_zones_is_printed_plainly():
     assert drawn(env, "rgb_array").shape == SHAPE
 
 
+@pytest.mark.slow
 def test_playing_imports_no_drawing():
-    code = "import sys, cardzoo; cardzoo.make_env('six'); sys.exit('cardzoo.table' in sys.modules)"
+    code = "import sys, cardzoo; cardzoo.make_env('six'); sys.exit('cardzoo.envs.render' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
