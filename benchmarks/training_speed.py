@@ -1,60 +1,63 @@
-"""Both trainers' decisions a second with their shipped configs, and the VecEnv's share of the time."""
+"""Self-play beside another version of cardzoo: decisions a processor-second, and strength after as many.
 
+    python benchmarks/training_speed.py OTHER/src      OTHER is a checkout, such as of the last release
+    python benchmarks/training_speed.py --threads 2    beside one thread, by the clock: use an idle machine
+
+The two train in processes of their own and take turns, so that a busy moment slows both alike.
+"""
+
+import multiprocessing
+import sys
+import tempfile
 import time
-from typing import Any
+from concurrent.futures import ProcessPoolExecutor
 
-from timing import median_rates, use_one_core
+import click
 
-
-class Stopwatch:
-    """Adds up the time that an object spends in some of its methods."""
-
-    def __init__(self) -> None:
-        self.seconds = 0.0
-
-    def watch(self, owner: object, name: str) -> None:
-        method = getattr(owner, name)
-
-        def timed(*args: Any, **kwargs: Any) -> Any:
-            start = time.perf_counter()
-            result = method(*args, **kwargs)
-            self.seconds += time.perf_counter() - start
-            return result
-
-        setattr(owner, name, timed)
+GAMES = ("six", "spite_and_malice", "krambambuli", "la_malilla")
 
 
-def measure(game: str) -> str:
+def prepare(source, by_the_clock):
+    if source is not None:
+        sys.path.insert(0, source)
+    if not by_the_clock:
+        time.monotonic = time.process_time  # which a run counts its seconds by
+
+
+def train(game, seed, steps, deals, **settings):
+    """The decisions a second, and the last weights' margin over `heuristic`."""
     import cardzoo
-    from cardzoo.registry import find_game
-    from cardzoo.training.runs.config import resolve_config
-    from cardzoo.training.runs.run import make_learner
 
-    ppo, selfplay = (
-        make_learner(resolve_config(find_game(game), algo, None, {}), cardzoo.make_agent("heuristic"))
-        for algo in ("maskable-ppo", "selfplay")
-    )
-    ppo.learn(0.0)  # compiles
-    in_env, in_all = Stopwatch(), Stopwatch()
-    in_env.watch(ppo.env, "step")
-    in_env.watch(ppo.env, "env_method")
-    in_all.watch(ppo, "learn")
-    rates = median_rates(
-        {"ppo": lambda: ppo.learn(0.0).steps, "self": lambda: selfplay.learn(0.0).steps}, 5, 0.7
-    )
-    return (
-        f"| {game} | {rates['ppo']:,.0f} | {in_env.seconds / in_all.seconds:.1%} "
-        f"| {rates['self']:,.0f} | {rates['self'] / rates['ppo']:.1f} |"
-    )
+    with tempfile.TemporaryDirectory() as out:
+        settings |= {"seed": seed, "steps": steps, "evaluations": 1, "selection_deals": 2, "progress": False}
+        run = cardzoo.train(game, algo="selfplay", out=out, **settings)
+        result = cardzoo.evaluate(game, [f"{out}/latest.safetensors", "heuristic"], deals).results[0]
+    return run.steps / run.seconds, result.points
+
+
+@click.command(help=__doc__)
+@click.argument("other", required=False)
+@click.option("--game", "games", type=click.Choice(GAMES), multiple=True, default=GAMES)
+@click.option("--seeds", default=3)
+@click.option("--steps", default=1_000_000)
+@click.option("--deals", default=1000)
+@click.option("--threads", default=1, help="Of this version. The other has one.")
+def main(other, games, seeds, steps, deals, threads):
+    print("| Game | Seed | Decisions/s | The other's | Ratio | Margin | The other's |\n|" + " --- |" * 7)
+    spawn = multiprocessing.get_context("spawn")
+    with (
+        ProcessPoolExecutor(1, spawn, prepare, (None, threads > 1)) as ours,
+        ProcessPoolExecutor(1, spawn, prepare, (other, threads > 1)) as theirs,
+    ):
+        for game in games:
+            for each in (ours, theirs):  # compiles
+                each.submit(train, game, 0, 1, 2, num_envs=8).result()
+            for seed in range(seeds):
+                rate, margin = ours.submit(train, game, seed, steps, deals, threads=threads).result()
+                their_rate, their_margin = theirs.submit(train, game, seed, steps, deals).result()
+                rates = f"{rate:,.0f} | {their_rate:,.0f} | {rate / their_rate:.2f}"
+                print(f"| {game} | {seed} | {rates} | {margin:+.2f} | {their_margin:+.2f} |", flush=True)
 
 
 if __name__ == "__main__":
-    use_one_core()
-    from cardzoo import GAMES
-
-    print(
-        "| Game | MaskablePPO | Its time in the VecEnv | Self-play | Self-play / MaskablePPO |\n|"
-        + " --- |" * 5
-    )
-    for game in GAMES:
-        print(measure(game))
+    main()

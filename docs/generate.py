@@ -60,26 +60,24 @@ def tables(game: Game) -> dict[str, str]:
 
 def settings_table() -> str:
     """A table for each set of algorithms that share some settings."""
-    groups: dict[tuple[str, ...], list[list[str]]] = {}
+    groups: dict[str, list[list[str]]] = {}
     kinds = {field.name: kind for kind in ALGORITHMS.values() for field in dataclasses.fields(kind)}
     for name, kind in kinds.items():
         values, meaning = describe_field(kind, name)
-        default = json.dumps(getattr(kind, name), separators=(",", ":")).replace("null", "")
-        takers = tuple(algo for algo, each in ALGORITHMS.items() if hasattr(each, name))
-        groups.setdefault(takers, []).append(
-            [f"`{name}={default}`".replace("=`", "`"), meaning + _short(values)]
+        default = (
+            "" if getattr(kind, name) is None else "=" + json.dumps(getattr(kind, name)).replace(" ", "")
         )
-    headers = ("All algorithms" if len(each) == len(ALGORITHMS) else ", ".join(each) for each in groups)
-    return "\n".join(
-        table([header, "Meaning"], rows) for header, rows in zip(headers, groups.values(), strict=True)
-    )
+        takers = [algo for algo, each in ALGORITHMS.items() if hasattr(each, name)]
+        header = "All algorithms" if len(takers) == len(ALGORITHMS) else ", ".join(takers)
+        groups.setdefault(header, []).append([f"`{name}{default}`", meaning + _in_short(values)])
+    return "\n".join(table([header, "Meaning"], rows) for header, rows in groups.items())
 
 
-def _short(values: str) -> str:
-    """Such as " (1-256)" for "a whole number from 1 to 256"."""
+def _in_short(values: str) -> str:
+    """The choices, or the bounds as an interval."""
     if bounds := re.fullmatch(r"a (?:whole )?number (from|above) (\S+) (?:up )?to (\S+)", values):
-        high = float(bounds[3].replace(",", ""))
-        return f" ({'>' * (bounds[1] == 'above')}{bounds[2]}-{high:g})"
+        high = f"{float(bounds[3].replace(',', '')):g}".replace("e+0", "e").replace("e+", "e")
+        return f": `{'[' if bounds[1] == 'from' else '('}{bounds[2]},{high}]`"
     return ": " + values.replace("'", "`").replace(" or ", ", ") if "'" in values else ""
 
 

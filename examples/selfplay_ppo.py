@@ -20,12 +20,9 @@ class Net(nn.Module):
     def forward(self, observations, masks, features):
         situation, (decisions, actions) = self.trunk(observations), masks.nonzero(as_tuple=True)
         hidden = self.context(situation).index_select(0, decisions) + self.features(features[masks])
-        logits = torch.full(masks.shape, -1e9).index_put(
-            (decisions, actions), self.score(hidden.relu())[:, 0]
-        )
-        return torch.distributions.Categorical(logits=logits, validate_args=False), self.value(situation)[
-            :, 0
-        ]
+        scores, values = self.score(hidden.relu())[:, 0], self.value(situation)[:, 0]
+        logits = torch.full(masks.shape, -1e9).index_put((decisions, actions), scores)
+        return torch.distributions.Categorical(logits=logits, validate_args=False), values
 
 
 def inputs_of(games):
@@ -83,6 +80,6 @@ def fit(game, seed, out, steps=1_000_000, rate=2e-3, clip=0.2, games=256, horizo
 if __name__ == "__main__":
     configs = {  # the budgets take about the same time
         "example": {"trainer": fit, "steps": 1_000_000},
-        "built-in": {"algo": "selfplay", "steps": 1_500_000, "evaluations": 1},
+        "built-in": {"algo": "selfplay", "steps": 1_000_000, "evaluations": 1},
     }
     print(cardzoo.study("six", configs, seeds=range(3), deals=2000))

@@ -36,6 +36,7 @@ def test_a_position_keeps_its_history():
         ("selfplay", "", "actions.json"),
         ("raw", "", "actions-weights-v2.json"),
         ("own-model", "torch:", "actions-weights-v2.json"),
+        ("recurrent", "torch:", "actions-weights-v3.json"),
     ],
 )
 def test_a_run_plays_as_it_did_and_resumes(algo, prefix, played, tmp_path):
@@ -58,11 +59,23 @@ def test_a_run_plays_as_it_did_and_resumes(algo, prefix, played, tmp_path):
             assert set(names_in(old)) <= set(names_in(new))
 
 
+def test_a_grid_network_plays_as_it_did():
+    agent, batch, actions = (
+        cardzoo.make_agent(FIXTURES / "runs/grid"),
+        cardzoo.make_batch("spite_and_malice", 1, 0),
+        [],
+    )
+    for _ in range(24):
+        actions += agent.act_batch(batch).tolist()
+        batch.step(actions[-1:])
+    assert actions == json.loads((FIXTURES / "runs/actions-weights-v3.json").read_text())["grid"]
+
+
 def test_the_manual_names_the_checkpoints_format():
     from cardzoo.training.runs.folder import CHECKPOINT_FORMAT
 
     manual = (FIXTURES.parents[1] / "docs" / "formats.md").read_text()
-    assert f"| Resume checkpoint | `format`: {CHECKPOINT_FORMAT}," in manual
+    assert f"| Resume checkpoint | 1 to {CHECKPOINT_FORMAT} |" in manual
 
 
 def test_a_study_that_knows_only_its_opponents_file_is_reused_and_compared_by_that(tmp_path, monkeypatch):

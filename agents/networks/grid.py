@@ -23,6 +23,7 @@ from cardzoo.envs.jit.structs import Array
 from cardzoo.support.errors import CardzooError
 
 ZERO, ONE = -2, -1  # the places of two constants, behind the observation and the mask
+STEPS = (1, 2, 3)  # cells are only ever summed, so one that holds a large count also says if it exceeds these
 CHUNK = 256  # so many games pass through the layers at once, and stay in the cache
 _COUNTS = np.arange(256).astype(np.int8).astype(np.float32)
 _SQUASHED = np.sign(_COUNTS) * np.log2(1 + np.abs(_COUNTS))  # by byte: 0 and 1 stay, and 100 becomes 6.7
@@ -51,6 +52,10 @@ class Grid:
         planes += [np.where(plane < 0, plane, plane + observation.size) for plane in of_actions]
         planes.append(np.array([[ONE, *[ZERO] * (RANKS - 1)]]))  # so that a rank can tell which it is
         self.groups = max(len(plane) for plane in planes)
+        large = [plane for field in observation.fields if field.high > STEPS[-1] for plane in _planes(field)]
+        large = [plane for plane in large if plane.shape == (self.groups, RANKS)]
+        self._steps = _SQUASHED[np.repeat(STEPS, len(large))]
+        planes = large * len(STEPS) + planes
         if self.groups == 1 or any(len(plane) not in (1, self.groups) for plane in planes):
             raise CardzooError(
                 "a grid needs axes named card, suit or pile, with one number of suits or piles"
@@ -79,6 +84,7 @@ class Grid:
         cells, ranks, groups = (
             numbers.take(each, axis=1) for each in (self._cells, self._ranks, self._groups)
         )
+        cells[..., : len(self._steps)] = cells[..., : len(self._steps)] > self._steps
         rows = cells.reshape(count, self.groups, -1)
         decisions, actions = np.nonzero(masks)
         units = self._units[actions]

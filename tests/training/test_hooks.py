@@ -158,17 +158,21 @@ def test_bad_input_is_refused_before_training(arguments, message):
     assert not Path("run").exists()
 
 
-def test_imitation_learns_its_teachers_moves_and_self_play_goes_on_from_it():
-    sizes = {"num_envs": 64, "minibatches": 8, "steps": 15_000, "trunk": [32], "scorer": [32]}
-    run = train("run", algo=None, teacher="greedy", **sizes)
-    batch, teacher, agreed = cardzoo.make_batch("six", 64, seed=0), cardzoo.make_agent("greedy", 0), []
-    for _ in range(30):
+@pytest.mark.parametrize("choose", [np.nanargmax, np.nanargmin])
+def test_imitation_learns_its_teachers_moves_and_self_play_goes_on_from_it(choose):
+    def teacher(observations, action_masks):
+        """Its highest legal action, or its lowest."""
+        return choose(np.where(action_masks, np.arange(9), np.nan), axis=1)
+
+    sizes = {"num_envs": 32, "minibatches": 8, "steps": 6000, "optimizer": "adam", "learning_rate": 0.02}
+    run = train("run", algo=None, teacher=teacher, observation="raw", select="last", **sizes)
+    batch = cardzoo.make_batch("six", 32, seed=0)
+    for _ in range(20):
         actions = run.agent().act_batch(batch)
-        agreed.append(np.mean(actions == teacher.act_batch(batch)))
+        assert np.mean(actions == teacher(None, batch.action_masks)) > 0.9
         batch.step(actions)
-    assert np.mean(agreed) > 0.7
     assert train("on", init=run, trunk=None, steps=1).metrics[0]["points"] == run.metrics["points"]
-    with pytest.raises(cardzoo.CardzooError, match="teacher was 'greedy-v0'"):
+    with pytest.raises(cardzoo.CardzooError, match=r"teacher was 'teacher \(a Python function"):
         cardzoo.train("six", out="run", resume=True, teacher="heuristic")
 
 

@@ -27,12 +27,12 @@ def _setting(description: str, **bounds: Any) -> Meta:
 class Settings:
     """What every algorithm takes."""
 
-    seed: Annotated[int, _setting("decides the deals, the first weights and all draws", ge=0)] = 0
-    minutes: Annotated[Minutes | None, _setting("the whole run's budget of time")] = None
-    steps: Annotated[Steps | None, _setting("the whole run's budget of the learner's decisions")] = None
+    seed: Annotated[int, _setting("decides all chance", ge=0)] = 0
+    minutes: Annotated[Minutes | None, _setting("the whole run's budget")] = None
+    steps: Annotated[Steps | None, _setting("the same in the learner's decisions")] = None
     opponent: Annotated[Opponent, _setting("the agent or pool that it is measured against")] = "heuristic-v0"
-    init: Annotated[str | None, _setting("a run folder, a weights file or `expert` to start from")] = None
-    transfer: Annotated[bool, _setting("lets `init` come from another table of the game")] = False
+    init: Annotated[str | None, _setting("a run, a weights file or `expert` to start from")] = None
+    transfer: Annotated[bool, _setting("lets `init` come from another table")] = False
     device: Annotated[str, _setting("any torch device")] = "cpu"
     threads: Annotated[int, _setting("the threads to train with", ge=1, le=MAX_THREADS)] = 1
     evaluations: Annotated[int, _setting("how often the strength is measured", ge=1, le=1000)] = 20
@@ -50,7 +50,7 @@ class Settings:
     gae_lambda: Annotated[float, _setting("how far advantages look ahead", ge=0, le=1)] = 0.8
     value_weight: Annotated[float, _setting("the weight of the critic's loss", ge=0, le=100)] = 0.5
     max_grad_norm: Annotated[float, _setting("gradients are clipped to this norm", gt=0, le=1e6)] = 0.5
-    trunk: Annotated[Widths, _setting("the widths of the layers that read the observation")] = (128, 128)
+    trunk: Annotated[Widths, _setting("layer widths for the observation")] = (128, 128)
 
     def __post_init__(self) -> None:
         rollout, least = self.num_envs * self.rollout_steps, SMALLEST_MINIBATCH * self.minibatches
@@ -83,9 +83,9 @@ class PpoSettings(Settings):
 class NetworkSettings(Settings):
     """What the algorithms take that train our networks, or a user's."""
 
-    grid: Annotated[int, _setting("on `raw`, the width of the shared layers; 0 for an MLP", ge=0, le=512)] = 0
-    scorer: Annotated[Widths, _setting("the widths of the layers that score each action")] = (64,)
-    critic: Annotated[Widths, _setting("the widths of the layers that estimate the return")] = (64,)
+    grid: Annotated[int, _setting("the shared layers' width on `raw`", ge=0, le=512)] = 0
+    scorer: Annotated[Widths, _setting("layer widths for each action")] = (64,)
+    critic: Annotated[Widths, _setting("layer widths for the value")] = (64,)
     critic_sees_all: Annotated[bool, _setting("gives the critic the hidden cards too")] = False
     optimizer: Annotated[Literal["adam", "soap"], _setting("SOAP learns more from each decision")] = "adam"
     model: Annotated[str | None, _setting("a network of your own, as `FILE.py:CLASS`")] = None

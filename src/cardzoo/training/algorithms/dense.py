@@ -24,12 +24,12 @@ def dense(
 
     `given` holds further columns of inputs, which need no gradient. With `rows`, the bias is `bias[rows]`.
     """
-    if weight.is_cpu and len(weight) % LANES == 0 and JIT_ENABLED:
-        biases, places = (
-            (bias[None], np.zeros(len(inputs), np.int64)) if rows is None else (bias, rows.numpy())
-        )
+    if weight.is_cpu and weight.shape[0] % LANES == 0 and JIT_ENABLED:
+        places = np.zeros(inputs.shape[0], np.int64) if rows is None else rows.numpy()
+        if not torch.is_grad_enabled():
+            return _product(_array(_beside(inputs, given)), weight.T, _array(bias), places, relu)
         layer: Any = _SkippingZeros
-        outputs: Tensor = layer.apply(inputs, weight, biases, places, relu, given)
+        outputs: Tensor = layer.apply(inputs, weight, bias, places, relu, given)
         return outputs
     biases = bias if rows is None else bias.index_select(0, rows)
     outputs = torch.addmm(biases, _beside(inputs, given), weight.T)
@@ -47,35 +47,38 @@ class _SkippingZeros(torch.autograd.Function):
         relu: bool,
         given: Tensor | None,
     ) -> Tensor:
-        whole = _beside(inputs, given)
-        outputs = _product(whole, weight.T, biases, rows, relu)
-        context.save_for_backward(whole, weight, outputs)
-        context.others = inputs.shape[1], biases.shape, rows, relu
+        whole = _array(_beside(inputs, given))
+        outputs = _product(whole, weight.T, _array(biases), rows, relu)
+        context.save_for_backward(weight, outputs)
+        context.others = whole, inputs.shape[1], biases.shape, rows, relu
         return outputs
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        (whole, weight, outputs), (learned, shape, rows, relu) = context.saved_tensors, context.others
+        (weight, outputs), (whole, learned, shape, rows, relu) = context.saved_tensors, context.others
+        width, of_inputs = outputs.shape[1], None
+        # Torch's memory starts on a line of the cache, and NumPy's does not.
         of_sums, of_biases = torch.empty_like(outputs), outputs.new_zeros(shape)
+        of_weight, sums = outputs.new_zeros(whole.shape[1], width), of_sums.numpy()
         products.backwards()(
-            _array(outputs), _array(gradient), rows, relu, _array(of_sums), _array(of_biases)
+            _array(outputs), _array(gradient), rows, relu, sums, of_biases.numpy().reshape(-1, width)
         )
-        of_weight, bits = outputs.new_zeros(weight.T.shape), np.empty(whole.shape[1], np.int64)
-        products.transposed_product()(_array(whole), _array(of_sums), bits, _array(of_weight))
-        of_inputs = None
+        products.transposed_product()(whole, sums, np.empty(whole.shape[1], np.int64), of_weight.numpy())
         if context.needs_input_grad[0] and learned % LANES == 0:
-            zeros = outputs.new_zeros(1, learned), np.zeros_like(rows)
-            of_inputs = _product(of_sums, weight[:, :learned], *zeros, relu=False)
+            of_inputs = _product(
+                sums, weight[:, :learned], np.zeros(learned, np.float32), 0 * rows, relu=False
+            )
         elif context.needs_input_grad[0]:
             of_inputs = of_sums @ weight[:, :learned]
         return of_inputs, of_weight.T, of_biases, None, None, None
 
 
-def _product(left: Tensor, right: Tensor, biases: Tensor, rows: Array, relu: bool) -> Tensor:
-    if left.shape[1] != len(right):  # compiled code would read past the end
-        raise ValueError(f"a layer for {len(right)} inputs was given {left.shape[1]}")
-    outputs = left.new_empty(len(left), right.shape[1])
-    products.product()(_array(left), _array(right), _array(biases), rows, relu, _array(outputs))
+def _product(left: Array, right: Tensor, biases: Array, rows: Array, relu: bool) -> Tensor:
+    inputs, width = right.shape
+    if left.shape[1] != inputs:  # compiled code would read past the end
+        raise ValueError(f"a layer for {inputs} inputs was given {left.shape[1]}")
+    outputs = right.new_empty(len(left), width)
+    products.product()(left, _array(right), biases.reshape(-1, width), rows, relu, outputs.numpy())
     return outputs
 
 
@@ -84,4 +87,5 @@ def _beside(inputs: Tensor, given: Tensor | None) -> Tensor:
 
 
 def _array(tensor: Tensor) -> Array:
-    return tensor.detach().contiguous().numpy()
+    """For where no gradient is recorded."""
+    return tensor.contiguous().numpy()

@@ -13,6 +13,8 @@ from cardzoo.training.algorithms.networks import Network
 from cardzoo.training.algorithms.selfplay import SelfPlay
 from cardzoo.training.settings import SelfPlaySettings
 
+LEAST_CHANCE = 1e-5  # stands in for less, so that no move's charge is infinite
+
 
 class Imitation(SelfPlay):
     def __init__(self, spec: Spec, settings: SelfPlaySettings, teacher: Agent, network: Network) -> None:
@@ -36,5 +38,12 @@ class Imitation(SelfPlay):
         return {"teacher": by_place * (np.arange(legal.shape[1]) < num_legal[:, None])}
 
     def policy_loss(self, log_policy: Tensor, ratio: Tensor, targets: dict[str, Tensor]) -> Tensor:
-        """The cross-entropy."""
-        return -(targets["teacher"].T[: len(log_policy)] * log_policy).sum(dim=0).mean()
+        """The KL divergence, both ways.
+
+        The cross-entropy alone learns each move's mean chance. Where the learner cannot tell which of several
+        good moves is best, their chances split, and a bad move is left as the likeliest. The reverse
+        divergence charges each move for how little the teacher thinks of it.
+        """
+        chances = targets["teacher"].T[: len(log_policy)]
+        gaps = log_policy - chances.clamp(min=LEAST_CHANCE).log()
+        return ((log_policy.softmax(dim=0) - chances) * gaps).sum(dim=0).mean()

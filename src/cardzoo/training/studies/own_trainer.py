@@ -196,7 +196,7 @@ def _without_variables(trainer: Any) -> Any:
     if not isinstance(trainer, FunctionType):
         return trainer
     cells = [
-        CellType() if isinstance(each.cell_contents, list | dict | set) else each
+        CellType() if each == CellType() or isinstance(each.cell_contents, list | dict | set) else each
         for each in trainer.__closure__ or ()
     ]
     twin = FunctionType(trainer.__code__, trainer.__globals__, None, trainer.__defaults__, tuple(cells))
