@@ -22,7 +22,7 @@ class Careless(Agent):
         self.fifth = fifth
         self.heuristic, self.greedy = cardzoo.make_agent("heuristic"), cardzoo.make_agent("greedy")
 
-    def choose(self, games, rows, noise):
+    def decide(self, games, rows, noise):
         actions, slips = np.empty(len(rows), np.int64), noise % 5 == self.fifth
         for agent, its in ((self.greedy, slips), (self.heuristic, ~slips)):
             actions[its] = agent.choose(games, rows[its], noise[its])

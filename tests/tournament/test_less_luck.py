@@ -124,7 +124,9 @@ def test_in_a_gauntlet_agents_meet_only_the_opponents_and_fare_as_in_a_round_rob
     everybody = cardzoo.evaluate("six", ["random", "greedy", "heuristic"], 20).results
     found = cardzoo.evaluate("six", ["random", "greedy"], 20, against="heuristic")
     assert found.results == [each for each in everybody if "heuristic" in (each.agent, each.opponent)]
-    assert len(found.ranking) == 3
+    assert len(found.ranking) == 3 and not found.not_told_apart
+    (tie,) = cardzoo.evaluate("six", ["a=random", "b=random"], 20, against="heuristic").not_told_apart
+    assert tie.agents == ("a", "b")
     assert cardzoo.evaluate("six", ["random", "greedy", "heuristic"], 20, against=["heuristic"]).results == (
         found.results
     )

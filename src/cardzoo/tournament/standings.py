@@ -1,6 +1,7 @@
 """A tournament's figures: each pair's result, the ranking, and what may be luck."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -127,21 +128,26 @@ class Standings:
                 yield matchup, result
 
     def _ties(self, ratings: Ratings) -> Iterator[Tie]:
-        margins = {
-            (each.agent, *each.opponents): row.points_ci
-            for each, row in zip(self.matchups, self.results, strict=True)
-        }
+        # By agent and opponent. A mixed table has no margin of one agent over one other.
+        margins: dict[int, dict[int, Interval]] = defaultdict(dict)
+        for each, row in zip(self.matchups, self.results, strict=True):
+            if len(each.opponents) == 1:
+                margins[each.agent][each.opponents[0]] = row.points_ci
         partners = {(each.agent, each.partner) for each in self.matchups}
         for one, other in itertools.combinations(ratings.agents, 2):
-            if (one, other) in partners:
-                continue
-            # Neither a mixed table nor two who have not met have a margin of one agent over the other.
-            leads = [margins[pair] for pair in ((one, other), (other, one)) if pair in margins]
             behind, ahead = ratings.gap(one, other)
-            unsure = {
-                "points": bool(leads) and all(low <= 0 <= high for low, high in leads),
+            by_points, by_rating = False, behind <= 0 <= ahead and (one, other) not in partners
+            if other in margins[one]:
+                by_points = all(low <= 0 <= high for low, high in (margins[one][other], margins[other][one]))
                 # A pair that stops on its margin has often too few deals for its ratings to part.
-                "rating": behind <= 0 <= ahead and not (leads and self.plan.until_decided),
-            }
-            if by := tuple(measure for measure, holds in unsure.items() if holds):
+                by_rating &= not self.plan.until_decided
+            elif common := margins[one].keys() & margins[other].keys():  # in a gauntlet
+                by_points = by_rating = by_rating and all(
+                    _overlap(margins[one][each], margins[other][each]) for each in common
+                )
+            if by := ("points",) * by_points + ("rating",) * by_rating:
                 yield Tie((self.labels[one], self.labels[other]), by)
+
+
+def _overlap(one: Interval, other: Interval) -> bool:
+    return max(one[0], other[0]) <= min(one[1], other[1])
