@@ -9,7 +9,7 @@ import sys
 import tokenize
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import decode_source
@@ -45,6 +45,7 @@ class FileFunction:
 
     def running(self) -> AbstractContextManager[None]:
         """Within it, the file's `import` statements find the modules beside it."""
+        linecache.cache.update(_lines_of(self.path, self.source, self.beside))
         return self._loaded()[1].running()
 
     def _loaded(self) -> tuple[ModuleType, Folder]:
@@ -126,10 +127,20 @@ def _run_source(path: str, source: bytes, beside: tuple[tuple[str, bytes], ...])
     module.__file__, folder = path, Folder.at(Path(path).parent, dict(beside))
     sys.modules[module.__name__] = module
     with _loading(path), folder.loading():
-        lines = [f"{line}\n" for line in decode_source(source).split("\n")]
-        linecache.cache[path] = (len(source), None, lines, path)  # for tracebacks where the file is absent
+        linecache.cache.update(_lines_of(path, source, beside))
         exec(compile(source, path, "exec"), vars(module))
     return module, folder
+
+
+@functools.cache
+def _lines_of(path: str, source: bytes, beside: tuple[tuple[str, bytes], ...]) -> dict[str, Any]:
+    """For `linecache`: a traceback shows the lines that run, although the files be edited or absent."""
+    entries = {}
+    for name, text in ((Path(path).name, source), *beside):
+        with suppress(SyntaxError, UnicodeDecodeError):  # importing it says what is wrong
+            file = str(Path(path).parent / name)
+            entries[file] = (len(text), None, [f"{line}\n" for line in decode_source(text).split("\n")], file)
+    return entries
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from importlib import invalidate_caches
 from importlib.machinery import PathFinder
+from importlib.util import cache_from_source
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -38,6 +39,7 @@ class Folder:
         if folder is None or any(folder._sources.get(name, text) != text for name, text in sources.items()):
             if folder is not None:
                 folder._retire()
+                _drop_bytecode(path / name for name in sources)
             folder = _folders[path] = cls(path)
         missing = {name: text for name, text in sources.items() if name not in folder._sources}
         if any(
@@ -104,6 +106,13 @@ class Folder:
             Path(copies.name, name).parent.mkdir(parents=True, exist_ok=True)
             Path(copies.name, name).write_bytes(text)
         self._paths.insert(0, str(Path(copies.name).resolve()))
+
+
+def _drop_bytecode(files: Iterable[Path]) -> None:
+    """Python would take it for current after an edit that keeps a file's size and second."""
+    for file in files:
+        with suppress(OSError):
+            Path(cache_from_source(str(file))).unlink()
 
 
 def _names_in(paths: list[str]) -> set[str]:

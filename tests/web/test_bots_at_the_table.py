@@ -1,6 +1,8 @@
 """A user's bot that fails, hangs or remembers costs nobody a game."""
 
 import json
+import os
+import re
 import threading
 
 import pytest
@@ -102,6 +104,33 @@ def test_neither_hints_nor_winding_back_nor_a_restart_disturb_a_policys_memory(f
         state = [next(states), next(states)][1]
         decisions += capsys.readouterr().out.splitlines()
     assert decisions == [f"decision {number}" for number in range(1, 7)]
+
+
+def test_reloading_takes_an_edited_helper_and_the_traceback_shows_its_lines(file, capsys, monkeypatch):
+    monkeypatch.setattr("sys.dont_write_bytecode", False)
+    helper = file.with_name("helper_of_mine.py")
+    sources = [f"def pick(actions):\n    return {move}\n" for move in ("actions[91]", "actions[92]")]
+
+    def save(text):
+        helper.write_text(text)
+        os.utime(helper, (1e9, 1e9))  # Python's own caches go by the size and the time
+
+    save(sources[0])
+    source = "from helper_of_mine import pick\nbot = lambda view, legal_actions: pick(legal_actions)\n"
+    client, state = at_bots_turn(file, source)
+
+    def blamed_line():
+        assert post(client, state, "next").status_code == 500
+        return re.search(r'helper_of_mine.py", line 2, in pick\n\s*(.*)', capsys.readouterr().err)[1]
+
+    assert blamed_line() == "return actions[91]"
+    for number in (1, 0):
+        save(sources[number])
+        assert blamed_line() == f"return actions[{92 - number}]"  # the code that still runs
+        state = post(client, state, "rescue").json
+        assert blamed_line() == f"return actions[{91 + number}]"
+    save(sources[0].replace("91", "-1"))
+    assert list(played(client, post(client, state, "rescue").json))[-1]["scene"]["count"]
 
 
 def test_a_stand_in_gets_no_credit_for_the_earlier_bots_moves(file):
