@@ -12,7 +12,7 @@ from pathlib import Path
 
 import click
 
-SOUND = "def bot(view, legal_actions, rng):\n    return legal_actions[int(rng.integers({})) % len(legal_actions)]\n"
+SOUND = "def bot(view, legal, rng):\n    return legal[int(rng.integers({})) % len(legal)]\n"
 BROKEN = {
     "syntax": "return (",
     "raises": "return 1 / 0",

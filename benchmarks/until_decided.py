@@ -29,7 +29,7 @@ def main(game, equal, unequal, deals):
     right = np.mean([each.points_ci[0] > 0 for each in found])
     low, median, high = np.quantile([each.deals for each in found], [0.1, 0.5, 0.9])
     print(
-        f"heuristic beats greedy in {right:.1%}, after a median of {median:g} deals (80%: {low:g} to {high:g})"
+        f"heuristic beats greedy in {right:.1%}, in a median of {median:g} deals (80%: {low:g} to {high:g})"
     )
 
 

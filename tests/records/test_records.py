@@ -247,3 +247,14 @@ def test_replay_waits_for_enter_and_refuses_what_is_not_there():
     assert replay(FIXTURE, "--pause", input="\n\nq\n").stdout.count("\nStep ") == 3
     assert "--number must be from 1 to 2" in replay(FIXTURE, "--number", 3).stderr
     assert "--seat must be from 0 to 1" in replay(FIXTURE, "--seat", 2).stderr
+
+
+def test_the_second_format_holds_answers_by_step(tmp_path):
+    line = (Path(__file__).parents[1] / "fixtures" / "record-v2.jsonl").read_text()
+    (tmp_path / "spaced").write_text(json.dumps(json.loads(line)))
+    (episode,) = cardzoo.read_records(tmp_path / "spaced")
+    assert episode.to_json() == line.strip() and episode.answers
+    assert all(replies == [f"Answer: {episode.actions[step]}"] for step, replies in episode.answers.items())
+    (tmp_path / "stray").write_text(line.replace('"answers":{', '"answers":{"900":[],'))
+    with pytest.raises(cardzoo.CardzooError, match="line 1: answers: there is no step 900"):
+        cardzoo.read_records(tmp_path / "stray")
