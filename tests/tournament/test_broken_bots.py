@@ -54,7 +54,8 @@ def in_a_new_folder(tmp_path, monkeypatch):
 
 def command(arguments):
     words = [sys.executable, "-m", "cardzoo", "evaluate", "six", *arguments.split()]
-    return subprocess.run(words, capture_output=True, text=True, timeout=300)
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}  # so that prints can linger
+    return subprocess.run(words, capture_output=True, text=True, env=buffered, timeout=300)
 
 
 def test_the_sound_bots_of_a_class_are_ranked_as_if_the_broken_had_never_entered():

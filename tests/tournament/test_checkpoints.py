@@ -42,20 +42,6 @@ def evaluate(**changes):
     return (figures(found), list(found.episodes())), told
 
 
-def test_few_slow_deals_keep_every_worker_busy():
-    all_at_work, waited = threading.Barrier(4), set()
-
-    def bot(view, legal_actions):
-        if threading.current_thread() not in waited:
-            waited.add(threading.current_thread())
-            all_at_work.wait(timeout=20)
-        return legal_actions[0]
-
-    with ThreadPoolExecutor(4) as executor:
-        cardzoo.evaluate("six", [bot, "greedy"], deals=4, workers=executor)
-    assert len(waited) == 4
-
-
 def batched(observations, action_masks, rng):
     return (rng.random(action_masks.shape) * action_masks).argmax(axis=1)
 

@@ -4,6 +4,7 @@ import csv
 import json
 import math
 import multiprocessing
+import threading
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
@@ -108,6 +109,20 @@ def test_processes_and_other_executors_give_the_same_figures():
     with ThreadPoolExecutor(2) as executor:
         assert figures(cardzoo.evaluate("six", agents, deals=50, workers=executor)) == alone
         assert executor.submit(abs, -1).result() == 1
+
+
+def test_few_slow_deals_keep_every_worker_busy():
+    all_at_work, waited = threading.Barrier(4), set()
+
+    def bot(view, legal_actions):
+        if threading.current_thread() not in waited:
+            waited.add(threading.current_thread())
+            all_at_work.wait(timeout=20)
+        return legal_actions[0]
+
+    with ThreadPoolExecutor(4) as executor:
+        cardzoo.evaluate("six", [bot, "greedy"], deals=4, workers=executor)
+    assert len(waited) == 4
 
 
 def test_a_policy_gets_its_history_and_memory_and_the_same_figures_with_any_workers():

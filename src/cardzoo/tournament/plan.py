@@ -55,7 +55,7 @@ class TournamentPlan(Settings):
         is_timed = self.timeout is not None and not all(isinstance(agent, TextAgent) for agent in users)
         return self.seconds_a_decision if users and (self.disqualifies or is_timed) else None
 
-    @property
+    @functools.cached_property
     def is_gauntlet(self) -> bool:
         return not all(each.entry.challenges and each.entry.defends for each in self.entrants)
 
