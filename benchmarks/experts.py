@@ -27,12 +27,12 @@ RUNGS = {
     "search": "heuristic",
     "expert-v0": "heuristic",
     "expert-v1": "expert-v0",
-    "expert+search-v1": "expert-v0",
+    "expert+search-v1": "expert-v1",
 }
 OTHER_DEALS = {  # a search is slow, so it gets fewer
     "expert-v1": {"krambambuli": 40_000, "la_malilla": 40_000},
-    "search": {"six": 400, "spite_and_malice": 40, "krambambuli": 80, "la_malilla": 60},
-    "expert+search-v1": {"six": 200, "spite_and_malice": 16, "krambambuli": 48, "la_malilla": 120},
+    "search": {"six": 200, "spite_and_malice": 20, "krambambuli": 100, "la_malilla": 130},
+    "expert+search-v1": {"six": 100, "spite_and_malice": 12, "krambambuli": 40, "la_malilla": 100},
 }
 
 games_argument = click.argument("games", nargs=-1, type=click.Choice(cardzoo.GAMES))
@@ -54,13 +54,15 @@ def main() -> None:
 
 @main.command(help="Every built-in bot at the default tables, with its time for a decision.")
 @games_argument
+@click.option("--scale", default=1, help="Multiplies the deals.")
 @click.option("--bot", "bots", type=click.Choice(RUNGS), multiple=True, default=list(RUNGS))
-def ladder(games: tuple[str, ...], bots: tuple[str, ...]) -> None:
+def ladder(games: tuple[str, ...], scale: int, bots: tuple[str, ...]) -> None:
     print_header("Game", "Bot", "Over", "Deals", "Margin", "A decision")
     for game in games or cardzoo.GAMES:
         for bot in bots:
-            deals = OTHER_DEALS.get(bot, {}).get(game, DEALS)
-            found = cardzoo.evaluate(game, [bot, RUNGS[bot]], deals)
+            deals = scale * OTHER_DEALS.get(bot, {}).get(game, DEALS)
+            judge = RUNGS[bot] if "search" in bot else None
+            found = cardzoo.evaluate(game, [bot, RUNGS[bot]], deals, judge=judge)
             seconds = next(iter(found.seconds_a_decision.values()))
             time = f"{seconds * 1e3:.0f} ms" if seconds >= 1e-3 else f"{float(f'{seconds * 1e6:.2g}'):g} µs"
             margin = points_text(found.results[0])
