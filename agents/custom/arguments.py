@@ -12,6 +12,9 @@ from cardzoo.support.errors import CardzooError
 
 # Where they start: after a file's function, since its folder may have brackets too, or else after any colon.
 _STARTS = (re.compile(r"\.py\s*:[\w\s-]+\(", re.IGNORECASE), re.compile(r":[^(]*\("))
+# The last parameter that each call of a bot's function fills, as the manual names it.
+_OF_A_BOT = re.compile(r"prompt|legal\w*|\w*masks?")
+_SUPPLIED = ("rng", "history")  # to a function of a view, wherever it lists them
 
 
 class Arguments(NamedTuple):
@@ -27,23 +30,34 @@ class Arguments(NamedTuple):
         return [value for value in values if isinstance(value, str) and os.path.isfile(value)]  # noqa: PTH113
 
     def applied(self, code: Any, given: int) -> Any:
-        """What `code` makes of them, if they are all that it needs, as with a class.
+        """What a class or a factory makes of them.
 
-        Otherwise it is a bot's function, and they follow the `given` arguments of each of its calls.
+        For a bot's function, they follow the `given` arguments of each of its calls.
         """
         positional, keywords = copy.deepcopy((self.positional, self.keywords))
-        signature = inspect.signature(code)
-        try:
-            signature.bind(*positional, **keywords)
-        except TypeError:
-            if isinstance(code, type):
-                raise
-            signature.bind(*[None] * given, *positional, **keywords)
-            names = list(signature.parameters)[given:]
+        if not isinstance(code, type) and not self._suit_a_factory(
+            signature := inspect.signature(code), given
+        ):
+            parameters = [
+                each
+                for place, each in enumerate(signature.parameters.values())
+                if place < given or given == 1 or each.name not in _SUPPLIED
+            ]
+            signature.replace(parameters=parameters).bind(*[None] * given, *positional, **keywords)
+            names = [each.name for each in parameters[given:]]
             return functools.partial(code, **dict(zip(names, positional, strict=False)), **keywords)
         if not is_bot(made := code(*positional, **keywords)):
             raise TypeError(f"the call returned {made!r:.60}, which is no function or Policy")
         return made
+
+    def _suit_a_factory(self, signature: inspect.Signature, given: int) -> bool:
+        """Whether they are all that the function needs, and none would stand for a view or a prompt."""
+        try:
+            signature.bind(*self.positional, **self.keywords)
+        except TypeError:
+            return False
+        last_given = list(signature.parameters)[given - 1 : given]
+        return not any(map(_OF_A_BOT.fullmatch, last_given))
 
 
 def is_bot(value: object) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.settings import read_bytes
-from cardzoo.support.sources import MAX_SOURCE_BYTES, source_files
+from cardzoo.support.sources import MAX_SOURCE_BYTES, parsed, source_files
 
 USUAL_NAME = "bot"
 MAX_DEPTH = 2  # of the folders within a folder, as in a study
@@ -18,8 +18,9 @@ _MARKS_OF_A_RUN = ("best.safetensors", "latest.safetensors", "config.toml")
 
 
 def holds_bots(path: str) -> bool:
-    """Whether it is a folder, and no run's."""
-    return os.path.isdir(path) and not _is_run(Path(path))  # noqa: PTH112 (pathlib raises for a long name)
+    """Whether it is a folder, with none of a run's files."""
+    # Unlike pathlib, os.path raises no error for a long name.
+    return os.path.isdir(path) and not any(Path(path, name).exists() for name in _MARKS_OF_A_RUN)  # noqa: PTH112
 
 
 def bots_in(folder: str) -> dict[str, str]:
@@ -44,9 +45,7 @@ def bots_in(folder: str) -> dict[str, str]:
 
 def bot_in(file: str) -> str:
     """The name of a file's bot: `bot`, or else the only definition that can be one."""
-    try:
-        tree = _parsed(Path(os.path.expanduser(file)))  # noqa: PTH111
-    except SyntaxError:
+    if not (tree := parsed(read_bytes(os.path.expanduser(file), MAX_SOURCE_BYTES))):  # noqa: PTH111
         return USUAL_NAME  # loading it says what is wrong
     functions = [each for each in tree.body if isinstance(each, ast.FunctionDef) and _is_public(each.name)]
     names = _likely_bots(tree) or [each.name for each in functions if len(each.args.args) >= 2]
@@ -73,7 +72,9 @@ def _candidates(folder: Path, depth: int) -> Iterator[Path]:
 
 
 def _is_run(folder: Path) -> bool:
-    return any((folder / name).exists() for name in _MARKS_OF_A_RUN)
+    """Beside a bot, a single one of a run's files is that bot's data."""
+    marks = sum((folder / name).exists() for name in _MARKS_OF_A_RUN)
+    return marks > 1 or (marks == 1 and not any(map(_has_a_bot, filter(_is_python, folder.iterdir()))))
 
 
 def _is_public(name: str) -> bool:
@@ -92,17 +93,10 @@ def _imported_by(file: Path) -> list[Path]:
 
 
 def _has_a_bot(file: Path) -> bool:
-    with suppress(SyntaxError, CardzooError):  # the bot that imports it is told so
-        return bool(_likely_bots(_parsed(file)))
+    with suppress(CardzooError):  # the bot that imports it is told so
+        tree = parsed(read_bytes(file, MAX_SOURCE_BYTES))
+        return bool(tree and _likely_bots(tree))
     return False
-
-
-def _parsed(file: Path) -> ast.Module:
-    source = read_bytes(file, MAX_SOURCE_BYTES)
-    try:
-        return ast.parse(source)
-    except (ValueError, RecursionError, MemoryError):  # a null byte, or endless nesting
-        raise SyntaxError from None
 
 
 def _likely_bots(tree: ast.Module) -> list[str]:

@@ -47,7 +47,7 @@ class PolicyAgent(UsersAgent):
         try:
             with self._own_imports():
                 return code() if isinstance(code, type) else code
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise CardzooError(f"cannot make the bot {self.name}:\n{users_traceback(error)}") from None
 
     def memory_size(self, spec: Spec) -> int:

@@ -24,10 +24,23 @@ class Picks(cardzoo.Policy):
 def picks(view, legal_actions, action=0, note=""):
     return action
 
+def draws(view, legal_actions, rng, action=0):
+    return action + rng.integers(1)
+
+class Exits(Picks):
+    def __init__(self):
+        raise SystemExit
+
 def make(action):
     return lambda view, legal_actions: action
 
+def name_of(file):
+    return file
+
 def ask(prompt, action):
+    return str(action)
+
+def say(prompt, action=0):
     return str(action)
 """
 FIRST = "def {}(view, legal_actions):\n    return legal_actions[0]\n"
@@ -52,7 +65,11 @@ def entered(*agents):
         "mine = bots.py:Picks(action=3)",
         "bots.py:picks(3)",
         "bots.py:picks(action=3, note='a=b:c.py:d+search')",
+        "bots.py:picks(3, 'as many as a view and its actions')",
+        "bots.py:draws(3)",
+        "bots.py:draws(action=3)",
         "bots.py:make(3)",
+        "text:bots.py:say(3)",
         "named_bots:Picks(action=3)",
         "text:bots.py:ask(action=3)",
     ],
@@ -82,7 +99,10 @@ def test_the_identity_follows_the_arguments_and_the_files_that_they_name_but_not
         ("Picks(depth=2)", "unexpected keyword argument 'depth'"),
         ("picks(depth=2)", "unexpected keyword argument 'depth'"),
         ("Picks('missing.pt')", "FileNotFoundError"),
-        ("picks(1, 2)", "returned 0, which is no function"),
+        ("picks(1, 2, 3)", "too many positional arguments"),
+        ("draws(rng=1)", "unexpected keyword argument 'rng'"),
+        ("name_of('a.pt')", "returned 'a.pt', which is no function"),
+        ("Exits", "cannot make the bot"),
     ],
 )
 def test_bad_arguments_are_refused_and_never_run(arguments, message):
@@ -130,6 +150,21 @@ def test_a_folder_stands_for_its_bots_and_not_for_their_helpers():
         "old/entry",
         "random",
     ]
+
+
+@pytest.mark.parametrize("data", ["config.toml", "best.safetensors"])
+def test_a_bot_with_data_that_is_named_like_a_runs_file_is_no_run(data):
+    Path("class/ann").mkdir(parents=True)
+    Path("class/ann/bot.py").write_text(FIRST.format("bot"))
+    shutil.copy(RUN / data, "class/ann")
+    assert list(entered("class", "random")) == ["ann/bot", "random"]
+
+
+def test_a_file_that_is_nested_too_deeply_to_parse_is_named():
+    Path("class").mkdir()
+    Path("class/deep.py").write_text("1" + "+1" * 100_000)
+    with pytest.raises(cardzoo.CardzooError, match=r"cannot load .*deep\.py"):
+        entered("class")
 
 
 def test_a_file_whose_bot_is_unclear_is_refused_without_being_run():

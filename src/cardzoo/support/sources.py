@@ -24,17 +24,23 @@ def source_files(file: Path, source: bytes) -> dict[str, bytes]:
     return files
 
 
+def parsed(source: bytes) -> ast.Module | None:
+    """None, if it is no Python. Loading it says what is wrong."""
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):  # a null byte, or endless nesting
+        return ast.parse(source)
+    return None
+
+
 def _files_imported(importer: str, source: bytes) -> Iterator[str]:
     """Every file that its `import` statements could mean, whether or not it exists."""
     modules: list[list[str]] = []
-    with suppress(SyntaxError, ValueError):  # loading it says what is wrong
-        for node in ast.walk(ast.parse(source)):
-            if isinstance(node, ast.Import):
-                modules += [alias.name.split(".") for alias in node.names]
-            elif isinstance(node, ast.ImportFrom):
-                package = PurePosixPath(importer).parts[: -node.level] if node.level else ()
-                named = node.module.split(".") if node.module else []
-                modules += [[*package, *named, alias.name] for alias in node.names]
+    for node in ast.walk(tree) if (tree := parsed(source)) else ():
+        if isinstance(node, ast.Import):
+            modules += [alias.name.split(".") for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            package = PurePosixPath(importer).parts[: -node.level] if node.level else ()
+            named = node.module.split(".") if node.module else []
+            modules += [[*package, *named, alias.name] for alias in node.names]
     for parts in modules:
         if parts[0] != "cardzoo" and parts[0] not in sys.stdlib_module_names:
             for length in range(1, len(parts) + 1):
