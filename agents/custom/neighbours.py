@@ -69,7 +69,7 @@ class Folder:
             sys.path[:] = during = [
                 *(each for each in before if each.startswith(LIBRARIES)),
                 *self._paths,
-                *before,
+                *(each for each in before if each not in _appended),  # no other user's folder
             ]
             try:
                 yield

@@ -100,6 +100,14 @@ def test_a_script_shares_the_helper_beside_it_and_does_not_lend_it(helper):
     assert (load("a/bot.py:f")(), load("b/bot.py:f")()) == (7, -1)
 
 
+def test_a_file_that_lacks_its_helper_does_not_get_another_folders(helper):
+    write_two(LAYOUTS["module"], helper)
+    Path(f"b/{helper}.py").unlink()
+    assert load("a/bot.py:f")() == 0
+    with pytest.raises(cardzoo.CardzooError, match=f"No module named '{helper}'"):
+        load("b/bot.py:f")
+
+
 def test_a_pickle_gets_the_class_from_its_own_folder(helper):
     bot = "import pickle\nf = pickle.loads(b'cHELPER\\nNet\\n.')"
     write_two({"bot.py": bot, "HELPER.py": "class Net: X = CHOICE"}, helper)
