@@ -236,9 +236,9 @@ def test_a_checkpoint_that_is_cut_anywhere_continues_from_its_last_whole_line():
     unbroken, _ = evaluate(checkpoint="kept")
     whole = Path("kept").read_bytes()
     ends = [place + 1 for place, byte in enumerate(whole) if byte == ord("\n")]
-    for size in (0, 40, ends[1] + 40, *(end - back for end in ends for back in (0, 1))):
+    for size in (0, 40, ends[1] + 40, *(end - back for end in ends for back in (0, 1, 2))):
         Path("kept").write_bytes(whole[:size])
-        kept = max(whole[:size].count(b"\n") - 1, 0)
+        kept = max(whole[: size + 1].count(b"\n") - 1, 0)  # a line is whole without its newline
         assert evaluate(checkpoint="kept") == (unbroken, [kept] * bool(kept) + [1] * (3 - kept))
         assert evaluate(checkpoint="kept") == (unbroken, [3])
 

@@ -60,6 +60,7 @@ class Checkpoint:
         self._tables = [_table_of(plan) for plan in plans]
         self._first_format: list[Values] = []  # its tournaments, if the file has that format
         self._cut_off_at: int | None = None
+        self._lacks_a_newline = False  # after a last line that is whole, as some editors save it
         self._last_sync = time.monotonic()
         self.samples: dict[int, tuple[Spec, StoredBlock, int]] = {}
         with self._opened("a+b", "use the checkpoint") as file:
@@ -82,6 +83,9 @@ class Checkpoint:
         elif self._cut_off_at is not None:
             with self._opened("ab", "write") as file:
                 file.truncate(self._cut_off_at)
+        elif self._lacks_a_newline:
+            with self._opened("ab", "write") as file:
+                file.write(b"\n")
 
     def add(self, tournament: int, pairing: int, first_deal: int, played: Played) -> None:
         plan = self.plans[tournament]
@@ -175,12 +179,13 @@ class Checkpoint:
     def _blocks(self, file: BinaryIO) -> Iterator[StoredBlock]:
         """Those of the lines after the header."""
         for number, line in enumerate(iter(file.readline, b""), start=2):
-            if not line.endswith(b"\n"):
+            values, self._lacks_a_newline = lines.parsed_with_checksum(line), not line.endswith(b"\n")
+            if self._lacks_a_newline and not values:
                 self._cut_off_at = file.tell() - len(line)
                 return
             if not line.strip():
                 continue
-            if not (values := lines.parsed_with_checksum(line)):
+            if not values:
                 raise CardzooError(
                     f"{self.path} is damaged in line {number}. Delete that line to play its deals again"
                 )
