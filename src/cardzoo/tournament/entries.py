@@ -68,6 +68,8 @@ def entries_of(agents: Agents, against: Agents | None = None) -> list[Entry]:
             raise CardzooError("against takes at least one agent on each side")
         others = [replace(each, challenges=False) for each in opponents if each not in entries]
         entries = [replace(each, defends=each in opponents) for each in entries] + others
+        if len(entries) == 1:
+            raise CardzooError("against names the only agent. For it to play itself, name it twice instead")
     labels = Counter(each.label for each in entries if each.label)
     if twice := [label for label, count in labels.items() if count > 1]:
         raise CardzooError(

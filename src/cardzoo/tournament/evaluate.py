@@ -14,7 +14,7 @@ from cardzoo.registry import find_game
 from cardzoo.rule_options import merged_rules
 from cardzoo.stats.seating import Pairing, seat_pairs, seat_table
 from cardzoo.support.errors import CardzooError, plain
-from cardzoo.support.settings import checked
+from cardzoo.support.settings import checked, checked_value
 from cardzoo.support.streams import prints_to_stderr
 from cardzoo.tournament.entries import Agents, Entry, admit, entries_of, keeping_the_folder
 from cardzoo.tournament.judge import Judge, worlds_for
@@ -96,6 +96,9 @@ def evaluate(
     """
     if checkpoint is not None and not isinstance(checkpoint, str | os.PathLike):
         raise CardzooError(f"checkpoint must be the path of a file, not {checkpoint!r:.60}")
+    if progress and not callable(progress):
+        raise CardzooError(f"progress must be a function of a number of deals, not {progress!r:.60}")
+    resume = checked_value("resume", resume, bool)
     options = merged_rules(game, rules, options, deals=deals)
     given = {"deals": deals, "seed": seed, "table": table, "record": record, "until_decided": until_decided}
     patience = {"on_error": on_error, "timeout": timeout, "retries": retries, "concurrency": concurrency}
