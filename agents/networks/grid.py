@@ -66,10 +66,14 @@ class Grid:
             .transpose(1, 2, 0)
             for shape in ((self.groups, RANKS), (1, RANKS), (self.groups, 1))
         )
+        self._place_actions(of_actions, actions.size)
+
+    def _place_actions(self, planes: list[Array], count: int) -> None:
+        """Each plane of the mask is one kind of action."""
         self._blank = RANKS + self.groups
-        self._units = np.full((actions.size, 2), self._blank)
-        self._marks = np.zeros((actions.size, RANKS + len(of_actions)), np.float32)
-        for kind, plane in enumerate(of_actions):
+        self._units = np.full((count, 2), self._blank)
+        self._marks = np.zeros((count, RANKS + len(planes)), np.float32)
+        for kind, plane in enumerate(planes):
             groups, ranks = np.nonzero(plane >= 0)
             numbers = plane[groups, ranks]
             self._marks[numbers, RANKS + kind] = 1
@@ -91,9 +95,8 @@ class Grid:
         from_rank = sliding_window_view(np.tile(rows, 2), rows.shape[2], axis=2)[:, :, :: cells.shape[3]]
         at_cell = np.flatnonzero(units.max(axis=1) < self._blank)
         views = np.zeros((len(actions), rows.shape[2] + self._marks.shape[1]), np.float32)
-        views[at_cell, : rows.shape[2]] = from_rank[
-            decisions[at_cell], units[at_cell, 1] - RANKS, units[at_cell, 0]
-        ]
+        at_rank, in_group = units[at_cell].T
+        views[at_cell, : rows.shape[2]] = from_rank[decisions[at_cell], in_group - RANKS, at_rank]
         views[:, rows.shape[2] :] = self._marks[actions]
         return Seen(
             np.ascontiguousarray(numbers[:, : observations.shape[1]]),
@@ -121,10 +124,8 @@ def _planes(field: Field) -> list[Array]:
     places = np.arange(field.start, field.stop).reshape(field.shape)
     axes = ["group" if axis in ("suit", "pile") else axis for axis in field.axes or [""] * places.ndim]
     if "card" in axes:  # of one pack, or of several in a row
-        places, axes = (
-            np.moveaxis(places, axes.index("card"), -1).reshape(-1, SUITS, RANKS),
-            ["", "group", "rank"],
-        )
+        places = np.moveaxis(places, axes.index("card"), -1).reshape(-1, SUITS, RANKS)
+        axes = ["", "group", "rank"]
     for axis in ("group", "rank"):
         if axis not in axes:
             places, axes = places[..., None], [*axes, axis]

@@ -152,6 +152,7 @@ class GridScorer(BuiltIn):
         self.scorer = _layers(2 * width + seen.views.shape[1], *settings.scorer, 1, last_gain=0.01)
         self.critic = _layers(situation + len(self.hidden_columns), *settings.critic, 1, last_gain=0.1)
         planes = seen.ranks.shape[1] // RANKS
+        # These rows of the ranks' weights make one matrix for all ranks, each turned to its own.
         self._ahead = (AHEAD[:, None] * planes + np.arange(planes)[:, None]).ravel()
 
     def inputs(self, games: Engine, rows: Array) -> dict[str, Array]:
@@ -161,12 +162,8 @@ class GridScorer(BuiltIn):
         arrays = (decisions.inputs[name].cpu().numpy() for name in ("observations", "action_masks"))
         seen: Any = Seen._make(map(decisions.tensor, self.grid.see(*arrays)))
         (ranks,), (attention,), (count, groups) = self.ranks, self.attention, seen.cells.shape[:2]
-        for_all_ranks = ranks.weight.T.index_select(0, decisions.tensor(self._ahead)).view(
-            ranks.in_features, -1
-        )
-        by_rank = dense(seen.ranks, for_all_ranks.T, ranks.bias.repeat(RANKS), relu=True).view(
-            count, RANKS, -1
-        )
+        weight = ranks.weight.T.index_select(0, decisions.tensor(self._ahead)).view(ranks.in_features, -1)
+        by_rank = dense(seen.ranks, weight.T, ranks.bias.repeat(RANKS), relu=True).view(count, RANKS, -1)
         attended = ((seen.cells @ attention.weight[0] + attention.bias) @ by_rank).view(count * groups, -1)
         by_group = _through(self.groups, attended, seen.groups, ends_activated=True).view(count, groups, -1)
         means = by_rank.sum(dim=1) / RANKS, by_group.sum(dim=1) / groups
@@ -202,10 +199,8 @@ def _through(
 ) -> Tensor:
     """With a ReLU between the layers. The first also reads `given`, which needs no gradient."""
     for number, layer in enumerate(layers, 1):
-        values, given = (
-            dense(values, layer.weight, layer.bias, ends_activated or number < len(layers), given),
-            None,
-        )
+        values = dense(values, layer.weight, layer.bias, ends_activated or number < len(layers), given)
+        given = None
     return values
 
 

@@ -150,10 +150,9 @@ class SelfPlay:
         figures = []
         for chosen, links in (each for _ in range(settings.epochs) for each in self.minibatches(data)):
             shares = side_by_side(functools.partial(gradients, links, len(chosen)), self.shares(chosen))
-            figures.append(functools.reduce(torch.add, (losses for losses, _ in shares)))
-            optimizer.descend(
-                self.optimizer, parameters, [each for _, each in shares], settings.max_grad_norm
-            )
+            losses, by_thread = zip(*shares, strict=True)
+            figures.append(torch.stack(losses).sum(dim=0))
+            optimizer.descend(self.optimizer, parameters, by_thread, settings.max_grad_norm)
         self.network.eval()
         with torch.no_grad():
             check_outputs(*self.network(seen[targets["numbers"][chosen[:CHECKED_DECISIONS]]])[:2])
@@ -164,9 +163,8 @@ class SelfPlay:
         """Each one's decisions. For a network with memory, they are whole sequences, and have links."""
         if self.network.header.memory:
             return sequences(data, self.settings.minibatches, self.rng)
-        return [
-            (each, []) for each in np.array_split(self.rng.permutation(len(data)), self.settings.minibatches)
-        ]
+        shuffled = self.rng.permutation(len(data))
+        return [(chosen, []) for chosen in np.array_split(shuffled, self.settings.minibatches)]
 
     def losses(self, decisions: Decisions, links: Sequence[Array], targets: dict[str, Tensor]) -> Tensor:
         """The policy loss, the value loss, the entropy, the KL divergence and the clip fraction."""
@@ -179,9 +177,8 @@ class SelfPlay:
         with torch.no_grad():
             divergence = (ratio - 1 - log_ratio).mean()
             clipped = ((ratio - 1).abs() > self.settings.clip_range).float().mean()
-        return torch.stack(
-            [self.policy_loss(log_policy, ratio, targets), value_loss, entropy, divergence, clipped]
-        )
+        policy_loss = self.policy_loss(log_policy, ratio, targets)
+        return torch.stack([policy_loss, value_loss, entropy, divergence, clipped])
 
     def policy_loss(self, log_policy: Tensor, ratio: Tensor, targets: dict[str, Tensor]) -> Tensor:
         clipped = ratio.clamp(1 - self.settings.clip_range, 1 + self.settings.clip_range)

@@ -186,9 +186,8 @@ def _in_a_copy(task: Callable[[Path], Outcome], files: dict[str, bytes]) -> Outc
 
 
 def _files_in(folder: Path) -> dict[str, bytes]:
-    return {
-        each.relative_to(folder).as_posix(): each.read_bytes() for each in folder.rglob("*") if each.is_file()
-    }
+    files = (each for each in folder.rglob("*") if each.is_file())
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
 
 def _without_variables(trainer: Any) -> Any:
@@ -210,9 +209,8 @@ def _for_json(value: Any) -> Any:
     def name_of(each: Any) -> Any:
         if isinstance(each, os.PathLike):
             return os.fspath(each)
-        return (
-            each.tolist() if getattr(each, "ndim", 1) == 0 else getattr(each, "__name__", type(each).__name__)
-        )
+        is_number = getattr(each, "ndim", None) == 0
+        return each.tolist() if is_number else getattr(each, "__name__", type(each).__name__)
 
     try:
         return msgspec.json.decode(msgspec.json.encode(value, enc_hook=name_of))

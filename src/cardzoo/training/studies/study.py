@@ -114,10 +114,8 @@ def study(
         inits = {name: config.first_weights() for name, config in built_in.items()}
     spec = next(iter(resolved.values())).spec
     origins = {name: Origins.of(config, agents, inits[name], start) for name, config in built_in.items()}
-    rivals = [each.opponent for each in origins.values()] or [
-        agents[role] for role in agents.keys() & {"opponent"}
-    ]
-    yardsticks = _yardsticks(spec.game, rivals)
+    rivals = [each.opponent for each in origins.values()]
+    yardsticks = _yardsticks(spec.game, [agents["opponent"]] if "opponent" in agents else rivals)
     for each in yardsticks:
         each.check(spec)
     if built_in and cluster is None:
