@@ -17,6 +17,7 @@ from numba.core.compiler import Compiler
 from numba.extending import intrinsic, register_jitable
 
 from cardzoo.envs.jit.cache import cache_root
+from cardzoo.envs.jit.checks import CheckingCompiler
 from cardzoo.envs.jit.kernel_cache import keep_on_disk
 from cardzoo.envs.jit.shortcuts import HelperCompiler
 
@@ -35,12 +36,19 @@ def compiled(function: F) -> F:
     Inlining makes a step a quarter faster. In a bot's larger code it would only cost compile time, so such a
     module sets `INLINE = False` at its top.
     """
+    return _helper(function, pipeline_class=HelperCompiler)
+
+
+def compiled_with_checks(function: F) -> F:
+    """Lets a game's compiled code call `function`. It refuses a bad index and a lost fraction."""
+    return _helper(function, pipeline_class=CheckingCompiler, boundscheck=True)
+
+
+def _helper(function: F, **options: Any) -> F:
     if not JIT_ENABLED:
         return function
     inline = function.__globals__.get("INLINE", True)
-    dispatcher = numba.njit(
-        no_cpython_wrapper=True, forceinline=inline, pipeline_class=HelperCompiler, **_OPTIONS
-    )(function)
+    dispatcher = numba.njit(no_cpython_wrapper=True, forceinline=inline, **options, **_OPTIONS)(function)
     resolve = dispatcher.get_call_template
     # Numba would compile it again for every constant, integer width and array shape that it is called with.
     dispatcher.get_call_template = lambda args, keywords: resolve(tuple(map(_widen, args)), keywords)

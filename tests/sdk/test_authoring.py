@@ -1,8 +1,11 @@
 """What `sdk.game` makes of a module: its defaults, its positions, and its refusals."""
 
 import itertools
+import os
 import pickle
 import re
+import subprocess
+import sys
 from collections import Counter
 from importlib import import_module
 from pathlib import Path
@@ -128,3 +131,24 @@ def test_deals_come_as_often_as_they_are_listed_and_positions_follow_the_declara
     ]:
         with pytest.raises(cardzoo.CardzooError, match=cause):
             cardzoo.make_simulator(game, position | edit)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "store", ["state.table.points[winner] = 0.5", "state.stakes[0] /= 2", "state.table.dealer = winner / 1"]
+)
+def test_a_fraction_is_never_cut_off_in_silence(kuhn_with, store):
+    game = kuhn_with(f"def award(state, winner):\n    {store}\n    sdk.end_deal(state.table)")
+    with pytest.raises(cardzoo.CardzooError, match=r"variant\d+.py, line \d+: a fraction would be cut off"):
+        cardzoo.evaluate(game, "random", 10)
+
+
+@pytest.mark.slow
+def test_an_index_past_an_array_is_an_error_by_default(kuhn_with, tmp_path):
+    game = kuhn_with("def observe(state, seat, out):\n    out.card[3] = 1")
+    env = {name: each for name, each in os.environ.items() if name != "NUMBA_BOUNDSCHECK"}
+    check = f"import cardzoo; cardzoo.check_game('{game}:game', episodes=16)"
+    done = subprocess.run(
+        [sys.executable, "-c", check], cwd=tmp_path, env=env, capture_output=True, text=True, check=False
+    )
+    assert "IndexError" in done.stderr and "NUMBA_DISABLE_JIT=1" in done.stderr

@@ -79,6 +79,8 @@ def _check_table(spec: Spec, episodes: int, rng: np.random.Generator) -> None:
         cause = f"the game's code does not compile, or raises an error:\n{type(error).__name__}: {error}"
         if isinstance(error, KeyError):  # all that Numba says of a misspelt field
             cause += "\nDoes it use a field that its struct lacks?"
+        if isinstance(error, IndexError):
+            cause += "\nWith NUMBA_DISABLE_JIT=1, the traceback shows the line."
         failure = ContractError(f'{spec} breaks the contract "running": {cause}')
         failure.contract = "running"
         raise failure from error

@@ -32,7 +32,7 @@ from cardzoo.envs.core.features import count, feature
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.positions import CommonKeys, Pack, card_names
 from cardzoo.envs.core.table import NOBODY, allow, roll, seat_after, shuffle
-from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.compiler import compiled_with_checks as compiled
 from cardzoo.envs.jit.structs import Struct, as_struct, field, scratch
 from cardzoo.sdk.assembly import game
 from cardzoo.sdk.defaults import end_deal

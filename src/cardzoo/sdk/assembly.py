@@ -15,7 +15,7 @@ from msgspec import Meta
 from cardzoo.envs.core.features import Layout
 from cardzoo.envs.core.game import Game, Match
 from cardzoo.envs.core.table import MAX_PLAYERS, Table, roll
-from cardzoo.envs.jit.compiler import compiled
+from cardzoo.envs.jit.compiler import compiled, compiled_with_checks
 from cardzoo.envs.jit.structs import Slot, Struct, field
 from cardzoo.registry import register_game
 from cardzoo.sdk import defaults
@@ -77,7 +77,7 @@ def _completed(parts: Parts, module: str, home: str) -> Parts:
         raise CardzooError(f"the game lacks {', '.join(missing)}")
     for part in parts.values():
         if inspect.isfunction(part) and part.__module__ == module and not hasattr(part, "dispatcher"):
-            compiled(part)  # nothing is compiled until compiled code calls it
+            compiled_with_checks(part)  # nothing is compiled until compiled code calls it
     for name in ("Observation", "Hidden", "ActionFeatures"):
         if name in parts:
             _check_array(parts, name)
