@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cardzoo.agents.base import Agent
 from cardzoo.agents.baselines.baseline import BASELINES, Baseline
-from cardzoo.agents.custom.arguments import split_arguments
+from cardzoo.agents.custom.arguments import is_bot, split_arguments
 from cardzoo.agents.custom.folders import bot_in
 from cardzoo.agents.custom.functions import wrap_code
 from cardzoo.agents.custom.loading import Function, find_bot
@@ -52,7 +52,7 @@ def make_agent(agent: AgentLike, seed: int | None = None) -> Agent:
         if Path(agent).suffix.lower() == ".py":
             return _from_name(os.fspath(agent), seed)
         return NetworkAgent.load(os.fspath(agent), seed=seed)
-    if callable(agent) or isinstance(agent, Policy):
+    if is_bot(agent):
         return wrap_code(agent, None, seed)
     if not isinstance(agent, str):
         raise CardzooError(f"an agent must be a name, a path, a function or a Policy, not {agent!r:.60}")

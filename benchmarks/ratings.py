@@ -39,7 +39,7 @@ def main(game, players, agents, sizes, repeats):
         for repeat in range(repeats):
             stretch = slice(repeat * deals, (repeat + 1) * deals)
             ratings = Ratings(
-                pool.plan.spec, {key: each[stretch] for key, each in pool.played.items()}, repeat
+                pool.plan.spec, {key: each[stretch] for key, each in pool.played.items()}, pool.labels, repeat
             )
             gaps += itertools.starmap(ratings.gap, itertools.combinations(range(agents), 2))
             own += (ratings.of(agent)[1] for agent in range(agents))

@@ -43,9 +43,10 @@ class Arguments(NamedTuple):
                 for place, each in enumerate(signature.parameters.values())
                 if place < given or given == 1 or each.name not in _SUPPLIED
             ]
-            signature.replace(parameters=parameters).bind(*[None] * given, *positional, **keywords)
+            _check_fit(signature.replace(parameters=parameters), *[None] * given, *positional, **keywords)
             names = [each.name for each in parameters[given:]]
             return functools.partial(code, **dict(zip(names, positional, strict=False)), **keywords)
+        _check_fit(inspect.signature(code), *positional, **keywords)
         if not is_bot(made := code(*positional, **keywords)):
             raise TypeError(f"the call returned {made!r:.60}, which is no function or Policy")
         return made
@@ -58,6 +59,13 @@ class Arguments(NamedTuple):
             return False
         last_given = list(signature.parameters)[given - 1 : given]
         return not any(map(_OF_A_BOT.fullmatch, last_given))
+
+
+def _check_fit(signature: inspect.Signature, /, *positional: Any, **keywords: Any) -> None:
+    try:
+        signature.bind(*positional, **keywords)
+    except TypeError as error:
+        raise TypeError(f"{error}. It takes {signature}") from None
 
 
 def is_bot(value: object) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -50,7 +51,11 @@ def bot_in(file: str) -> str:
     functions = [each for each in tree.body if isinstance(each, ast.FunctionDef) and _is_public(each.name)]
     names = _likely_bots(tree) or [each.name for each in functions if len(each.args.args) >= 2]
     if len(names) != 1:
-        found = f"it may be {' or '.join(names):.200}" if names else "it has no function of a view or Policy"
+        found = (
+            f"it may be {' or '.join(names):.200}"
+            if names
+            else "it has no function of (view, legal_actions) or Policy"
+        )
         raise CardzooError(
             f"cannot tell the bot in {file}: {found}. Call it {USUAL_NAME}, or name it as in {file}:my_bot"
         )
@@ -65,6 +70,8 @@ def _candidates(folder: Path, depth: int) -> Iterator[Path]:
             # Beside Python files, weights are those files' data.
             if _is_python(path) or (path.suffix.lower() == ".safetensors" and not has_code):
                 yield path
+            elif path.name.lower().endswith(".py.txt"):  # as Notepad saves it
+                warnings.warn(f"{path} is left out: a bot's file must end in .py", stacklevel=1)
         elif _is_run(path):
             yield path
         elif depth and not (path / "pyvenv.cfg").exists():

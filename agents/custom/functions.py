@@ -110,6 +110,10 @@ def wrap_code(origin: Any, name: str | None, seed: int | None, batched: bool = F
     kind: type[PolicyAgent] = ViewAgent
     if isinstance(code, Policy) or (isinstance(code, type) and issubclass(code, Policy)):
         kind = PolicyAgent
+    elif hasattr(code, "decide") and (isinstance(code, type) or not callable(code)):
+        raise CardzooError(
+            f"the bot {name or code} has a method decide, so derive its class from cardzoo.Policy"
+        )
     elif batched or any("mask" in name for name in list(_signature_of(code).parameters)[1:2]):
         kind = ModuleAgent if _is_module(code) else BatchedAgent
     return kind(origin, name or getattr(code, "__name__", type(code).__name__), seed)

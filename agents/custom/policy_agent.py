@@ -28,6 +28,10 @@ class PolicyAgent(UsersAgent):
         policy = self._code
         if type(policy).decide is Policy.decide:
             raise CardzooError(f"the bot {name} has no method decide(self, turn)")
+        if isinstance(getattr(policy, "observations", None), str):
+            raise CardzooError(
+                f"the bot {name} has `observations`, and the attribute is called `observation`"
+            )
         try:
             self.observation = match_name("observation", policy.observation, OBSERVATIONS)
             self.history = WHOLE_DEAL if policy.history == WHOLE_DEAL else checked_length(policy.history)

@@ -175,3 +175,42 @@ def test_a_file_whose_bot_is_unclear_is_refused_without_being_run():
     with pytest.raises(cardzoo.CardzooError, match=r"it may be one or two\. Call it bot"):
         entered("class")
     assert not Path("made").exists()
+
+
+@pytest.mark.parametrize("name", ["Picks(acton=1)", "picks(acton=1)"])
+def test_a_misspelt_argument_is_shown_the_right_ones(name):
+    with pytest.raises(cardzoo.CardzooError, match=r"'acton'. It takes \(.*action=0") as caught:
+        cardzoo.make_agent(f"bots.py:{name}")
+    assert "inspect" not in str(caught.value)
+
+
+def test_two_folders_may_each_hold_a_bot_of_one_name():
+    for folder in ("one", "two"):
+        Path(folder).mkdir()
+        Path(folder, "bot.py").write_text(FIRST.format("bot"))
+    Path("two", "late.py.txt").write_text(FIRST.format("bot"))
+    with pytest.warns(UserWarning, match=r"late\.py\.txt is left out"):
+        ranking = cardzoo.evaluate("six", ["one", "two"], 2).ranking
+    assert {Path(each.agent).as_posix() for each in ranking} == {"one/bot.py", "two/bot.py"}
+
+
+class NoPolicy:
+    def decide(self, turn):
+        return turn.action_masks.argmax(axis=1)
+
+
+class Misspelt(NoPolicy, cardzoo.Policy):
+    observations = "raw"
+
+
+@pytest.mark.parametrize(
+    ("bot", "cause"),
+    [
+        (NoPolicy, "derive its class from"),
+        (NoPolicy(), "derive its class from"),
+        (Misspelt, "called `observation`"),
+    ],
+)
+def test_a_slip_in_a_policy_is_named(bot, cause):
+    with pytest.raises(cardzoo.CardzooError, match=cause):
+        cardzoo.make_agent(bot)

@@ -180,6 +180,27 @@ def test_a_bots_error_saves_the_finished_deals():
     assert read("again.json")["results"] == found["results"]
 
 
+def test_partial_results_do_not_replace_whole_ones():
+    command = "evaluate six bot.py:bot random-v0 --deals 20 --json out.json"
+    Path("out.json").write_text("whole")
+    Path("bot.py").write_text(f"{BOT}# not the module whose count another test has used\n")
+    assert "goes to out.partial.json" in run(command, AT="15", ACT="1 / 0").stderr
+    assert Path("out.json").read_text() == "whole" and read("out.partial.json")["deals"] < 20
+
+
+def test_no_output_replaces_a_checkpoint():
+    run("evaluate six greedy random --deals 4 --checkpoint kept.jsonl")
+    kept = Path("kept.jsonl").read_bytes()
+    result = run("evaluate six greedy random --deals 4 --record kept.jsonl")
+    assert result.exit_code == 1 and "which is a tournament's checkpoint" in result.stderr
+    assert Path("kept.jsonl").read_bytes() == kept
+
+
+def test_ctrl_c_while_a_bot_loads_exits_with_its_status():
+    Path("slow.py").write_text("raise KeyboardInterrupt")
+    assert run("evaluate six slow.py:bot").exit_code == 130
+
+
 @slow
 def test_the_suite_continues_from_a_checkpoint():
     command = "evaluate six random --suite --checkpoint kept"

@@ -24,7 +24,7 @@ def bot(view, legal_actions):
 """
 BROKEN = {
     "syntax": ("def bot(view, legal_actions)\n", "SyntaxError"),
-    "empty": ("x = 1\n", "no function of a view"),
+    "empty": ("x = 1\n", "no function of (view, legal_actions)"),
     "leaves": ("import os\nos._exit(4)\ndef bot(view, legal): pass", "ended its process with the status 4"),
     "raises": (LATE.format("1 / 0"), "ZeroDivisionError"),
     "reads": (LATE.format("input()"), "EOFError"),

@@ -325,3 +325,13 @@ def test_numpy_has_one_thread_while_agents_play():
         before = fewest_threads()
         cardzoo.evaluate("six", [probe, "greedy"], deals=1)
         assert (seen[0], fewest_threads()) == (1, before)
+
+
+def test_the_order_of_the_agents_changes_no_rating():
+    names = ["random", "greedy", "heuristic"]
+    assert cardzoo.evaluate("six", names, 20).ranking == cardzoo.evaluate("six", names[::-1], 20).ranking
+
+
+def test_a_misspelt_argument_is_not_only_taken_for_a_rule():
+    with pytest.raises(cardzoo.CardzooError, match="Did you mean 'deals'"):
+        cardzoo.evaluate("six", "random", deal=3)

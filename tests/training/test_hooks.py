@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from tiny_runs import NARROW, TINY_FLAGS, stopped_early, train, weights
+from tiny_runs import NARROW, TINY_FLAGS, contents, stopped_early, train, weights
 
 import cardzoo
 from cardzoo.cli import main
@@ -213,3 +213,15 @@ def test_a_run_against_the_first_search_goes_on_against_its_successor():
     with pytest.warns(UserWarning, match=r"no search-v0:2 any more"):
         run = cardzoo.train("six", out="run", resume=True, steps=64, progress=False)
     assert (run.steps, run.config["opponent"]) == (64, "heuristic-v0+search-v1:2")
+
+
+def test_a_finished_run_refuses_a_budget_that_it_has_spent(tmp_path):
+    before = contents(train(tmp_path / "run"))
+    with pytest.raises(cardzoo.CardzooError, match="already trained for 256 steps"):
+        train(tmp_path / "run", resume=True, steps=100)
+    assert contents(tmp_path / "run") == before
+
+
+def test_another_algorithms_setting_names_that_algorithm(tmp_path):
+    with pytest.raises(cardzoo.CardzooError, match="'teacher' needs --algo imitate"):
+        train(tmp_path / "run", teacher="greedy")

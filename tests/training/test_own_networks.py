@@ -345,7 +345,10 @@ def test_a_rare_nan_is_traced_to_its_position():
         ("--model code/nets.py:trunk", "must be a subclass of torch.nn.Module"),
         ("--model missing.py:MyNet", "cannot read missing.py"),
         ("--model code/nets.py", "FILE.py:"),
-        ("--model code/nets.py:MyNet --algo maskable-ppo", "needs --algo selfplay, best-response or imitate"),
+        (
+            "--model code/nets.py:MyNet --algo maskable-ppo",
+            "needs --algo selfplay or best-response or imitate",
+        ),
         ("--model code/nets.py:MyNet --init expert", "which holds a built-in network"),
         ("--model code/nets.py:MyNet --set trunk=8", "does not use these settings: trunk"),
         ("--model code/nets.py:MyNet --out other", "would overwrite other"),

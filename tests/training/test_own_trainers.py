@@ -155,3 +155,8 @@ def test_an_example_learns_to_beat_random(example, config, least):
     file = ROOT / "examples" / f"{example}.py"
     found = study({example: config}, [0], trainer=runpy.run_path(str(file))["fit"], deals=100)
     assert not found.failures and found.results[-1].points > least
+
+
+def test_an_argument_must_not_erase_all_that_tells_two_configs_apart():
+    with pytest.raises(cardzoo.CardzooError, match="good and bad differ only in bot"):
+        study(trainer="mine.py:fit", bot="greedy")

@@ -16,7 +16,7 @@ from cardzoo.cli.options import (
     seed_option,
     workers_option,
 )
-from cardzoo.cli.outputs import check_outputs, files_of, tell, write_outputs
+from cardzoo.cli.outputs import beside_existing, check_outputs, files_of, tell, write_outputs
 from cardzoo.cli.stopping import STOPPED_BY_CTRL_C, sigterm_as_ctrl_c
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.limits import MAX_DEALS
@@ -117,7 +117,7 @@ def evaluate(
         if suite:
             fixed = Suite.of(game, entries[0], settings)
         plans = fixed.plans if suite else [plan_tournament(game, entries, rules, judge, settings)]
-        checkpoint = folder / outputs["--checkpoint"] if "--checkpoint" in outputs else None
+        checkpoint = folder / outputs.pop("--checkpoint") if "--checkpoint" in outputs else None
         tournaments = Tournaments(plans, checkpoint, resume, workers, cluster)
         evaluations, stop = _play(tournaments, sum(plan.deals for plan in plans), checkpoint)
 
@@ -125,7 +125,9 @@ def evaluate(
         if suite:
             fixed.evaluations = evaluations
         try:
-            _hand_out(fixed if suite else evaluations[0], outputs)
+            _hand_out(
+                fixed if suite else evaluations[0], outputs if stop is None else beside_existing(outputs)
+            )
         except (CardzooError, OSError) as error:
             if not isinstance(stop, Exception):
                 raise
@@ -186,7 +188,10 @@ def _play(
     from cardzoo.support.progress import counting
 
     if tournaments.deals_finished:
-        tell(f"Continuing: {tournaments.deals_finished:,} of {total:,} deals are in {checkpoint}")
+        tell(
+            f"Continuing: {tournaments.deals_finished:,} of {total:,} deals, on average over the pairs, "
+            f"are in {checkpoint}"
+        )
     try:
         with counting("Played", "deals") as show:
             tournaments.play(lambda _: show(tournaments.deals_finished, total))

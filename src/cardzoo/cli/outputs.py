@@ -13,6 +13,8 @@ import click
 from cardzoo.support.errors import CardzooError
 from cardzoo.training.runs.files import RUN_FILES
 
+CHECKPOINT_MARK = b'"checkpoint":"cardzoo evaluate"'
+
 
 def check_outputs(outputs: dict[str, Path], inputs: Iterable[str] = ()) -> None:
     """`outputs` are by flag. None may be unwritable, or the same file as another or as one of `inputs`."""
@@ -27,6 +29,29 @@ def check_outputs(outputs: dict[str, Path], inputs: Iterable[str] = ()) -> None:
         in_a_run = place.parent in needed and (place.suffix == ".safetensors" or place.name in RUN_FILES)
         if place in needed or in_a_run:
             raise CardzooError(f"{flag} would overwrite {outputs[flag]}, which this command reads")
+        if flag != "--checkpoint" and _is_checkpoint(place):
+            raise CardzooError(f"{flag} would overwrite {outputs[flag]}, which is a tournament's checkpoint")
+
+
+def _is_checkpoint(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return CHECKPOINT_MARK in file.read(100)
+
+
+def beside_existing(outputs: dict[str, Path]) -> dict[str, Path]:
+    """For partial results, which must not replace whole ones."""
+    places = {
+        flag: path.with_stem(f"{path.stem}.partial") for flag, path in outputs.items() if _holds_data(path)
+    }
+    for flag, place in places.items():
+        tell(f"{outputs[flag]} stays as it was, and {flag} goes to {place}")
+    return outputs | places
+
+
+def _holds_data(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
 
 
 def files_of(name: str) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from cardzoo.cli.options import Whole, seed_option, workers_option
-from cardzoo.cli.outputs import check_outputs, files_of, tell, write_outputs
+from cardzoo.cli.outputs import beside_existing, check_outputs, files_of, tell, write_outputs
 from cardzoo.cli.replay import drawn_steps
 from cardzoo.cli.stopping import STOPPED_BY_CTRL_C, sigterm_as_ctrl_c
 
@@ -53,7 +53,7 @@ def review(
             tell("Stopped before the first episode was finished.")
             sys.exit(STOPPED_BY_CTRL_C)
         tell("Stopped. The review is partial: it covers the finished episodes.")
-        found, stopped = partial, True
+        found, stopped, outputs = partial, True, beside_existing(outputs)
     try:
         terminal.show(found.report(worst))
         for mistake in found.mistakes[:worst]:

@@ -11,7 +11,7 @@ STOPPED_BY_SIGTERM = 128 + signal.SIGTERM
 
 @contextmanager
 def sigterm_as_ctrl_c() -> Iterator[None]:
-    """SIGTERM raises KeyboardInterrupt, and an exit with `STOPPED_BY_CTRL_C` then gets SIGTERM's status."""
+    """SIGTERM raises KeyboardInterrupt. That, or an exit by `STOPPED_BY_CTRL_C`, gets its status."""
     terminated = False
 
     def stop(*_: object) -> None:
@@ -26,11 +26,11 @@ def sigterm_as_ctrl_c() -> Iterator[None]:
     before = signal.signal(signal.SIGTERM, stop)
     try:
         yield
-    except SystemExit as leaving:
-        if terminated and leaving.code == STOPPED_BY_CTRL_C:
-            leaving.code = STOPPED_BY_SIGTERM
-            # After an interrupt inside an `exec`, Python would exit by SIGINT. Another makes it forget.
-            exec("")
-        raise
+    except (SystemExit, KeyboardInterrupt) as leaving:
+        if getattr(leaving, "code", STOPPED_BY_CTRL_C) != STOPPED_BY_CTRL_C:
+            raise
+        # After an interrupt inside an `exec`, Python would exit by SIGINT. Another makes it forget.
+        exec("")
+        raise SystemExit(STOPPED_BY_SIGTERM if terminated else STOPPED_BY_CTRL_C) from None
     finally:
         signal.signal(signal.SIGTERM, before)

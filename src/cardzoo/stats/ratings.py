@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from scipy.special import expit
@@ -27,9 +27,17 @@ class Ratings:
     """Of the `agents` in those pairings. They average 0. `sequential`: play stopped on evidence."""
 
     def __init__(
-        self, spec: Spec, played: Mapping[Pairing, Played], seed: int, sequential: bool = False
+        self,
+        spec: Spec,
+        played: Mapping[Pairing, Played],
+        labels: Sequence[str],
+        seed: int,
+        sequential: bool = False,
     ) -> None:
-        self.agents = sorted({agent for pairing in played for agent in pairing.agents})
+        # By label, so that the order in which they were entered does not change the bootstrap's draws.
+        self.agents = sorted(
+            {agent for pairing in played for agent in pairing.agents}, key=labels.__getitem__
+        )
         self._places = {agent: place for place, agent in enumerate(self.agents)}
         count, groups = len(self.agents), min(max(map(len, played.values())), MAX_GROUPS)
         ahead, deals = np.zeros((count, count, groups), np.float32), np.zeros((count, count))

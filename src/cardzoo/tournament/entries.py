@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +30,7 @@ class Entry:
     label: str | None = None
     challenges: bool = True
     defends: bool = True
+    is_from_a_folder: bool = field(default=False, compare=False)
 
     @property
     def address(self) -> str | None:
@@ -70,12 +71,22 @@ def entries_of(agents: Agents, against: Agents | None = None) -> list[Entry]:
         entries = [replace(each, defends=each in opponents) for each in entries] + others
         if len(entries) == 1:
             raise CardzooError("against names the only agent. For it to play itself, name it twice instead")
-    labels = Counter(each.label for each in entries if each.label)
-    if twice := [label for label, count in labels.items() if count > 1]:
+    # Two folders may each hold a bot.py. Such bots go by their paths.
+    twice = _repeated_labels(entries)
+    entries = [
+        replace(each, label=None) if each.is_from_a_folder and each.label in twice else each
+        for each in entries
+    ]
+    if twice := _repeated_labels(entries):
         raise CardzooError(
             f"two agents have the label {twice[0]!r:.100}. Give each its own, as in NAME=AGENT"
         )
     return entries
+
+
+def _repeated_labels(entries: list[Entry]) -> list[str]:
+    labels = Counter(each.label for each in entries if each.label)
+    return [label for label, count in labels.items() if count > 1]
 
 
 def _entries(agents: Agents) -> Iterator[Entry]:
@@ -97,7 +108,10 @@ def _entries(agents: Agents) -> Iterator[Entry]:
             and holds_bots(entry.address)
         ):
             prefix = f"{entry.label}/" if entry.label else ""
-            yield from (Entry(path, prefix + name) for name, path in bots_in(entry.address).items())
+            yield from (
+                Entry(path, prefix + name, is_from_a_folder=True)
+                for name, path in bots_in(entry.address).items()
+            )
         else:
             yield entry
 

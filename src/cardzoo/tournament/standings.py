@@ -102,7 +102,7 @@ class Standings:
             for owner in plan.text_agents()
         }
 
-        ratings = Ratings(plan.spec, played, plan.env_seed, plan.until_decided)
+        ratings = Ratings(plan.spec, played, self.labels, plan.env_seed, plan.until_decided)
         rated = (Rating(self.labels[agent], *ratings.of(agent)) for agent in ratings.agents)
         self.ranking = sorted(rated, key=lambda each: -each.rating)
         self.not_told_apart = list(self._ties(ratings))

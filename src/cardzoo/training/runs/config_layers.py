@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -108,9 +108,8 @@ def combine(game: Game, algo: str, layers: list[Layer]) -> tuple[Spec, Settings]
     rules: dict[str, Any] = {}
     for layer in layers:
         try:
-            if algo == "maskable-ppo" and layer.values.get("model"):
-                raise CardzooError("a model of your own needs --algo selfplay, best-response or imitate")
             names = [*field_types(kind), *field_types(options)]
+            _refuse_other_algorithms(key for key in map(plain, layer.values) if key not in names)
             values = {match_name(f"{algo} setting", key, names): value for key, value in layer.values.items()}
             own = {name: values.pop(name) for name in field_types(kind) if name in values}
             if own.keys() & {"minutes", "steps"}:
@@ -129,6 +128,12 @@ def combine(game: Game, algo: str, layers: list[Layer]) -> tuple[Spec, Settings]
     )
     unused = unused_settings(spec, settings.get("model"), settings.get("grid", 0))
     return spec, kind(**{name: value for name, value in settings.items() if name not in unused})
+
+
+def _refuse_other_algorithms(keys: Iterable[str]) -> None:
+    for key in keys:
+        if takers := [algo for algo, kind in ALGORITHMS.items() if key in field_types(kind)]:
+            raise CardzooError(f"the setting {key!r} needs --algo {' or '.join(takers)}")
 
 
 def _with_versions(agents: str | dict[str, float]) -> str | dict[str, float]:

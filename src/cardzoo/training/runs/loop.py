@@ -33,6 +33,7 @@ CHECKPOINT_GAMES = 512
 # The best of many measurements is partly luck, so at the end it must beat the last weights on new deals.
 PLAYOFF_FACTOR = 4
 _STORED = ("steps", "seconds", "started", "best_steps", "played_off")
+_BUDGETS = ("steps", "minutes")
 
 Watch = Callable[["Loop"], object]
 
@@ -176,6 +177,14 @@ class Loop:
         self.best = Weights(header, under("best", arrays))
         self.measurements = [Measurement(**row) for row in data["history"]]
         vars(self).update({name: data["loop"][name] for name in _STORED})
+        has_new_budget = any(
+            data["config"].get(key) != getattr(self.config.settings, key) for key in _BUDGETS
+        )
+        if self.played_off and self.progress == 1 and has_new_budget:
+            raise CardzooError(
+                f"{self.folder.path} has already trained for {self.steps:,} steps and "
+                f"{self.seconds / 60:.3g} minutes. The budget is the whole run's, so give a larger one"
+            )
 
     @property
     def _best_measurement(self) -> Measurement:

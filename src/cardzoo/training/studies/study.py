@@ -177,9 +177,14 @@ def _resolved(
         tuned = resolve_config(find_game(game), algo, None, ours)
         return {tuned.algo: tuned}
     resolved: dict[str, RunConfig | Trainer] = {}
-    for name, config in (named or {"trainer": {}}).items():
-        keywords = dict(config) if isinstance(config, Mapping) else read_toml(Path(config))
-        keywords |= {key: value for key, value in theirs.items() if value is not None}
+    own = {
+        name: dict(config) if isinstance(config, Mapping) else read_toml(Path(config))
+        for name, config in (named or {"trainer": {}}).items()
+    }
+    given = {key: value for key, value in theirs.items() if value is not None}
+    _check_differences_remain(own, given)
+    for name, config in (named or own).items():
+        keywords = own[name] | given
         if "trainer" in keywords:
             resolved[name] = Trainer.of(
                 game, Spec.of(find_game(game), keywords.get("rules", {})), name, keywords
@@ -194,6 +199,16 @@ def _resolved(
                 f"{first} has {resolved[first].spec}, and {name} has {each.spec}"
             )
     return resolved
+
+
+def _check_differences_remain(configs: dict[str, dict[str, Any]], arguments: dict[str, Any]) -> None:
+    for (one, first), (other, second) in itertools.combinations(configs.items(), 2):
+        differing = [key for key in first | second if repr(first.get(key)) != repr(second.get(key))]
+        if differing and all(plain(str(key)) in map(plain, arguments) for key in differing):
+            raise CardzooError(
+                f"{one} and {other} differ only in {', '.join(differing)}, which the study's own "
+                "arguments override. Leave those out"
+            )
 
 
 def _named(configs: Configs) -> Mapping[str, ConfigLike]:
