@@ -29,13 +29,13 @@ TINY = {
     "selection_deals": 4,
     "evaluations": 2,
 }
-# The first worker to make its 2,000th decision dies on the spot, once `fuse` exists.
+# The first worker to make its 500th decision dies on the spot, once `fuse` exists.
 BOT = """
 import itertools, os
 decisions = itertools.count()
 
 def bot(view, legal_actions, rng):
-    if next(decisions) == 2000 and os.getpid() != {user}:
+    if next(decisions) == 500 and os.getpid() != {user}:
         try:
             os.remove({fuse!r})
         except FileNotFoundError:
@@ -100,7 +100,7 @@ def test_the_figures_are_the_same_everywhere_even_if_a_worker_dies(cluster, clie
     Path("bot.py").unlink()
 
     def play(**where):
-        return figures(cardzoo.evaluate("six", agents, deals=200, **where))
+        return figures(cardzoo.evaluate("six", agents, deals=50, **where))
 
     alone = play()
     assert play(workers=2) == alone

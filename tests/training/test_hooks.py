@@ -144,7 +144,7 @@ def test_init_takes_a_module_or_a_state_dict():
         ({"init": 3}, "init must be a run"),
         ({"callback": "stop"}, "callback must be a function"),
         ({"select": "first"}, "Choose from: best, last"),
-        ({"teacher": "greedy"}, "unknown selfplay setting 'teacher'"),
+        ({"teacher": "greedy"}, "'teacher': it needs --algo imitate"),
         ({"algo": "imitate", "entropy": 0.1}, "unknown imitate setting 'entropy'"),
         ({"algo": "imitate", "teacher": FIXTURES / "runs/raw", "players": 3}, "players=2, not for players=3"),
         ({"algo": "imitate", "game": "cardzoo_kuhn:game"}, "cannot play .*Name another teacher"),
@@ -220,8 +220,3 @@ def test_a_finished_run_refuses_a_budget_that_it_has_spent(tmp_path):
     with pytest.raises(cardzoo.CardzooError, match="already trained for 256 steps"):
         train(tmp_path / "run", resume=True, steps=100)
     assert contents(tmp_path / "run") == before
-
-
-def test_another_algorithms_setting_names_that_algorithm(tmp_path):
-    with pytest.raises(cardzoo.CardzooError, match="'teacher' needs --algo imitate"):
-        train(tmp_path / "run", teacher="greedy")

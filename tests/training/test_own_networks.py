@@ -210,10 +210,12 @@ def test_a_run_never_goes_on_with_other_code_than_it_began_with():
 
 
 def test_a_best_response_starts_from_it_and_meets_it():
-    train("run", **MINE)
-    response = train("response", algo="best-response", init="torch:run", opponent="torch:run", trunk=None)
+    game = "la_malilla"  # its deals are short, however badly they are played
+    train("run", game, **MINE)
+    response = train("response", game, "best-response", init="torch:run", opponent="torch:run", trunk=None)
     assert (response.metrics[0]["points"], response.config["history"]) == (0, 4)
-    assert train("again", init="run", opponent="torch:run", model=MINE["model"]).metrics[0]["points"] == 0
+    again = train("again", game, init="run", opponent="torch:run", model=MINE["model"])
+    assert again.metrics[0]["points"] == 0
 
 
 def test_a_study_trains_it_in_workers():
@@ -347,7 +349,7 @@ def test_a_rare_nan_is_traced_to_its_position():
         ("--model code/nets.py", "FILE.py:"),
         (
             "--model code/nets.py:MyNet --algo maskable-ppo",
-            "needs --algo selfplay or best-response or imitate",
+            "needs --algo selfplay, best-response or imitate",
         ),
         ("--model code/nets.py:MyNet --init expert", "which holds a built-in network"),
         ("--model code/nets.py:MyNet --set trunk=8", "does not use these settings: trunk"),

@@ -15,14 +15,15 @@ from cardzoo.cli import main
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.slow
 
-BOT = "def first(view, legal_actions):\n    return legal_actions[0]\n"
+# It plays at random, since a bot that always takes the first action makes deals last to their cap.
+BOT = "def first(view, legal_actions, rng):\n    return rng.permutation(legal_actions)[0]\n"
 WANDERER = """
 import os
 os.chdir({0!r})
 
-def first(view, legal_actions):
+def first(view, legal_actions, rng):
     os.chdir({0!r})
-    return legal_actions[0]
+    return rng.choice(legal_actions)
 """
 
 
@@ -55,9 +56,9 @@ def test_an_opponent_is_known_by_its_modules_and_its_state_too():
         def __init__(self, place):
             self.place, self.calls = place, 0
 
-        def __call__(self, view, legal_actions):
+        def __call__(self, view, legal_actions, rng):
             self.calls += 1
-            return legal_actions[self.place]
+            return rng.permutation(legal_actions)[self.place]
 
     Path("bot.py").write_text("from places import PLACE\n" + BOT.replace("[0]", "[PLACE]"))
     Path("places.py").write_text("PLACE = 0")

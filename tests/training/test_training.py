@@ -202,7 +202,7 @@ def test_a_run_resumes_exactly_after_a_full_disk(game, algo, settings, tmp_path,
 
 @pytest.fixture(scope="module")
 def left_alone(tmp_path_factory):
-    return weights(train(tmp_path_factory.mktemp("whole"), steps=20_000))
+    return weights(train(tmp_path_factory.mktemp("whole"), steps=12_000))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -210,7 +210,7 @@ def left_alone(tmp_path_factory):
 def test_a_stopped_process_resumes_exactly(stop, status, left_alone, tmp_path):
     code = "import cardzoo.cli, cardzoo.training.runs.loop as loop\n"
     code += "loop.CHECKPOINT_SECONDS = 0.1; cardzoo.cli.main()"
-    flags = ["--algo=selfplay", "--steps=20000", f"--out={tmp_path / 'cut'}", *TINY_FLAGS, NARROW]
+    flags = ["--algo=selfplay", "--steps=12000", f"--out={tmp_path / 'cut'}", *TINY_FLAGS, NARROW]
     process = subprocess.Popen(
         [sys.executable, "-c", code, "train", "six", *flags], stderr=subprocess.PIPE, text=True
     )

@@ -109,7 +109,7 @@ def test_a_broken_bot_is_mended_or_replaced(open_table, tmp_path, monkeypatch, f
     with page.expect_download() as download:
         page.click("#save")
     assert json.loads(download.value.path().read_text())["totals"] is None
-    file.write_text("def bot(view, legal_actions):\n    return legal_actions[0]\n")
+    file.write_text("def bot(view, legal_actions, rng):\n    return rng.choice(legal_actions)\n")
     page.click(remedy)
     play_to_the_end(page)
     expect(page.locator("#count li")).to_have_count(2)

@@ -34,11 +34,9 @@ class Ratings:
         seed: int,
         sequential: bool = False,
     ) -> None:
+        self.agents = sorted({agent for pairing in played for agent in pairing.agents})
         # By label, so that the order in which they were entered does not change the bootstrap's draws.
-        self.agents = sorted(
-            {agent for pairing in played for agent in pairing.agents}, key=labels.__getitem__
-        )
-        self._places = {agent: place for place, agent in enumerate(self.agents)}
+        self._places = {agent: at for at, agent in enumerate(sorted(self.agents, key=labels.__getitem__))}
         count, groups = len(self.agents), min(max(map(len, played.values())), MAX_GROUPS)
         ahead, deals = np.zeros((count, count, groups), np.float32), np.zeros((count, count))
         for pairing, each in played.items():

@@ -138,7 +138,9 @@ class Standings:
             behind, ahead = ratings.gap(one, other)
             by_points, by_rating = False, behind <= 0 <= ahead and (one, other) not in partners
             if other in margins[one]:
-                by_points = all(low <= 0 <= high for low, high in (margins[one][other], margins[other][one]))
+                forth = margins[one][other]
+                back = margins[other].get(one, forth)  # a suite plays only one way round
+                by_points = all(low <= 0 <= high for low, high in (forth, back))
                 # A pair that stops on its margin has often too few deals for its ratings to part.
                 by_rating &= not self.plan.until_decided
             elif common := margins[one].keys() & margins[other].keys():  # in a gauntlet

@@ -109,7 +109,7 @@ def combine(game: Game, algo: str, layers: list[Layer]) -> tuple[Spec, Settings]
     for layer in layers:
         try:
             names = [*field_types(kind), *field_types(options)]
-            _refuse_other_algorithms(key for key in map(plain, layer.values) if key not in names)
+            _refuse_other_algorithms(algo, [key for key in map(plain, layer.values) if key not in names])
             values = {match_name(f"{algo} setting", key, names): value for key, value in layer.values.items()}
             own = {name: values.pop(name) for name in field_types(kind) if name in values}
             if own.keys() & {"minutes", "steps"}:
@@ -130,10 +130,11 @@ def combine(game: Game, algo: str, layers: list[Layer]) -> tuple[Spec, Settings]
     return spec, kind(**{name: value for name, value in settings.items() if name not in unused})
 
 
-def _refuse_other_algorithms(keys: Iterable[str]) -> None:
+def _refuse_other_algorithms(algo: str, keys: Iterable[str]) -> None:
     for key in keys:
-        if takers := [algo for algo, kind in ALGORITHMS.items() if key in field_types(kind)]:
-            raise CardzooError(f"the setting {key!r} needs --algo {' or '.join(takers)}")
+        if takers := [name for name, kind in ALGORITHMS.items() if key in field_types(kind)]:
+            listed = " or ".join(", ".join(takers).rsplit(", ", 1))
+            raise CardzooError(f"unknown {algo} setting {key!r}: it needs --algo {listed}")
 
 
 def _with_versions(agents: str | dict[str, float]) -> str | dict[str, float]:
