@@ -185,6 +185,12 @@ def test_partners_at_a_mixed_table_share_their_result():
     assert first.points == third.points == -second.points != 0
 
 
+def test_the_leaderboard_ranks_no_partner_clearly_above_the_other():
+    found = cardzoo.evaluate("la_malilla", ["heuristic", "random"] * 2, deals=40, table=True)
+    assert not found.not_told_apart
+    assert (str(found).count("1 to 2"), str(found).count("3 to 4")) == (2, 2)
+
+
 @pytest.mark.parametrize("players", [2, 4])
 def test_two_agents_ratings_are_the_odds_of_finishing_ahead_with_one_prior_draw(players, tmp_path):
     found = cardzoo.evaluate("six", ["heuristic", "greedy"], deals=60, players=players)

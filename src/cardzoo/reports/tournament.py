@@ -59,7 +59,10 @@ def _leaderboard(standings: Standings) -> Cells:
         for agent, other in (tie.agents, tie.agents[::-1]):
             level_with[agent].append(ranks[other])
     for matchup, result in zip(standings.matchups, standings.results, strict=True):
-        margins[standings.labels[matchup.agent]].append(result.points)
+        agent = standings.labels[matchup.agent]
+        margins[agent].append(result.points)
+        if matchup.partner is not None:  # they share every result
+            level_with[agent].append(ranks[standings.labels[matchup.partner]])
     rows = []
     for agent, rating in _ranking(standings)[1]:
         best, worst = min(level_with[agent]), max(level_with[agent])
