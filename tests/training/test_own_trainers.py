@@ -11,6 +11,7 @@ from tiny_runs import TINY
 
 import cardzoo
 from cardzoo.cli import main
+from cardzoo.training.runs import legs
 
 pytestmark = pytest.mark.slow
 
@@ -110,11 +111,13 @@ def test_a_trainer_stands_beside_the_built_in_one_and_may_call_it():
     pytest.importorskip("torch")
 
     def fit(game, seed, out, **config):
-        return cardzoo.train(game, seed=seed, out=out, progress=False, **config)
+        resume = (out / "config.toml").exists()
+        return cardzoo.train(game, seed=seed, out=out, resume=resume, progress=False, **config)
 
     config = TINY | {"algo": "selfplay", "steps": 128}
     found = study({"ours": config, "theirs": config | {"trainer": fit}}, [3])
     assert found.differences[0].points == 0 and found.curves[0].points == found.curves[1].points
+    assert not study({"theirs": config | {"trainer": fit}}, [3], deals=4).failures
 
 
 @pytest.mark.parametrize(
@@ -160,3 +163,30 @@ def test_an_example_learns_to_beat_random(example, config, least):
 def test_an_argument_must_not_erase_all_that_tells_two_configs_apart():
     with pytest.raises(cardzoo.CardzooError, match="good and bad differ only in bot"):
         study(trainer="mine.py:fit", bot="greedy")
+
+
+def test_the_studys_rules_add_to_those_of_a_trainers_config():
+    study({"three": {"rules": {"players": 3}}}, [0], trainer="mine.py:fit", rules={"target": 50})
+    assert Path("study/three/seed-0/checkpoint").read_text() == "six {'players': 3, 'target': 50}"
+
+
+@pytest.mark.parametrize("flag", ["--trainer=any.py:fit", "--config=trainer.toml"])
+def test_the_command_hands_a_trainer_numbers_and_truth_values(flag):
+    Path("any.py").write_text("def fit(game, seed, out, **config):\n    return 'random'\n")
+    Path("trainer.toml").write_text('trainer = "any.py:fit"')
+    settings = [f"--set={each}" for each in ("rate=1e-3", "anneal=false", "widths=[8,8]", "kind=gru")]
+    command = ["train", "six", flag, "--seeds=0", "--deals=2", "--out=study", *settings]
+    assert CliRunner().invoke(main, command, catch_exceptions=False).exit_code == 0
+    config = json.loads(Path("study/study.json").read_text())["configs"]["trainer"]
+    assert config == {"trainer": "any.py:fit", "rate": 1e-3, "anneal": False, "widths": [8, 8], "kind": "gru"}
+
+
+def test_a_trainer_may_run_a_study_of_its_own():
+    def fit(game, seed, out):
+        lock = legs.one_at_a_time
+        assert lock.acquire(blocking=False), "the inner study would wait for ever"
+        lock.release()
+        assert not study(trainer="mine.py:fit", seeds=[0], out=out).failures
+        return "greedy"
+
+    assert not study((), [0], trainer=fit).failures

@@ -1,5 +1,6 @@
 """`cardzoo train`."""
 
+import ast
 import sys
 from collections import Counter
 from pathlib import Path
@@ -93,8 +94,13 @@ def train(
     if opponents:
         given["opponent"] = opponents[0] if len(opponents) == 1 else Counter(opponents)
     if given.keys() & {"seeds", "trainer"} or len(configs) > 1:
+        from cardzoo.support.settings import read_toml
+
         given.setdefault("seeds", None)
-        _study(game, key_values("--set", others, given | {"configs": configs}), outputs)
+        arguments = key_values("--set", others, given | {"configs": configs})
+        if "trainer" in given or any("trainer" in read_toml(each) for each in configs):
+            arguments |= {key: _literal(text) for key, text in key_values("--set", others).items()}
+        _study(game, arguments, outputs)
         return
     if given.keys() & {"workers", "cluster"}:
         raise CardzooError("--workers and --cluster share out the runs of a study: add --seeds, such as 0-4")
@@ -124,6 +130,14 @@ def _rules_apart(game: str, rules: dict[str, Any], others: list[str]) -> tuple[d
     options = field_types(find_game(game).rules.Options)
     theirs = [each for key, each in zip(keys, others, strict=True) if key in options]
     return key_values("--set", theirs, rules), [each for each in others if each not in theirs]
+
+
+def _literal(text: str) -> Any:
+    """A user's trainer declares no types, and would take the text "false" for true."""
+    try:
+        return ast.literal_eval(text.capitalize() if text.lower() in ("true", "false") else text)
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return text
 
 
 def _study(game: str, arguments: dict[str, Any], outputs: dict[str, Path]) -> None:

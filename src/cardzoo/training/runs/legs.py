@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from cardzoo.training.runs.loop import Loop
 
 # Training draws from torch's and NumPy's global generators, so a process trains one run at a time.
-one_at_a_time = threading.Lock()
+one_at_a_time = threading.RLock()  # a trainer may run a study of its own
 
 
 @dataclass(frozen=True)

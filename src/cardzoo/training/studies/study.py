@@ -186,6 +186,9 @@ def _resolved(
     for name, config in (named or own).items():
         keywords = own[name] | given
         if "trainer" in keywords:
+            if "rules" in given:
+                rules = checked_fields(find_game(game).rules.Options, own[name].get("rules", {}), "option")
+                keywords["rules"] = rules | given["rules"]
             resolved[name] = Trainer.of(
                 game, Spec.of(find_game(game), keywords.get("rules", {})), name, keywords
             )
