@@ -28,7 +28,9 @@ from cardzoo.support.errors import CardzooError
 from cardzoo.support.settings import checked_value
 from cardzoo.support.workers import as_finished
 from cardzoo.tournament.entries import keeping_the_folder
-from cardzoo.tournament.evaluate import Interrupted, Seed, executor_for
+from cardzoo.tournament.evaluate import Interrupted
+from cardzoo.tournament.playing import executor_for
+from cardzoo.tournament.settings import Seed
 
 ReviewWorlds = Annotated[int, Meta(ge=2, le=100_000)]
 

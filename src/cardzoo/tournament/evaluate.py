@@ -19,11 +19,9 @@ from cardzoo.support.streams import prints_to_stderr
 from cardzoo.tournament.entries import Agents, Entry, admit, entries_of, keeping_the_folder
 from cardzoo.tournament.judge import Judge, worlds_for
 from cardzoo.tournament.plan import TournamentPlan
-from cardzoo.tournament.playing import Progress, Tournaments, executor_for
+from cardzoo.tournament.playing import Progress, Tournaments
 from cardzoo.tournament.results import Evaluation
-from cardzoo.tournament.settings import DEFAULT_DEALS, Deals, Seed, Settings
-
-__all__ = ["DEFAULT_DEALS", "Deals", "Interrupted", "Seed", "evaluate", "executor_for", "plan_tournament"]
+from cardzoo.tournament.settings import DEFAULT_DEALS, Settings
 
 MAX_AGENTS = 256
 MAX_EPISODES = 50_000_000

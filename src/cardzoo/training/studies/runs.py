@@ -19,7 +19,7 @@ from cardzoo.stats.scores import Score
 from cardzoo.support.errors import CardzooError
 from cardzoo.support.settings import read_json, read_toml
 from cardzoo.tournament.duel import duel
-from cardzoo.tournament.evaluate import executor_for
+from cardzoo.tournament.playing import executor_for
 from cardzoo.training.api import trained_agent
 from cardzoo.training.runs.config import RunConfig
 from cardzoo.training.runs.files import CHECKPOINT, CONFIG, LATEST

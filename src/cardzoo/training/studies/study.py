@@ -33,7 +33,7 @@ from cardzoo.support.settings import (
     read_toml,
 )
 from cardzoo.support.workers import Workers
-from cardzoo.tournament.evaluate import DEFAULT_DEALS, Deals, Seed
+from cardzoo.tournament.settings import DEFAULT_DEALS, Deals, Seed
 from cardzoo.training.api import InitLike, overrides, with_rules
 from cardzoo.training.runs.config import RunConfig, resolve_config
 from cardzoo.training.runs.config_layers import ConfigLike
