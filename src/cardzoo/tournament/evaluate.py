@@ -170,7 +170,7 @@ def _spec(game: str, options: Mapping[str, Any], seats: int | None) -> Spec:
     """`seats` is the size of a mixed table, and the number of players unless the options give one."""
     if seats is not None and "players" not in map(plain, options):
         options = {**options, "players": seats}
-    spec = Spec.of(find_game(game), options, keywords=["deals", "seed", *evaluate.__kwdefaults__])
+    spec = Spec.of(find_game(game), options, keywords=["deals", "seed", *(evaluate.__kwdefaults__ or ())])
     if seats not in (None, spec.players):
         raise CardzooError(f"a table of {spec.players} players takes {spec.players} agents, not {seats}")
     return spec
