@@ -142,6 +142,7 @@ def test_init_takes_a_module_or_a_state_dict():
         ({"config": {"opponent": {"greedy": 1, "Greedy": 1}}}, "names an agent twice"),
         ({"init": {"epoch": 3}}, "its 'epoch' is none"),
         ({"init": 3}, "init must be a run"),
+        ({"init": "net.pt"}, "give init=torch.load"),
         ({"callback": "stop"}, "callback must be a function"),
         ({"select": "first"}, "Choose from: best, last"),
         ({"teacher": "greedy"}, "'teacher': it needs --algo imitate"),

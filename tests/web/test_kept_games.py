@@ -190,6 +190,14 @@ def test_a_game_that_cannot_be_written_goes_on_and_says_so():
     assert current(client_of(), state) == state
 
 
+def test_a_game_that_is_not_on_disk_is_never_crowded_out(monkeypatch):
+    monkeypatch.setattr(lobby, "GAMES_IN_MEMORY", 1)
+    FOLDER.touch()
+    client = client_of()
+    states = [at_my_turn(client) for _ in range(3)]
+    assert [current(client, state) for state in states] == states
+
+
 def test_past_the_limits_no_game_is_lost(monkeypatch):
     monkeypatch.setattr(kept, "MAX_KEPT_GAMES", 3)
     monkeypatch.setattr(lobby, "GAMES_IN_MEMORY", 1)

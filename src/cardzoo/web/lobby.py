@@ -87,8 +87,9 @@ class Lobby:
             dropped = self._sittings.pop(key, None)
             if sitting:
                 self._sittings[key] = sitting
-            if len(self._sittings) > GAMES_IN_MEMORY:
-                dropped = self._sittings.pop(next(iter(self._sittings)))
+            on_disk = [name for name, each in self._sittings.items() if not each.why_not_kept]
+            if len(on_disk) > GAMES_IN_MEMORY:
+                dropped = self._sittings.pop(on_disk[0])
         if dropped and dropped is not sitting:
             with dropped.lock:
                 dropped.close()
