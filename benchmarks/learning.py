@@ -37,6 +37,7 @@ def main(folder, games, configs, seeds, against, deals, **given):
     print(f"| Game | Config | Seed | Seconds | Decisions | Over `{against}` |\n|" + " --- |" * 6)
     for game, name, seed in itertools.product(games, configs, seeds):
         settings = {"algo": name.removesuffix("-raw"), "observation": "raw" if "raw" in name else "features"}
+        settings |= {"teacher": "expert-v1"} if "imitate" in name else {}
         settings |= {"seed": seed, "progress": False, **given, **UNMEASURED}
         with tempfile.TemporaryDirectory() as scratch:  # compiles
             cardzoo.train(game, out=scratch, **settings | {"minutes": None, "steps": 1, "num_envs": 8})

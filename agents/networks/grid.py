@@ -1,7 +1,8 @@
 """A raw observation as a grid of ranks and groups, and the network that shares its weights across it.
 
 A group is a suit or a pile. All that is known of the game is what its fields' axes are named, in its
-`Observation` and in `Actions`, the layout of its action mask.
+`Observation` and in `Actions`, the layout of its action mask. An axis such as `pile=3` runs over three
+piles, several times in a row.
 """
 
 import functools
@@ -121,8 +122,13 @@ def grid_of(game: Game) -> Grid:
 
 def _planes(field: Field) -> list[Array]:
     """The places of its numbers, as arrays by group and rank. An axis that it lacks has the length 1."""
-    places = np.arange(field.start, field.stop).reshape(field.shape)
-    axes = ["group" if axis in ("suit", "pile") else axis for axis in field.axes or [""] * places.ndim]
+    shape: list[int] = []
+    axes: list[str] = []
+    for axis, length in zip(field.axes or [""] * len(field.shape), field.shape, strict=True):
+        name, _, period = axis.partition("=")
+        shape += [length // int(period or length), int(period or length)]
+        axes += ["", "group" if name in ("suit", "pile") else name]
+    places = np.arange(field.start, field.stop).reshape(shape)
     if "card" in axes:  # of one pack, or of several in a row
         places = np.moveaxis(places, axes.index("card"), -1).reshape(-1, SUITS, RANKS)
         axes = ["", "group", "rank"]

@@ -13,10 +13,16 @@ from cardzoo.envs.six.state import JOKERS, KINDS, SLOTS, State, sees_held
 
 
 class Observation(Struct):
-    grids: Array = count("each slot, one-hot: ace to king, joker, face down", MAX_PLAYERS, SLOTS, KINDS + 1)
-    held: Array = count("the held card's rank, if seen", KINDS)
-    discard: Array = count("the top discard's rank", KINDS)
-    unseen: Array = count("unseen cards of each rank", KINDS, high=4)
+    grids: Array = count(
+        "each slot, one-hot: ace to king, joker, face down",
+        MAX_PLAYERS,
+        SLOTS,
+        KINDS + 1,
+        axes="seat pile=3 rank",
+    )
+    held: Array = count("the held card's rank, if seen", KINDS, axes="rank")
+    discard: Array = count("the top discard's rank", KINDS, axes="rank")
+    unseen: Array = count("unseen cards of each rank", KINDS, high=4, axes="rank")
     recycled: Array = count("those shuffled back into the stock", KINDS, high=4)
     stock: int = count("cards in the stock", high=PACK + JOKERS)
     opening: int = count("the mover turns up an opening card")
@@ -34,6 +40,13 @@ class Observation(Struct):
     totals: Array = count("each seat's total, in digits", MAX_PLAYERS, DIGITS, low=-9, high=9)
     target: Array = count("the target, in digits", DIGITS, high=9)
     deals_done: int = count("finished deals", high=MAX_DEALS)
+
+
+class Actions(Struct):
+    """The layout of the action mask. A column's two slots count as one pile."""
+
+    slot: Array = count("turn it up, or swap it", SLOTS, axes="pile=3")
+    others: Array = count("draw, take the discard, throw the drawn card away", 3)
 
 
 class Hidden(Struct):

@@ -41,7 +41,7 @@ def test_each_action_lies_at_the_rank_and_the_pile_that_it_names():
         assert re.findall(r"side pile (\d)", name) == [str(group - RANKS)] * int(group < blank)
 
 
-@pytest.mark.parametrize("game", ["spite_and_malice", "krambambuli", "la_malilla"])
+@pytest.mark.parametrize("game", cardzoo.GAMES)
 def test_it_plays_by_its_folders_name_as_it_was_trained_in_a_batch_of_any_size(game, tmp_path):
     from cardzoo.training.runs.config import resolve_config
     from cardzoo.training.runs.run import make_learner
