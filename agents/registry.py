@@ -27,6 +27,7 @@ OTHER_FORMS = (
     "search:N, a run folder, AGENT+search, sample:AGENT, torch:RUN, sb3:MODEL.zip, "
     "FILE.py:NAME, MODULE:NAME, policy:FILE.py:FUNCTION, text:FILE.py:FUNCTION or chat:MODEL"
 )
+_EXPERTS = ("expert", *map(plain, EXPERTS))
 _FIRST_VERSION = re.compile(r"_v0$")
 _LABELLED = re.compile(r"(?P<label>[^=:(/\\]*)=(?P<agent>.*)", re.DOTALL)
 _SEARCHING = re.compile(
@@ -77,8 +78,9 @@ def split_label(name: str) -> tuple[str | None, str]:
 def with_search(agent: AgentLike, worlds: int | None = None, seed: int | None = None) -> Agent:
     """`AGENT+search:WORLDS`, for any agent that `make_agent` takes. By default, the worlds suit the game."""
     searcher, worlds = make_agent(agent), None if worlds is None else checked_value("worlds", worlds, Worlds)
-    name = "expert" if searcher.name == "expert-v1" else searcher.name
-    return Searching(searcher, f"{name}+search-v1", worlds, seed)
+    if searcher.name in EXPERTS[1:]:  # such a search takes its expert's version
+        return Searching(searcher, searcher.name.replace("-", "+search-"), worlds, seed)
+    return Searching(searcher, f"{searcher.name}+search-v1", worlds, seed)
 
 
 def with_version(name: str) -> str:
@@ -92,7 +94,7 @@ def is_built_in(name: str) -> bool:
     kind, colon, rest = name.partition(":")
     if _kind(kind) == "sample" and not _exists(rest.strip()):
         return is_built_in(rest)
-    return not colon and _kind(kind) in (*BASELINES, "expert", "expert_v1")
+    return not colon and _kind(kind) in (*BASELINES, *_EXPERTS)
 
 
 def kind_of(name: str) -> str:
@@ -119,10 +121,12 @@ def _searching(name: str) -> re.Match[str] | None:
 
 
 def _with_search(agent: str, version: str | None, budget: str | None, seed: int | None) -> Agent:
-    if version not in (None, "1"):
+    if plain(agent) == "expert" and f"expert-v{version}" in EXPERTS[1:]:
+        agent = f"expert-v{version}"
+    elif version not in (None, "1"):
         raise CardzooError(f"there is no search-v{version:.20} in this cardzoo. Write {agent:.200}+search")
     worlds = None if budget is None else checked_value("N in AGENT+search:N", budget, Worlds)
-    return with_search("expert-v1" if version and plain(agent) == "expert" else agent, worlds, seed)
+    return with_search(agent, worlds, seed)
 
 
 def _from_name(name: str, seed: int | None) -> Agent:
@@ -132,11 +136,11 @@ def _from_name(name: str, seed: int | None) -> Agent:
     match _kind(prefix), bool(colon):
         case kind, False if kind in BASELINES:
             return Baseline(kind, seed)
-        case "expert" | "expert_v1", False:
+        case kind, False if kind in _EXPERTS:
             return Expert(
                 EXPERTS[-1] if plain(prefix) == "expert" else match_name("agent", prefix, EXPERTS), seed
             )
-        case "expert" | "expert_v1", True if rest.isdigit():
+        case kind, True if kind in _EXPERTS and rest.isdigit():
             raise CardzooError(f"expert takes no simulations: did you mean expert+search:{rest:.20}?")
         case "sample", True:
             return Sampled(make_agent(Path(rest).expanduser() if _exists(rest) else rest), seed)

@@ -1,7 +1,7 @@
 """Trains a search's belief for GAME's default table, and writes it to FILE.
 
 It watches an agent play itself, and learns to tell the true hidden cards from others that are dealt again.
-Those of `expert+search-v1` are agents/networks/experts/beliefs/v1/GAME.safetensors.
+Those of `expert+search` are agents/networks/experts/beliefs/v1/GAME.safetensors.
 """
 
 import math

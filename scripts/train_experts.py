@@ -1,7 +1,7 @@
-"""Trains the networks of `expert-v1` on from `expert-v0`, and packs them into FOLDER/networks.
+"""Trains each expert's own networks on from the version before, and packs them into FOLDER/networks.
 
 It takes five to eight hours on one core. Run it again to go on. Name some NETWORKS, such as
-krambambuli/romme, to train only those.
+v1/krambambuli/romme, to train only those.
 """
 
 import math
@@ -12,6 +12,7 @@ import click
 import numpy as np
 
 import cardzoo
+from cardzoo.agents.networks.expert import EXPERTS
 from cardzoo.agents.networks.weights import Weights
 from cardzoo.cli import PlainErrors
 from cardzoo.support.files import write_whole
@@ -26,20 +27,24 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    "krambambuli/default": Recipe(
+    "v1/krambambuli/default": Recipe(
         {"expert": 56_000_000, "expert-second": 64_000_000, "expert-third": 90_000_000}, {}
     ),
-    "la_malilla/default": Recipe(
+    "v1/la_malilla/default": Recipe(
         {"expert": 50_000_000, "expert-second": 71_000_000, "expert-third": 110_000_000}, {}
     ),
-    "spite_and_malice/default": Recipe({"expert": 16_000_000}, {}),
-    "krambambuli/romme": Recipe({"expert": 6_000_000}, {"melds": "romme"}),
+    "v1/spite_and_malice/default": Recipe({"expert": 16_000_000}, {}),
+    "v1/krambambuli/romme": Recipe({"expert": 6_000_000}, {"melds": "romme"}),
+    "v2/spite_and_malice/default": Recipe({"expert-v2": 44_000_000}, {}),
+    "v2/krambambuli/default": Recipe({"expert-second": 123_000_000}, {}),
+    "v2/la_malilla/default": Recipe({"expert-third": 103_000_000}, {}),
 }
 
 
 def train(name: str, share: float, folder: Path) -> Path:
     """Each stage starts from the last one's final weights, since the best measured were picked by noise."""
-    game, recipe, start = name.split("/")[0], RECIPES[name], "expert-v0"
+    (version, game, _), recipe = name.split("/"), RECIPES[name]
+    start = before = EXPERTS[EXPERTS.index(f"expert-{version}") - 1]
     for stage, decisions in recipe.stages.items():
         run, result = folder / stage, folder / f"{stage}.safetensors"
         if not result.exists():
@@ -47,7 +52,7 @@ def train(name: str, share: float, folder: Path) -> Path:
                 game,
                 config=CONFIGS / game / f"{stage}.toml",
                 init=start,
-                opponent="expert-v0",
+                opponent=before,
                 steps=math.ceil(share * decisions),
                 selection_deals=max(2, round(share * 1000)),
                 out=run,

@@ -13,7 +13,7 @@ from cardzoo.envs.engine.bots import CompiledBot
 from cardzoo.envs.jit.structs import Array
 from cardzoo.support.errors import CardzooError
 
-EXPERTS = ("expert-v0", "expert-v1")  # oldest first
+EXPERTS = ("expert-v0", "expert-v1", "expert-v2")  # oldest first
 NAME = EXPERTS[-1]
 FOLDER = Path(__file__).parent / "experts"
 
@@ -64,17 +64,20 @@ def network_for(spec: Spec, name: str = NAME) -> NetworkAgent:
 
 @functools.cache
 def _shipped(game: str, name: str) -> list[Weights]:
-    """A version has the networks of the one before, but for those that its own folder replaces."""
-    folders = [FOLDER / each.removeprefix("expert-") / game for each in EXPERTS[: EXPERTS.index(name) + 1]]
-    files = {path.name: path for folder in folders for path in folder.glob("*.safetensors")}
-    return [Weights.read(files[file]) for file in sorted(files)]
+    return [Weights.read(path) for path in _files(name, FOLDER, f"{game}/*")]
 
 
 @functools.cache
 def shipped_beliefs(name: str) -> dict[Path, Weights]:
-    """What that expert's search infers the hidden cards with. Each has learned from the expert's own play."""
-    folder = FOLDER / "beliefs" / name.removeprefix("expert-")
-    return {path: Weights.read(path) for path in sorted(folder.glob("*.safetensors"))}
+    """What that expert's search infers the hidden cards with."""
+    return {path: Weights.read(path) for path in _files(name, FOLDER / "beliefs", "*")}
+
+
+def _files(name: str, root: Path, pattern: str) -> list[Path]:
+    """A version has the files of the one before, but for those that its own folder replaces."""
+    folders = [root / each.removeprefix("expert-") for each in EXPERTS[: EXPERTS.index(name) + 1]]
+    files = {path.name: path for folder in folders for path in folder.glob(f"{pattern}.safetensors")}
+    return [files[file] for file in sorted(files)]
 
 
 def untrained_rules(weights: Weights, spec: Spec) -> list[str]:

@@ -1,6 +1,7 @@
 """The shipped experts."""
 
 import pickle
+import runpy
 import subprocess
 import sys
 import textwrap
@@ -22,6 +23,8 @@ from support import (
 
 import cardzoo
 from cardzoo.agents.base import games_of
+from cardzoo.registry import find_game
+from cardzoo.training.runs.config import resolve_config
 
 ROOT = Path(__file__).parents[2]
 
@@ -39,7 +42,7 @@ def test_unseen_cards_change_no_probability_and_no_choice(game, options):
         assert chances[0].tolist() == chances[1].tolist()
         assert expert.act(env) == expert.act(pair[1])
         assert chances[0][expert.act(env)] == pytest.approx(chances[0].max(), rel=1e-10)
-        name = "heuristic+search-v1:2" if seed % 2 else "expert+search-v1:2"
+        name = "heuristic+search-v1:2" if seed % 2 else "expert+search:2"
         searches = [cardzoo.make_agent(name, seed) for _ in pair]
         estimates = [searches[0].estimate(games_of(each), 0, seed) for each in pair]
         assert estimates[0] == estimates[1]
@@ -77,21 +80,27 @@ def test_the_play_of_expert_v1_never_changes(game, options):
 
 
 @pytest.mark.parametrize("game", cardzoo.GAMES)
+def test_the_play_of_expert_v2_never_changes(game):
+    assert_golden_play("expert-v2", "expert-v2", game, {})
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("game", cardzoo.GAMES)
 @pytest.mark.slow
-def test_the_play_of_its_search_never_changes(game):
-    batch, expert = cardzoo.make_batch(game, 16, seed=0, history=52), cardzoo.make_agent("expert-v1")
+def test_the_play_of_a_search_never_changes(game, version):
+    batch, expert = cardzoo.make_batch(game, 16, seed=0, history=52), cardzoo.make_agent(f"expert-{version}")
     for _ in range(14):
         batch.step(expert.act_batch(batch))
-    actions = cardzoo.make_agent("expert+search-v1", seed=0).act_batch(batch)
-    assert_golden(f"expert-v1/{game}-search.txt", " ".join(map(str, actions)) + "\n")
+    actions = cardzoo.make_agent(f"expert+search-{version}", seed=0).act_batch(batch)
+    assert_golden(f"expert-{version}/{game}-search.txt", " ".join(map(str, actions)) + "\n")
 
 
-@pytest.mark.filterwarnings("ignore:expert-v1 was not trained")
+@pytest.mark.filterwarnings("ignore:expert-v2 was not trained")
 @every_real_rule_set
 def test_plays_well_under_every_rule_set(game, options):
     result = cardzoo.evaluate(game, ["expert", "random"], 20, **options).results[0]
     assert result.points_ci[0] > 0
-    assert result.agent_version == "expert-v1"
+    assert result.agent_version == "expert-v2"
 
 
 @every_real_table
@@ -122,18 +131,20 @@ def test_a_house_rule_with_a_network_of_its_own_gives_no_warning(game, options):
 
 @pytest.mark.parametrize("name", ["expert", "expert+search"])
 def test_a_game_without_a_network_is_refused_by_name(name):
-    with pytest.raises(cardzoo.CardzooError, match=r"expert-v1 cannot play cardzoo/HighestCard-v0 \(players"):
+    with pytest.raises(cardzoo.CardzooError, match=r"expert-v2 cannot play cardzoo/HighestCard-v0 \(players"):
         cardzoo.evaluate("highest_card", [name, "random"], 2)
 
 
 def test_names():
     names = {
-        "Expert": "expert-v1",
+        "Expert": "expert-v2",
         "expert_V0": "expert-v0",
-        "EXPERT+search": "expert+search-v1",
+        "EXPERT+search": "expert+search-v2",
+        "expert_v1": "expert-v1",
+        "expert+search-v1": "expert+search-v1",
         "expert-v1+search:9": "expert+search-v1:9",
         "expert-v0+search": "expert-v0+search-v1",
-        "sample:expert": "sample:expert-v1",
+        "sample:expert": "sample:expert-v2",
     }
     assert {typed: cardzoo.make_agent(typed).name for typed in names} == names
     assert [cardzoo.make_agent(name).name for name in names.values()] == list(names.values())
@@ -145,7 +156,7 @@ def test_the_command_plays_without_torch_and_warns_in_one_line():
     arguments = ["evaluate", "la_malilla", "expert", "expert+search:5", "--deals=2", "--rule=discard=blank"]
     done = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert done.stderr.count("Warning: expert-v1 was not trained with discard=blank") == 1
+    assert done.stderr.count("Warning: expert-v2 was not trained with discard=blank") == 1
     assert ".py" not in done.stderr
 
 
@@ -161,18 +172,22 @@ def test_a_best_response_starts_from_the_experts_own_weights(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_script_trains_and_packs_a_network_for_each_that_ships(tmp_path):
-    command = [sys.executable, ROOT / "scripts" / "train_experts.py", tmp_path, "--share=1e-6"]
+def test_the_script_has_a_recipe_for_each_network_that_ships_and_packs_it_alike(tmp_path):
+    script, name = ROOT / "scripts" / "train_experts.py", "v2/spite_and_malice/default"
+    shipped = ROOT / "agents" / "networks" / "experts"
+    recipes = runpy.run_path(script)["RECIPES"]
+    assert {shipped / f"{each}.safetensors" for each in recipes} == set(shipped.glob("v[1-9]/*/*"))
+    for each, recipe in recipes.items():
+        for stage in recipe.stages:
+            resolve_config(
+                find_game(game := each.split("/")[1]), None, ROOT / "configs" / game / f"{stage}.toml", {}
+            )
+
+    command = [sys.executable, script, tmp_path, name, "--share=1e-6"]
     subprocess.run(command, check=True)
-    made, shipped = (
-        {path.relative_to(folder): path for path in folder.rglob("*.safetensors")}
-        for folder in (tmp_path / "networks", ROOT / "agents" / "networks" / "experts" / "v1")
-    )
-    assert {name: path.stat().st_size for name, path in made.items()} == pytest.approx(
-        {name: path.stat().st_size for name, path in shipped.items()}, rel=0.01
-    )
-    network = made[Path("la_malilla/default.safetensors")]
-    assert cardzoo.evaluate("la_malilla", [network, "greedy"], 100).results[0].points_ci[0] > 5
+    network = tmp_path / "networks" / f"{name}.safetensors"
+    assert network.stat().st_size == pytest.approx((shipped / f"{name}.safetensors").stat().st_size, rel=0.01)
+    assert cardzoo.evaluate(name.split("/")[1], [network, "greedy"], 100).results[0].points_ci[0] > 5
 
     before = network.stat().st_mtime_ns
     subprocess.run(command, check=True)

@@ -72,7 +72,7 @@ def test_different_agents_differ(monkeypatch):
 
 
 def test_an_agent_is_the_same_under_any_name_and_after_playing(tmp_path):
-    assert identity("Expert") == identity("expert-v1")
+    assert identity("Expert") == identity("expert-v2")
     assert identity(RUNS / "raw") == identity(shutil.copytree(RUNS / "raw", tmp_path / "moved"))
     for bot in (Tuned(1), logging_bot):
         before = identity(bot)

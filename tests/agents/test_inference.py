@@ -66,7 +66,7 @@ def test_a_batch_with_too_little_history_is_played_with_a_warning(file, history)
         batch.step(cardzoo.make_agent("expert+search:2").act_batch(batch))
 
 
-@pytest.mark.filterwarnings("error:.*history", "ignore:expert-v1 was not trained")
+@pytest.mark.filterwarnings("error:.*history", "ignore:expert-v2 was not trained")
 @over([("six", {}), ("la_malilla", {"players": 3}), ("la_malilla", {"must_trump": True})])
 def test_elsewhere_there_is_no_belief_and_the_history_changes_nothing(game, options):
     batches = [cardzoo.make_batch(game, 4, seed=0, history=rows, **options) for rows in (0, 52)]

@@ -162,7 +162,7 @@ def test_standings_take_any_pairings_each_with_its_own_deals():
 def test_the_command_and_the_results_name_versions_and_identities():
     names = ["expert", "sample:expert", "Greedy"]
     found = cardzoo.evaluate("six", names, deals=1).to_dict()
-    assert found["command"].startswith("cardzoo evaluate six expert-v1 sample:expert-v1 greedy-v0 --deals")
+    assert found["command"].startswith("cardzoo evaluate six expert-v2 sample:expert-v2 greedy-v0 --deals")
     assert [each["identity"] for each in found["agents"]] == [cardzoo.make_agent(n).identity for n in names]
 
 

@@ -403,7 +403,7 @@ def test_a_config_may_be_saved_and_typed_as_people_do(tmp_path):
         ("six --players 3 --init {run}", "trained for the table players=2, not for players=3"),
         ("six --players 3 --opponent {run}", "trained for the table players=2"),
         ("six --init {run}", "use --algo selfplay or best-response"),
-        ("six --init expert", "maskable-ppo cannot start from expert-v1's network"),
+        ("six --init expert", "maskable-ppo cannot start from expert-v2's network"),
         ("six --observation pixels", "Choose from: features, raw"),
         ("six --algo selfplay --init {run} --observation raw", "reads the observation 'features', not 'raw'"),
         ("six --out {run} --resume --observation raw", "observation was 'features'"),
