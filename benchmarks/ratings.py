@@ -21,7 +21,7 @@ class Drawing(Agent):
         super().__init__(f"random-{stream}")
         self.stream, self.random = stream, cardzoo.make_agent("random")
 
-    def choose(self, games, rows, noise):
+    def decide(self, games, rows, noise):
         return self.random.choose(games, rows, keys_under(noise, self.stream))
 
 

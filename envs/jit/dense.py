@@ -13,6 +13,7 @@ from numba import types
 from numba.core import cgutils
 
 from cardzoo.envs.jit.compiler import JIT_ENABLED, in_place_of
+from cardzoo.envs.jit.sparse import each_bit
 from cardzoo.envs.jit.structs import Array, Struct, field
 
 LANES = 16  # numbers in a vector: one line of the cache
@@ -121,22 +122,15 @@ if JIT_ENABLED and not TYPE_CHECKING:
         def add_rows(self, inputs, rows, sums):
             """Adds the row of each input that is not zero."""
             builder = self.builder
-            with self.steps(self.layer["inputs"], OVERREAD) as (first, _):
-                waiting = cgutils.alloca_once_value(builder, self.not_zero(inputs, first))
-                test, body, end = (builder.append_basic_block() for _ in range(3))
-                builder.branch(test)
-                builder.position_at_end(test)
-                bits = builder.load(waiting)
-                builder.cbranch(cgutils.is_not_null(builder, bits), body, end)
-                builder.position_at_end(body)
-                builder.store(builder.and_(bits, builder.sub(bits, bits.type(1))), waiting)
-                place = builder.add(first, builder.cttz(bits, cgutils.true_bit))
-                factor = self.spread(builder.load(builder.gep(inputs, [place])))
-                row = builder.gep(rows, [builder.mul(place, _number(len(sums) * LANES))])
+            with (
+                self.steps(self.layer["inputs"], OVERREAD) as (first, _),
+                each_bit(builder, self.not_zero(inputs, first)) as place,
+            ):
+                number = builder.add(first, place)
+                factor = self.spread(builder.load(builder.gep(inputs, [number])))
+                row = builder.gep(rows, [builder.mul(number, _number(len(sums) * LANES))])
                 for index, total in enumerate(sums):
                     self.add_product(factor, self.load(row, _number(index * LANES)), total)
-                builder.branch(test)
-                builder.position_at_end(end)
 
         def add_dot_product(self, inputs, weights, sums):
             builder, (total,) = self.builder, sums

@@ -1,6 +1,8 @@
 """The inner loop of a matrix product that skips zeros, in vector instructions. All numbers are float32."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from llvmlite import ir
@@ -27,6 +29,22 @@ def add_rows(bits: int, factors: Array, rows: Array, block: int, total: Array) -
     """
     places = [place for place in range(BITS) if int(bits) >> place & 1]
     total[:block] += factors[places] @ rows[places, :block]
+
+
+@contextmanager
+def each_bit(builder: Any, bits: Any) -> Iterator[Any]:
+    """Emits a loop round the block, and gives it the place of each bit that is set, from the lowest."""
+    waiting = cgutils.alloca_once_value(builder, bits)
+    test, body, end = (builder.append_basic_block() for _ in range(3))
+    builder.branch(test)
+    builder.position_at_end(test)
+    bits = builder.load(waiting)
+    builder.cbranch(cgutils.is_not_null(builder, bits), body, end)
+    builder.position_at_end(body)
+    builder.store(builder.and_(bits, builder.sub(bits, bits.type(1))), waiting)
+    yield builder.cttz(bits, cgutils.true_bit)
+    builder.branch(test)
+    builder.position_at_end(end)
 
 
 if JIT_ENABLED and not TYPE_CHECKING:
@@ -68,23 +86,12 @@ if JIT_ENABLED and not TYPE_CHECKING:
         vector, parts = ir.VectorType(_FLOAT, LANES), [_WORD(part) for part in range(block // LANES)]
         totals = [builder.gep(_item(builder, total, _WORD(0), vector), [part]) for part in parts]
         sums = [cgutils.alloca_once_value(builder, builder.load(each, align=4)) for each in totals]
-        waiting = cgutils.alloca_once_value(builder, bits)
-        test, body, end = (builder.append_basic_block() for _ in range(3))
-        builder.branch(test)
-        builder.position_at_end(test)
-        bits = builder.load(waiting)
-        builder.cbranch(cgutils.is_not_null(builder, bits), body, end)
-        builder.position_at_end(body)
-        builder.store(builder.and_(bits, builder.sub(bits, _WORD(1))), waiting)
-        place = builder.cttz(bits, cgutils.true_bit)
-        factor = _spread(builder, builder.load(_item(builder, factors, place, _FLOAT)), LANES)
-        for part, each in zip(parts, sums, strict=True):
-            row = builder.load(builder.gep(_item(builder, rows, place, vector), [part]), align=4)
-            builder.store(
-                _call(builder, f"llvm.fmuladd.v{LANES}f32", vector, factor, row, builder.load(each)), each
-            )
-        builder.branch(test)
-        builder.position_at_end(end)
+        with each_bit(builder, bits) as place:
+            factor = _spread(builder, builder.load(_item(builder, factors, place, _FLOAT)), LANES)
+            for part, each in zip(parts, sums, strict=True):
+                row = builder.load(builder.gep(_item(builder, rows, place, vector), [part]), align=4)
+                added = _call(builder, f"llvm.fmuladd.v{LANES}f32", vector, factor, row, builder.load(each))
+                builder.store(added, each)
         for address, each in zip(totals, sums, strict=True):
             builder.store(builder.load(each), address, align=4)
 
