@@ -166,7 +166,7 @@ def test_imitation_learns_its_teachers_moves_and_self_play_goes_on_from_it(choos
         return choose(np.where(action_masks, np.arange(9), np.nan), axis=1)
 
     sizes = {"num_envs": 32, "minibatches": 8, "steps": 6000, "optimizer": "adam", "learning_rate": 0.02}
-    run = train("run", algo=None, teacher=teacher, observation="raw", select="last", **sizes)
+    run = train("run", algo=None, teacher=teacher, observation="raw", grid=0, select="last", **sizes)
     batch = cardzoo.make_batch("six", 32, seed=0)
     for _ in range(20):
         actions = run.agent().act_batch(batch)
