@@ -80,6 +80,7 @@ def traced(game, options):
 
 
 @over(CASES)
+@pytest.mark.slow
 def test_golden_play_is_as_released(game, options):
     trace, key = traced(game, json.dumps(options)), f"{game} {json.dumps(options)}"
     found = {name: round(total, 4) for name, total in trace.sums.items()}
@@ -93,6 +94,7 @@ def test_golden_play_is_as_released(game, options):
 
 
 @pytest.mark.parametrize("game", cardzoo.GAMES)
+@pytest.mark.slow
 def test_the_goldens_set_every_field(game):
     """So that no block of an array can break unnoticed."""
     env = cardzoo.make_env(game)

@@ -39,6 +39,7 @@ def test_a_position_keeps_its_history():
         ("recurrent", "torch:", "actions-weights-v3.json"),
     ],
 )
+@pytest.mark.slow
 def test_a_run_plays_as_it_did_and_resumes(algo, prefix, played, tmp_path):
     folder = shutil.copytree(FIXTURES / "runs" / algo, tmp_path / "run")
     agent, actions = cardzoo.make_agent(f"{prefix}{folder}"), []
@@ -78,6 +79,7 @@ def test_the_manual_names_the_checkpoints_format():
     assert f"| Resume checkpoint | 1 to {CHECKPOINT_FORMAT} |" in manual
 
 
+@pytest.mark.slow
 def test_a_study_that_knows_only_its_opponents_file_is_reused_and_compared_by_that(tmp_path, monkeypatch):
     pytest.importorskip("torch")
     monkeypatch.chdir(shutil.copytree(FIXTURES / "study-against-bot", tmp_path / "copy"))

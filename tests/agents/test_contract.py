@@ -74,6 +74,7 @@ def games(count=1):
 
 @every_kind
 @pytest.mark.parametrize("form", ["{}", "sample:{}", "{}+search:2", "sample:{}+search:2"])
+@pytest.mark.slow
 def test_it_plays_and_its_versioned_name_makes_it_again(kind, form):
     name, sim = form.format(kind), games(2)
     if any(f"no-{word}" in KINDS[kind] for word in ("sample", "search") if word in form):

@@ -34,6 +34,7 @@ class Guessing(cardzoo.Policy):
 
 
 @every_belief
+@pytest.mark.slow
 def test_its_worlds_are_nearer_to_the_truth_than_those_of_chance(file):
     expert = cardzoo.make_agent("expert-v1")
     batch = cardzoo.make_batch(file.stem, 200, seed=0, history=52)
@@ -86,6 +87,7 @@ def test_an_env_and_an_evaluation_keep_enough_history_by_themselves(file):
 
 
 @every_belief
+@pytest.mark.slow
 def test_the_script_trains_one_like_each_that_ships_and_overwrites_nothing(file, tmp_path):
     made = tmp_path / file.name
     command = [sys.executable, ROOT / "scripts" / "train_belief.py", file.stem, made, "--decisions=100"]

@@ -184,6 +184,7 @@ def test_a_misspelt_argument_is_shown_the_right_ones(name):
     assert "inspect" not in str(caught.value)
 
 
+@pytest.mark.slow
 def test_two_folders_may_each_hold_a_bot_of_one_name():
     for folder in ("one", "two"):
         Path(folder).mkdir()

@@ -40,6 +40,7 @@ def first(turn):
 
 
 @every_table
+@pytest.mark.slow
 def test_nothing_in_a_turn_changes_when_the_hidden_cards_are_exchanged(game, options):
     def all_there_is(turn):
         worlds = turn.sample(3)

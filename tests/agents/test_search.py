@@ -43,6 +43,7 @@ def six(own, other, discards, **keys):
 
 
 @every_table
+@pytest.mark.slow
 def test_unseen_cards_change_no_estimate_and_no_choice(game, options):
     for seed, env in enumerate(moments(game, options, episodes=2, each=5)):
         twin = with_hidden_cards_exchanged(env, env.agent_selection, seed)

@@ -78,6 +78,7 @@ def bots_file(tmp_path, monkeypatch):
 
 
 @every_game
+@pytest.mark.slow
 def test_it_plays_the_moves_that_it_names(game):
     assert points("text:bots.py:first_later", game, deals=1) == points(lowest, game, deals=1)
 

@@ -63,6 +63,7 @@ def failure_of(bot, **more):
 
 
 @every_game
+@pytest.mark.slow
 def test_every_form_of_one_bot_plays_alike(game, bots_file):
     (bots_file.parent / f"bots_for_{game}.py").write_text(BOTS)
     forms = [

@@ -66,6 +66,7 @@ def test_the_example_bot_is_benchmarked_by_the_command_in_its_docstring(monkeypa
 @pytest.mark.parametrize(
     "agents", ["greedy-v0 random-v0 --players 3", "--table 'greedy-v0, random-v0,random-v0'"]
 )
+@pytest.mark.slow
 def test_the_stored_command_repeats_the_results(agents):
     files = "--json a.json --csv a.csv --plot a.PNG --record a.jsonl"
     first = run(f"evaluate SIX {agents} --match --rule Target=30 --deals 1e1 --seed 4 {files}")

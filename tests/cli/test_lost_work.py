@@ -117,6 +117,7 @@ def test_ctrl_c_while_writing_leaves_the_old_file(write, rows, monkeypatch):
 
 
 @pytest.mark.parametrize("indent", ["", "    "], ids=["on loading", "in play"])
+@pytest.mark.slow
 def test_a_bot_that_changes_the_folder_moves_no_file(indent, tmp_path):
     Path("its").mkdir()
     Path("its/data").touch()

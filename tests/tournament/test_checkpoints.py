@@ -60,6 +60,7 @@ def dealt(monkeypatch):
 
 
 @pytest.mark.parametrize("players", [2, 3])
+@pytest.mark.slow
 def test_a_grown_tournament_gives_the_figures_of_one_played_at_once_and_repeats_no_deal(players, dealt):
     def play(agents, deals, **more):
         return evaluate(agents=agents, deals=deals, players=players, **more)[0]
@@ -195,6 +196,7 @@ def test_a_text_agent_waits_for_all_its_games_together(monkeypatch):
     assert rounds[:-1] == [2 * 2] * 24
 
 
+@pytest.mark.slow
 def test_a_text_agents_counts_and_figures_survive_a_checkpoint_and_other_concurrency():
     def stop(deals):
         raise KeyboardInterrupt
@@ -232,6 +234,7 @@ def test_a_batched_bot_meets_a_text_agent_alike_at_any_concurrency():
     assert one.results == many.results
 
 
+@pytest.mark.slow
 def test_a_checkpoint_that_is_cut_anywhere_continues_from_its_last_whole_line():
     unbroken, _ = evaluate(checkpoint="kept")
     whole = Path("kept").read_bytes()
@@ -245,12 +248,14 @@ def test_a_checkpoint_that_is_cut_anywhere_continues_from_its_last_whole_line():
 
 @pytest.mark.parametrize("fixture", [FIRST, SECOND])
 @pytest.mark.parametrize("as_saved", [lambda text: text, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
+@pytest.mark.slow
 def test_each_format_still_continues(fixture, as_saved):
     Path("kept").write_bytes(as_saved(fixture.read_text()).encode())
     assert evaluate(checkpoint="kept") == (evaluate()[0], [2, 1])
     assert evaluate(checkpoint="kept")[1] == [3]
 
 
+@pytest.mark.slow
 def test_the_first_format_migrates_whole_even_the_agents_that_are_left_out(dealt):
     Path("bot.py").write_text("def bot(view, legal_actions): return legal_actions[0]")
     Path("kept").write_bytes((FIXTURES / "checkpoint-v1-trio.jsonl").read_bytes())
@@ -336,6 +341,7 @@ def test_a_bot_whose_helper_module_is_edited_is_played_anew(dealt):
 
 @pytest.mark.parametrize("opponent", ["random", "greedy"])
 @pytest.mark.filterwarnings("error")
+@pytest.mark.slow
 def test_a_bot_whose_data_has_changed_is_refused_until_it_is_vouched_for(opponent):
     Path("bot.py").write_text(
         "import pathlib\ndef bot(view, legal): return legal[int(pathlib.Path('place').read_text())]"

@@ -23,6 +23,7 @@ def coverage(interval, draw, truth, deals):
 
 @pytest.mark.parametrize("deals", [2, 10, 50, 1000])
 @pytest.mark.parametrize("kind", MARGINS)
+@pytest.mark.slow
 def test_margin_intervals_cover_the_mean(kind, deals):
     truth, draw = MARGINS[kind]
     covered = coverage(lambda margins: margin_interval(margins, 10, 1000), draw, truth, deals)

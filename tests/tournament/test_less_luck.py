@@ -135,6 +135,7 @@ def test_in_a_gauntlet_agents_meet_only_the_opponents_and_fare_as_in_a_round_rob
         cardzoo.evaluate("six", "random", against=[])
 
 
+@pytest.mark.slow
 def test_each_keyword_is_a_flag_and_the_stored_command_repeats_it():
     def run(command):
         result = CliRunner().invoke(main, [*shlex.split(command), "--json=out.json"], catch_exceptions=False)
@@ -150,6 +151,7 @@ def test_each_keyword_is_a_flag_and_the_stored_command_repeats_it():
 
 
 @pytest.mark.parametrize(("agents", "more"), [(23, {}), (4, {}), (3, {"judge": "greedy", "worlds": 1})])
+@pytest.mark.slow
 def test_the_leaderboard_comes_first_and_the_report_fits_120_columns(agents, more):
     names = {f"{'long/' * (agents < 23) * 9}bot_{n}": "random" if n else "greedy" for n in range(agents)}
     found = cardzoo.evaluate("six", names, 12, until_decided=agents == 3, **more)

@@ -28,6 +28,7 @@ def test_a_count_may_be_written_as_people_do(count, tmp_path):
     assert resolved(path, typed) == resolved(path, b"steps = 1000000\ntrunk = [1024, 100]")
 
 
+@pytest.mark.slow
 def test_a_damaged_config_is_refused_or_gives_a_run_that_can_be_repeated(tmp_path):
     path, accepted = tmp_path / "damaged.toml", 0
     values = [*NUMBERS, *(each for each in OTHERS if each is not None), datetime.date(2020, 1, 2)]

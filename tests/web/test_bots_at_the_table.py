@@ -41,6 +41,7 @@ def record_of(client, state):
     return client.get(f"/api/games/{state['key']}/record")
 
 
+@pytest.mark.slow
 def test_a_failing_bot_is_reloaded_until_it_works(file):
     client, state = at_bots_turn(file, FAILS)
     assert (post(client, state, "rescue").status_code, record_of(client, state).status_code) == (409, 403)
@@ -91,6 +92,7 @@ def test_a_hanging_bot_holds_up_nothing_and_is_stopped_when_replaced(file, monke
 
 
 @pytest.mark.parametrize("player", [None, "greedy"])
+@pytest.mark.slow
 def test_neither_hints_nor_winding_back_nor_a_restart_disturb_a_policys_memory(file, capsys, player):
     client, state = at_bots_turn(file, COUNTS, player=player)
     decisions = []
@@ -106,6 +108,7 @@ def test_neither_hints_nor_winding_back_nor_a_restart_disturb_a_policys_memory(f
     assert decisions == [f"decision {number}" for number in range(1, 7)]
 
 
+@pytest.mark.slow
 def test_reloading_takes_an_edited_helper_and_the_traceback_shows_its_lines(file, capsys, monkeypatch):
     monkeypatch.setattr("sys.dont_write_bytecode", False)
     helper = file.with_name("helper_of_mine.py")

@@ -36,6 +36,7 @@ def spite_and_malice(hand, centre=(), side=()):
 
 
 @pytest.mark.parametrize("game", cardzoo.GAMES)
+@pytest.mark.slow
 def test_the_table_speaks_as_players_do(client, game):
     for state in played(client, start(client, game).json):
         scene = state["scene"]

@@ -26,6 +26,7 @@ def edit(state, change):
 
 
 @pytest.mark.parametrize("player", [None, "random"])
+@pytest.mark.slow
 def test_every_state_of_a_match_is_found_again(player):
     client, kinds = client_of(), set()
     for state in played(client, start(client, options={"match": True, "target": 200}, player=player).json):
@@ -41,6 +42,7 @@ def test_every_state_of_a_match_is_found_again(player):
         assert current(client_of(), back) == back
 
 
+@pytest.mark.slow
 def test_a_restart_changes_nothing_of_what_follows():
     client = client_of()
     *_, straight = played(client, start(client, opponent="random", player="random").json)

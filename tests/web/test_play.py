@@ -67,6 +67,7 @@ def test_no_response_of_a_deal_has_a_hidden_card_or_the_seed(client, game, tmp_p
 
 
 @every_game
+@pytest.mark.slow
 def test_what_the_page_gets_is_the_same_wherever_the_hidden_cards_lie(game):
     spec = Spec.of(find_game(game), {"match": True, **SHORT_MATCHES.get(game, {})})
     course, bot = Course(spec, 0, 0, seat=0, names=["a"] * spec.players), cardzoo.make_agent("greedy")
@@ -104,6 +105,7 @@ def test_a_hint_gives_the_move_its_clicks_and_estimates(client):
     assert current(client, state) == state
 
 
+@pytest.mark.slow
 def test_a_run_plays_and_gives_its_probabilities_at_its_own_table_only():
     client = client_of(RUN)
     two, three, *_ = client.get("/api/choices").json["games"][0]["tables"]

@@ -50,6 +50,7 @@ def run(batch, agent, steps=150):
 
 
 @every_game
+@pytest.mark.slow
 def test_threads_and_copies_give_the_same_results(game):
     agent = cardzoo.make_agent("random", seed=0)
     batch = cardzoo.make_batch(game, 7, seed=0, match=True)

@@ -205,6 +205,7 @@ def test_the_vec_env_reports_episodes_as_a_monitor_would():
 
 @every_game
 @pytest.mark.parametrize("observation", ["features", "raw"])
+@pytest.mark.slow
 def test_the_learner_gets_what_its_seat_gets_in_the_aec_env(game, observation):
     env = gymnasium.make(env_id(game), observation=observation)
     aec = cardzoo.make_env(game, observation=observation)

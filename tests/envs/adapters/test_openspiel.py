@@ -37,6 +37,7 @@ def all_it_gives(state, seat):
 
 
 @every_table
+@pytest.mark.slow
 def test_openspiels_own_checks_pass(game, options):
     pyspiel.random_sim_test(cardzoo.make_openspiel(game, **options), 1, serialize=True, verbose=False)
 
@@ -48,6 +49,7 @@ def test_openspiels_own_checks_pass(game, options):
         ("la_malilla", {"players": 3, "observation": "features"}),
     ]
 )
+@pytest.mark.slow
 def test_they_pass_with_other_settings_which_a_games_name_keeps(game, options):
     made = cardzoo.make_openspiel(game, **options)
     pyspiel.random_sim_test(made, 1, serialize=False, verbose=False)
@@ -67,6 +69,7 @@ def test_it_plays_and_pays_as_the_env_does(game):
 
 
 @every_game
+@pytest.mark.slow
 def test_resampling_keeps_all_that_the_seat_has_seen_and_changes_the_rest(game):
     rng, changed = np.random.default_rng(0), 0
     for state in list(states(cardzoo.make_openspiel(game)))[:60:4]:
@@ -113,6 +116,7 @@ def test_an_information_state_only_grows_through_a_match():
     assert recalled.count("0:got") == 6
 
 
+@pytest.mark.slow
 def test_a_serialised_state_goes_on_alike_in_another_process():
     state = list(states(cardzoo.make_openspiel("six", players=3)))[9]
     code = (
@@ -173,6 +177,7 @@ def test_outcome_sampling_gathers_regrets():
     assert any(regrets.std() > 0 for regrets, _ in solver._infostates.values())
 
 
+@pytest.mark.slow
 def test_nfsp_trains():
     pytest.importorskip("tree")
     from open_spiel.python import rl_environment
@@ -191,6 +196,7 @@ def test_nfsp_trains():
     assert np.isfinite([float(loss) for agent in agents for loss in agent.loss]).all()
 
 
+@pytest.mark.slow
 def test_the_examples_ismcts_plays_a_tournament_that_its_seed_repeats():
     bot = runpy.run_path(str(Path(__file__).parents[3] / "examples" / "openspiel_ismcts.py"))["ismcts"]
     bot.__globals__["SIMULATIONS"] = 3

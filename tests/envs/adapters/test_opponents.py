@@ -64,6 +64,7 @@ class Counter(cardzoo.Policy):
 
 @every_form
 @pytest.mark.parametrize("role", ["opponent", "partner"])
+@pytest.mark.slow
 def test_a_swapped_in_agent_plays_as_if_the_env_had_been_made_with_it(make, role):
     envs = make("la_malilla", history=128)
     before = run(start(envs))

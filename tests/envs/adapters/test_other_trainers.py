@@ -25,6 +25,7 @@ def one_thread():
     ("example", "library"),
     [("maskable_ppo", "sb3_contrib"), ("torchrl", "torchrl"), ("tianshou", "tianshou")],
 )
+@pytest.mark.slow
 def test_it_trains_and_plays_with_no_illegal_action(example, library):
     pytest.importorskip(library)
     from torch.optim.optimizer import register_optimizer_step_post_hook

@@ -46,6 +46,7 @@ def observations_of(envs, steps):
 
 @pytest.mark.parametrize("mode", list(AutoresetMode))
 @pytest.mark.parametrize("limit", [None, 7])
+@pytest.mark.slow
 def test_with_a_list_of_seeds_it_is_gymnasiums_own_vector_env(mode, limit):
     options = {"max_episode_steps": limit, "history": 6, "reward": "dense", "illegal": "raise"}
     ours, theirs = native_and_sync(mode, opponent="random", **options)

@@ -74,6 +74,7 @@ def test_krambambulis_ends_are_numbered_whatever_the_hand():
 
 @every_game
 @pytest.mark.parametrize("match", [False, True])
+@pytest.mark.slow
 def test_a_batch_keeps_the_latest_rows_of_each_deal(game, match):
     batch, env = cardzoo.make_batch(game, 1, seed=4, history=5, match=match), started(game, 4, match=match)
     bot, starts = cardzoo.make_agent("greedy"), 0

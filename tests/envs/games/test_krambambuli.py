@@ -168,6 +168,7 @@ def crowded_position(rng):
 
 
 @pytest.mark.parametrize("melds", ["table", "romme"])
+@pytest.mark.slow
 def test_rule_4_allows_just_the_cards_that_a_full_search_can_complete(melds):
     rng, env, checked = np.random.default_rng(0), started("krambambuli", melds=melds), 0
     for _ in range(400):

@@ -11,6 +11,7 @@ import cardzoo
 
 
 @every_game
+@pytest.mark.slow
 def test_keys_and_values_may_be_typed_in_any_case_and_as_text(game):
     def as_typed(value):
         if isinstance(value, dict):
@@ -116,6 +117,7 @@ def is_pile(value):
 
 
 @every_rule_set
+@pytest.mark.slow
 def test_a_damaged_position_is_refused_or_plays_on_safely(game, options):
     """The tests are bounds-checked, so an index past an array would raise here."""
     positions = [env.position() for env in moments(game, options, episodes=2)]

@@ -101,6 +101,7 @@ def edits(position, rng):
 
 
 @over(EDITED)
+@pytest.mark.slow
 def test_an_edit_that_bears_on_play_changes_the_observation(game, options):
     edited, rng = started(game, observation="raw", match=True, **options), np.random.default_rng(0)
     distinct = set()

@@ -231,6 +231,7 @@ def blocked_share(plays_first, count):
     return blocked / count
 
 
+@pytest.mark.slow
 def test_random_players_block_nearly_every_deal_and_eager_ones_9_percent():
     assert blocked_share(False, 200) > 0.98
     assert blocked_share(True, 1500) == pytest.approx(0.09, abs=0.025)
@@ -321,6 +322,7 @@ def test_resample_gives_nobody_a_card_that_they_would_have_had_to_play(must_play
 
 
 @pytest.mark.parametrize("players", [2, 3])
+@pytest.mark.slow
 def test_resample_agrees_with_the_finished_piles_throughout_real_deals(players):
     agent, checked = cardzoo.make_agent("heuristic"), 0
     for seed in range(3):

@@ -43,6 +43,7 @@ def replay(*arguments):
 
 
 @every_drawn_table
+@pytest.mark.slow
 def test_drawing_shows_no_hidden_card_unless_asked(game, options):
     differs = False
     for env in moments(game, options, episodes=1, each=2):
@@ -169,6 +170,7 @@ def test_the_fullest_table_fits_the_picture():
 
 
 @pytest.mark.parametrize("game", cardzoo.GAMES)
+@pytest.mark.slow
 def test_each_deal_of_a_match_ends_with_its_count(game):
     short = {"six": {"target": 40}, "krambambuli": {"target": 20}}.get(game, {})
     env, bot, actions, points = started(game, match=True, **short), cardzoo.make_agent("greedy"), [], []
@@ -183,6 +185,7 @@ def test_each_deal_of_a_match_ends_with_its_count(game):
     assert [[int(line.split()[-2]) for line in count] for count in counts] == points
 
 
+@pytest.mark.slow
 def test_replay_saves_a_gif_with_a_frame_for_each_step(tmp_path):
     episode, path = cardzoo.read_records(FIXTURE)[1], tmp_path / "deal.gif"
     assert replay(FIXTURE, "--number", 2, "--gif", path).exit_code == 0
