@@ -41,7 +41,7 @@ def saving(games, deals, plain_deals, worlds):
     """Expert against heuristic, judged by heuristic. The saving has a 95% bootstrap interval."""
     print("| Game | Worlds | Times fewer deals | ms a deal, plain | Judged | Margin, plain | Judged |")
     print("|---" * 7 + "|")
-    agents, rng = ["expert", "heuristic"], np.random.default_rng(0)
+    agents, rng = ["expert-v1", "heuristic"], np.random.default_rng(0)
     for game in games or cardzoo.GAMES:
         plain, plain_time = timed(game, agents, plain_deals, seed=1)
         judged, judged_time = timed(game, agents, deals, judge="heuristic", worlds=worlds)
@@ -65,7 +65,7 @@ def coverage(games, tournaments, deals, plain_deals, worlds):
     """How many judged intervals hold an agent's true margin over heuristic, which is also the judge."""
     print("| Game | Agent | Covered | Truth | All judged deals |\n" + "|---" * 5 + "|")
     for game in games or ["six", "la_malilla"]:
-        for name in ("random", "sample:expert", "expert"):
+        for name in ("random", "sample:expert-v1", "expert-v1"):
             truth = timed(game, [name, "heuristic"], plain_deals, seed=1)[0].results[0]
             pool, _ = timed(game, [name, "heuristic"], tournaments * deals, judge="heuristic", worlds=worlds)
             (played,) = pool.played.values()
