@@ -142,7 +142,6 @@ def test_init_takes_a_module_or_a_state_dict():
         ({"config": {"opponent": {"greedy": 1, "Greedy": 1}}}, "names an agent twice"),
         ({"init": {"epoch": 3}}, "its 'epoch' is none"),
         ({"init": 3}, "init must be a run"),
-        ({"init": "net.pt"}, "give init=torch.load"),
         ({"callback": "stop"}, "callback must be a function"),
         ({"select": "first"}, "Choose from: best, last"),
         ({"teacher": "greedy"}, "'teacher': it needs --algo imitate"),
@@ -157,6 +156,13 @@ def test_bad_input_is_refused_before_training(arguments, message):
     with pytest.raises(cardzoo.CardzooError, match=message):
         train("run", **arguments)
     assert not Path("run").exists()
+
+
+def test_a_torch_file_as_init_is_known_by_its_contents_and_not_by_its_name():
+    torch.save({}, "net.bin")
+    with pytest.raises(cardzoo.CardzooError, match=r"give init=torch\.load"):
+        train("run", init="net.bin")
+    assert train("run", init=train("first.pt"), steps=1).steps
 
 
 @pytest.mark.parametrize("choose", [np.nanargmax, np.nanargmin])

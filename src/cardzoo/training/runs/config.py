@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import warnings
+import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -184,7 +185,7 @@ def _take_state_dict(users: Layer, flags: Layer) -> dict[str, Array] | None:
     """Replaces a module or a state dict as `init` by a name. A module's class is the default model."""
     layer = flags if "init" in flags.values else users
     if isinstance(init := layer.values.get("init"), str | None):
-        if init and Path(init).suffix.lower() in (".pt", ".pth"):
+        if init and zipfile.is_zipfile(init):  # as torch.save writes it
             raise CardzooError(f"init: torch's files are not read. In Python, give init=torch.load({init!r})")
         return None
     with needs_extra("train"):
