@@ -12,13 +12,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cardzoo.agents.base import Agent
-from cardzoo.agents.networks.products import product
 from cardzoo.agents.networks.weights import Weights
 from cardzoo.envs.core.cards import RANKS, SUITS
 from cardzoo.envs.core.features import Field, Layout
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.engine import Engine
+from cardzoo.envs.jit.products import product
 from cardzoo.envs.jit.sparse import LANES
 from cardzoo.envs.jit.structs import Array
 from cardzoo.support.errors import CardzooError

@@ -42,12 +42,18 @@ def compile_network(name: str, weights: Weights, game: Game) -> tuple[CompiledBo
     networks[1] = networks[0]
     networks[1].draws = True
     feature_size, shape = networks[0].feature_size, (ROWS, max(networks[0].room, MAX_LEGAL) + OVERREAD)
-    describe = game.features.describe_actions if game.features and feature_size else _describe_nothing
-    code = code_of(game, _move(game.rules, game.observer(weights.header.observation), describe))
+    code = code_of(
+        game, _move(game.rules, game.observer(weights.header.observation), describer(game, feature_size))
+    )
     best, drawing = (
         CompiledBot(code, each, numbers, shape) for each in networks.view(np.int64).reshape(2, -1)
     )
     return best, drawing
+
+
+def describer(game: Game, feature_size: int) -> Callable[[Any, Array], None]:
+    """What writes the actions' features, for a network that reads so many of them."""
+    return game.features.describe_actions if game.features and feature_size else _describe_nothing
 
 
 def policy_of(drawing: CompiledBot, games: Engine, rows: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cardzoo.envs.core.chance import below, mix
-from cardzoo.envs.core.game import Observer, Rules, ShufflingRules
+from cardzoo.envs.core.game import Observations, Observer, Rules, ShufflingRules
 from cardzoo.envs.core.table import DENSE, MAX_PLAYERS, NOBODY, WIN, Table, same_side, seat_after
 from cardzoo.envs.jit.compiler import compiled
 from cardzoo.envs.jit.structs import Array, Struct, as_struct, clear_struct, field, scratch
@@ -162,6 +162,17 @@ def write_row(observer: Observer, state: Any, seat: int, row: Array) -> None:
     out = as_struct(observer.Observation, row)
     clear_struct(out)
     observer.observe(state, seat, out)
+
+
+@compiled
+def write_hidden(observations: Observations, state: Any, columns: Array, whole: Array, out: Array) -> None:
+    """Those columns of what the mover does not see. `whole` has room for all of it."""
+    if len(columns):
+        hidden = as_struct(observations.Hidden, whole)
+        clear_struct(hidden)
+        observations.reveal(state, state.table.to_play, hidden)
+        for place in range(len(columns)):
+            out[place] = whole[columns[place]]
 
 
 @compiled

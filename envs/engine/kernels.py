@@ -175,12 +175,7 @@ def reveal_columns(rules: Rules, observations: Observations) -> Callable[..., No
     def loop(states: Array, columns: Array, rows: Array, whole: Array, out: Array) -> None:
         """All the games pass through the first row of `whole`, which so stays in the cache."""
         for index in range(len(rows)):
-            state, row = states[rows[index]], whole[0]
-            for column in range(len(row)):
-                row[column] = 0
-            observations.reveal(state, state.table.to_play, as_struct(observations.Hidden, row))
-            for place in range(len(columns)):
-                out[index, place] = row[columns[place]]
+            flow.write_hidden(observations, states[rows[index]], columns, whole[0], out[index])
 
     return loop
 

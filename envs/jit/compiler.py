@@ -34,9 +34,10 @@ def compiled(function: F) -> F:
     """Lets compiled code call `function`. Called from Python, it stays a plain function.
 
     Inlining makes a step a quarter faster. In a bot's larger code it would only cost compile time, so such a
-    module sets `INLINE = False` at its top.
+    module sets `INLINE = False` at its top. `REORDER_SUMS = True` lets its sums use vector instructions.
     """
-    return _helper(function, pipeline_class=HelperCompiler)
+    freedoms = {"reassoc", "contract"} if function.__globals__.get("REORDER_SUMS") else False
+    return _helper(function, pipeline_class=HelperCompiler, fastmath=freedoms)
 
 
 def compiled_with_checks(function: F) -> F:

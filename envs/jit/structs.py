@@ -9,6 +9,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import typeof_impl
+from numba.np.arrayobj import populate_array
 from numpy.typing import DTypeLike, NDArray
 
 from cardzoo.envs.jit.compiler import JIT_ENABLED, in_place_of
@@ -56,6 +57,11 @@ def as_struct(cls: type[R], row: Array) -> R:
     return cast(R, np.ndarray(1, cls.dtype, row)[0])
 
 
+def as_matrix(numbers: Array, rows: int, columns: int) -> Array:
+    """The start of contiguous numbers, seen as a matrix."""
+    return numbers[: rows * columns].reshape(rows, columns)
+
+
 def copy_struct(target: R, source: R) -> None:
     for name in source.dtype.names or ():
         cast(Any, target)[name] = cast(Any, source)[name]
@@ -96,6 +102,18 @@ if JIT_ENABLED and not TYPE_CHECKING:
             return builder.bitcast(data, context.get_value_type(cls.instance_type))
 
         return (cls.instance_type(cls, row), emit) if row.layout == "C" else None
+
+    @in_place_of(as_matrix)
+    def as_matrix(typing_context, numbers, rows, columns):
+        def emit(context, builder, signature, arguments):
+            flat = context.make_array(numbers)(context, builder, arguments[0])
+            matrix = context.make_array(signature.return_type)(context, builder)
+            strides = [builder.mul(arguments[2], flat.itemsize), flat.itemsize]
+            populate_array(matrix, flat.data, list(arguments[1:]), strides, flat.itemsize, meminfo=None)
+            return matrix._getvalue()
+
+        signature = numbers.copy(ndim=2)(numbers, types.int64, types.int64)
+        return (signature, emit) if numbers.layout == "C" else None
 
     @in_place_of(copy_struct)
     def copy_struct(typing_context, target, source):

@@ -1,4 +1,4 @@
-"""Callbacks, pools, `init` from Python, `select`, imitation and threads."""
+"""Callbacks, pools, `init` from Python, `select` and imitation."""
 
 import shutil
 from collections import Counter
@@ -188,16 +188,6 @@ def test_a_search_teaches_and_so_does_a_policy_that_remembers(monkeypatch):
     settings = {"algo": "imitate", "teacher": Counting(), "model": Linear, "steps": 400}
     stopped_early(monkeypatch, "cut", **settings)
     assert weights(train("cut", resume=True, **settings)) == weights(train("whole", **settings))
-
-
-def test_two_threads_learn_what_one_does_and_resume_exactly(monkeypatch):
-    settings = {"num_envs": 256, "rollout_steps": 6, "steps": 4000, "optimizer": "soap", "trunk": [32]}
-    stopped_early(monkeypatch, "cut", threads=2, **settings)
-    two = train("two", threads=2, **settings)
-    assert weights(train("cut", resume=True, **settings)) == weights(two)
-    one = train("one", **settings)
-    for name in ("value_loss", "entropy"):
-        assert two.metrics[name] == pytest.approx(one.metrics[name], rel=0.02)
 
 
 @pytest.mark.parametrize("algo", ["maskable-ppo", "selfplay"])

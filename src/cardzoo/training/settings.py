@@ -63,11 +63,6 @@ class Settings:
     def learning_rate_at(self, progress: float) -> float:
         return self.learning_rate * (1 - progress)
 
-    @property
-    def shares_out(self) -> bool:
-        """Whether each thread takes whole shares of the decisions. Otherwise torch splits each operation."""
-        return False
-
 
 @dataclass(frozen=True, kw_only=True)
 class PpoSettings(Settings):
@@ -90,10 +85,6 @@ class NetworkSettings(Settings):
     optimizer: Annotated[Literal["adam", "soap"], _setting("SOAP learns more from each decision")] = "adam"
     model: Annotated[str | None, _setting("a network of your own, as `FILE.py:CLASS`")] = None
     history: Annotated[int, _setting("the rows of history that `model` reads", ge=0, le=MAX_HISTORY)] = 0
-
-    @property
-    def shares_out(self) -> bool:
-        return self.model is None and self.device == "cpu"
 
 
 @dataclass(frozen=True, kw_only=True)

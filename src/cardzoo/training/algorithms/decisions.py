@@ -15,6 +15,8 @@ NO_ACTION = -1e9
 # These inputs have a row for each legal action, decision by decision. The others have one for each decision.
 _BY_ACTION = ("action_features", "legal_actions")
 
+Minibatch = tuple[Array, list[Array]]  # its decisions, and the links of `sequences`
+
 
 @dataclass(frozen=True)
 class Decisions:
@@ -83,7 +85,7 @@ class Store:
     """Collects decisions, in memory that one rollout after another uses."""
 
     def __init__(self) -> None:
-        self._tensors: dict[str, Tensor] = {}
+        self._arrays: dict[str, Array] = {}
         self.clear()
 
     def __len__(self) -> int:
@@ -93,22 +95,22 @@ class Store:
         self._filled: dict[str, int] = {}
         self._num_legal: list[Array] = []
 
-    def add(self, decisions: Decisions) -> None:
-        for name, rows in decisions.inputs.items():
-            start, tensor = self._filled.get(name, 0), self._tensors.get(name, rows[:0])
+    def add(self, inputs: dict[str, Array], num_legal: Array) -> None:
+        for name, rows in inputs.items():
+            start, array = self._filled.get(name, 0), self._arrays.get(name, rows[:0])
             stop = self._filled[name] = start + len(rows)
-            if stop > len(tensor):
-                self._tensors[name] = rows.new_empty(2 * stop, *rows.shape[1:])
-                self._tensors[name][:start] = tensor[:start]
-            self._tensors[name][start:stop] = rows
-        self._num_legal.append(decisions.num_legal)
+            if stop > len(array) or name not in self._arrays:
+                self._arrays[name] = np.empty((2 * stop, *rows.shape[1:]), rows.dtype)
+                self._arrays[name][:start] = array[:start]
+            self._arrays[name][start:stop] = rows
+        self._num_legal.append(num_legal)
 
-    def decisions(self) -> Decisions:
-        inputs = {name: self._tensors[name][:stop] for name, stop in self._filled.items()}
-        return Decisions(inputs, np.concatenate(self._num_legal), str(inputs["observations"].device))
+    def contents(self) -> tuple[dict[str, Array], Array]:
+        inputs = {name: self._arrays[name][:stop] for name, stop in self._filled.items()}
+        return inputs, np.concatenate(self._num_legal)
 
 
-def sequences(data: Experience, count: int, rng: np.random.Generator) -> list[tuple[Array, list[Array]]]:
+def sequences(data: Experience, count: int, rng: np.random.Generator) -> list[Minibatch]:
     """Up to `count` minibatches of whole sequences. A sequence is one seat's decisions in one episode.
 
     A minibatch lists all its first decisions, then all the second, and so on. For each step but the last,

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cardzoo.agents.networks import products
+from cardzoo.envs.jit import products
 from cardzoo.envs.jit.compiler import JIT_ENABLED
 from cardzoo.envs.jit.sparse import LANES
 from cardzoo.envs.jit.structs import Array
@@ -63,7 +63,7 @@ class _SkippingZeros(torch.autograd.Function):
         products.backwards()(
             _array(outputs), _array(gradient), rows, relu, sums, of_biases.numpy().reshape(-1, width)
         )
-        products.transposed_product()(whole, sums, np.empty(whole.shape[1], np.int64), of_weight.numpy())
+        products.transposed_product()(whole, sums, of_weight.numpy())
         if context.needs_input_grad[0] and learned % LANES == 0:
             of_inputs = _product(
                 sums, weight[:, :learned], np.zeros(learned, np.float32), 0 * rows, relu=False

@@ -51,9 +51,13 @@ class Learner(Protocol):
 
 def check_outputs(logits: torch.Tensor, values: torch.Tensor) -> None:
     """The logits have a column for each decision."""
-    for name, outputs in (("logits", logits.amax(dim=0)), ("values", values)):
-        if not (largest := float(outputs.abs().max())) < LARGEST_OUTPUT:
-            raise DivergedError(f"the network's {name} have reached {largest:.3g}")
+    check_sizes(logits=float(logits.amax(dim=0).abs().max()), values=float(values.abs().max()))
+
+
+def check_sizes(**largest: float) -> None:
+    for name, size in largest.items():
+        if not size < LARGEST_OUTPUT:
+            raise DivergedError(f"the network's {name} have reached {size:.3g}")
 
 
 def memory_arrays(games: Engine, **agents: Agent) -> dict[str, Array]:

@@ -1,6 +1,5 @@
 """Self-play's optimiser, and any optimiser's state as a checkpoint's arrays."""
 
-import functools
 from collections.abc import Sequence
 
 import torch
@@ -11,26 +10,19 @@ from cardzoo.training.algorithms.soap import Soap
 from cardzoo.training.settings import NetworkSettings
 
 
-def make_optimizer(
-    network: torch.nn.Module, settings: NetworkSettings, threads: int
-) -> torch.optim.Optimizer:
+def make_optimizer(network: torch.nn.Module, settings: NetworkSettings) -> torch.optim.Optimizer:
     if settings.optimizer == "soap":
-        return Soap(network.parameters(), settings.learning_rate, threads)
+        return Soap(network.parameters(), settings.learning_rate)
     return torch.optim.Adam(network.parameters(), settings.learning_rate, eps=1e-5, fused=True)
 
 
 def descend(
-    optimizer: torch.optim.Optimizer,
-    parameters: Sequence[torch.Tensor],
-    gradients: Sequence[Sequence[torch.Tensor | None]],
-    max_norm: float,
+    optimizer: torch.optim.Optimizer, parameters: Sequence[torch.Tensor], loss: torch.Tensor, max_norm: float
 ) -> None:
-    """One step along the sum of the threads' gradients. Their order is fixed, so that a run repeats."""
-    for parameter, *parts in zip(parameters, *gradients, strict=True):
-        parameter.grad = None
-        if found := [part for part in parts if part is not None]:
-            # Fused Adam pairs a gradient with its parameter by their memory.
-            parameter.grad = torch.empty_like(parameter).copy_(functools.reduce(torch.add, found))
+    gradients = torch.autograd.grad(loss, parameters, allow_unused=True)
+    for parameter, gradient in zip(parameters, gradients, strict=True):
+        # Fused Adam pairs a gradient with its parameter by their memory.
+        parameter.grad = None if gradient is None else torch.empty_like(parameter).copy_(gradient)
     torch.nn.utils.clip_grad_norm_(parameters, max_norm)
     optimizer.step()
 
@@ -53,7 +45,7 @@ def restore_optimizer(optimizer: torch.optim.Optimizer, arrays: dict[str, Array]
     for name, array in under("optimizer", arrays).items():
         index, moment = name.split("/")
         tensor = torch.tensor(array)
-        if moment in ("exp_avg", "exp_avg_sq"):  # fused Adam pairs them with the parameter by their memory
+        if moment in ("exp_avg", "momentum", "exp_avg_sq"):  # a step pairs them with it by their memory
             tensor = torch.empty_like(parameters[int(index)]).copy_(tensor)
         state.setdefault(int(index), {})[moment] = tensor
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})

@@ -1,6 +1,5 @@
 """Masked PPO over a batch in which one network holds every seat, or all but a frozen opponent's."""
 
-import functools
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
@@ -17,7 +16,7 @@ from cardzoo.envs.core.chance import Purpose, key_from
 from cardzoo.envs.core.spec import Spec
 from cardzoo.envs.jit.structs import Array
 from cardzoo.training.algorithms import optimizer
-from cardzoo.training.algorithms.decisions import Decisions, Store, sequences
+from cardzoo.training.algorithms.decisions import Decisions, Minibatch, Store, sequences
 from cardzoo.training.algorithms.learner import (
     CHECKED_DECISIONS,
     Update,
@@ -29,23 +28,22 @@ from cardzoo.training.algorithms.learner import (
 )
 from cardzoo.training.algorithms.networks import Network
 from cardzoo.training.algorithms.rollout import Experience, Rollout
-from cardzoo.training.algorithms.threads import side_by_side
 from cardzoo.training.settings import SMALLEST_MINIBATCH, SelfPlaySettings
 
-SMALLEST_SHARE = 64  # decisions; fewer are not worth another thread
+# Of each decision: its number among those kept, the place of its move among the legal actions, and so on.
+DRAWN = {"numbers": np.int64, "choices": np.int64, "log_probabilities": np.float32, "values": np.float32}
 
 
 class SelfPlay:
     def __init__(self, spec: Spec, settings: SelfPlaySettings, opponent: Agent, network: Network) -> None:
         self.spec, self.settings, self.opponent = spec, settings, opponent
         key, history = key_from(settings.seed, Purpose.TRAINING), max(settings.history, opponent.history)
-        self.threads = settings.threads if settings.shares_out else 1
-        self.batch = Batch(spec, settings.num_envs, key, settings.threads // self.threads, history)
+        self.batch = Batch(spec, settings.num_envs, key, settings.threads, history)
         self.games = games_of(self.batch)  # for what is asked of only some games
         self.rng = np.random.default_rng(key)
         self.network = network.to(settings.device)
         self.player = network.agent(network.weights())  # the games keep the network's memory as this agent's
-        self.optimizer = optimizer.make_optimizer(self.network, settings, self.threads)
+        self.optimizer = optimizer.make_optimizer(self.network, settings)
         self.seen = Store()
         self.past_selves: deque[Weights] = deque(maxlen=settings.past_selves)
         self.updates = 0
@@ -63,12 +61,12 @@ class SelfPlay:
         self.updates += 1
         # A new rollout drops each seat's unfinished decision, so a checkpoint holds nothing but the games.
         rollout, past_self, steps = Rollout(), self.past_self(), 0
-        self.seen.clear()
+        self.forget()
         self.network.eval()
         # Forced moves and the others' turns may leave a short rollout with too few decisions.
         while rollout.ready < SMALLEST_MINIBATCH * self.settings.minibatches:
-            steps += sum(self.step(rollout, past_self) for _ in range(self.settings.rollout_steps))
-        return Update(steps, *self.update(rollout.take(), self.seen.decisions(), progress))
+            steps += self.play(rollout, past_self)
+        return Update(steps, *self.update(rollout.take(), progress))
 
     def past_self(self) -> Agent | None:
         if not self.past_selves:
@@ -77,43 +75,49 @@ class SelfPlay:
         agent._token = self.player._token  # it goes on with the memory of the one before it, in other seats
         return Sampled(agent)
 
-    def step(self, rollout: Rollout, past_self: Agent | None) -> int:
-        """Plays a move in each game, and counts the learner's."""
-        games, seats, legal = self.games, self.batch.seats, self.games.tables["legal"]
-        ours = self.is_learner[games.rows, seats]
-        actions = legal[:, 0].astype(np.int64)
-        theirs = np.flatnonzero(~ours)
+    def others_moves(self, past_self: Agent | None) -> Array:
+        """An action for each game. Where the learner is to move, it is the first legal one."""
+        games = self.games
+        actions: Array = games.tables["legal"][:, 0].astype(np.int64)
+        theirs = np.flatnonzero(~self.is_learner[games.rows, games.tables["to_play"]])
         groups = np.split(theirs, [np.searchsorted(theirs, self.against_opponent)])
         for agent, rows in zip((self.opponent, past_self), groups, strict=True):
             if agent is not None and len(rows):
                 actions[rows] = agent.choose(games, rows, games.bots_noise(rows))
+        return actions
 
+    def play(self, rollout: Rollout, past_self: Agent | None) -> int:
+        """Plays `rollout_steps` moves in each game, and counts the learner's."""
+        return sum(self.step(rollout, past_self) for _ in range(self.settings.rollout_steps))
+
+    def step(self, rollout: Rollout, past_self: Agent | None) -> int:
+        games, seats, legal = self.games, self.batch.seats, self.games.tables["legal"]
+        actions, ours = self.others_moves(past_self), self.is_learner[games.rows, seats]
         # A forced move skips the network, unless that has to remember it.
         decides = ours & (games.tables["num_legal"] > (0 if self.network.header.memory else 1))
-        rows, numbers = np.flatnonzero(decides), len(self.seen) + decides.cumsum() - 1
-        drawn: dict[str, Array] = {
-            name: np.zeros(len(seats), np.float32) for name in ("log_probabilities", "values")
-        }
-        drawn |= {"choices": np.zeros(len(seats), np.int64), **self.labels()}
+        rows, uniform = np.flatnonzero(decides), self.rng.random(len(seats))
+        drawn: dict[str, Array] = {name: np.zeros(len(seats), dtype) for name, dtype in DRAWN.items()}
+        drawn |= self.labels()
         if len(rows):
-            sample = functools.partial(self.sample, self.rng.random(len(seats)), drawn)
-            for decisions in side_by_side(sample, self.shares(rows)):
-                self.seen.add(decisions)
+            self.sample(rows, uniform, drawn)
             actions[rows] = legal[rows, drawn["choices"][rows]]
         rewards, done = self.batch.step(actions)
-        rollout.add(np.where(decides, seats, -1), rewards, done, numbers=numbers, **drawn)
+        rollout.add(np.where(decides, seats, -1), rewards, done, **drawn)
         return int(ours.sum())
 
-    def observe(self, rows: Array) -> Decisions:
+    def observe(self, rows: Array) -> tuple[dict[str, Array], Array]:
+        """The network's inputs, and the number of legal actions."""
         games, batch = self.games, self.batch
         inputs = {"observations": batch.observations[rows], **self.network.inputs(games, rows)}
         if self.network.header.memory:
             inputs["memory"] = self.player.memory_in(games)[rows, batch.seats[rows]]
-        return Decisions.of(inputs, games.tables["num_legal"][rows], self.settings.device)
+        return inputs, games.tables["num_legal"][rows]
 
-    def sample(self, uniform: Array, drawn: dict[str, Array], rows: Array) -> Decisions:
-        """Draws a place among the legal actions in those games, and writes it to `drawn`."""
-        decisions = self.observe(rows)
+    def sample(self, rows: Array, uniform: Array, drawn: dict[str, Array]) -> None:
+        """Decides in those games, keeps what it saw, and writes the DRAWN."""
+        drawn["numbers"][rows] = len(self.seen) + np.arange(len(rows))
+        self.seen.add(*(seen := self.observe(rows)))
+        decisions = Decisions.of(*seen, self.settings.device)
         with self.network.watching(self.games, rows), torch.no_grad():
             logits, values, memory = (output.detach().cpu() for output in self.network(decisions))
             self.network.check(logits, values)
@@ -123,43 +127,45 @@ class SelfPlay:
         drawn["values"][rows] = values.numpy()
         if self.network.header.memory:
             self.player.memory_in(self.games)[rows, self.batch.seats[rows]] = memory.numpy()
-        return decisions
+
+    def forget(self) -> None:
+        """Drops the decisions that `sample` has kept."""
+        self.seen.clear()
 
     def labels(self) -> dict[str, Array]:
         """What else `policy_loss` needs to know of each game's decision."""
         return {}
 
-    def update(self, data: Experience, seen: Decisions, progress: float) -> list[float]:
+    def update(self, data: Experience, progress: float) -> list[float]:
         """Returns the means of `losses`, and the share of the returns' variance that the values explain."""
         settings = self.settings
         advantages = data.advantages("values", settings.gamma, settings.gae_lambda)
         targets = {name: data[name] for name in data} | {"returns": data["values"] + advantages}
         targets["advantages"] = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         optimizer.set_learning_rate(self.optimizer, settings.learning_rate_at(progress))
+        minibatches = [each for _ in range(settings.epochs) for each in self.minibatches(data)]
+        figures = self.descend(minibatches, targets, settings.entropy_at(progress))
+        explained = 1 - advantages.var() / variance if (variance := targets["returns"].var()) else 0
+        return [*figures.mean(axis=0).tolist(), float(explained)]
+
+    def descend(self, minibatches: list[Minibatch], targets: dict[str, Array], entropy_bonus: float) -> Array:
+        """Takes a step for each minibatch, and returns their `losses`."""
+        seen, figures = Decisions.of(*self.seen.contents(), self.settings.device), []
         parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
-
-        def gradients(links: Sequence[Array], total: int, chosen: Array) -> tuple[Tensor, Sequence[Tensor]]:
-            """Of one thread's share of a minibatch of `total` decisions."""
-            wanted = {name: seen.tensor(array[chosen]) for name, array in targets.items()}
-            losses = self.losses(seen[targets["numbers"][chosen]], links, wanted) * (len(chosen) / total)
-            policy_loss, value_loss, entropy = losses[:3]
-            loss = policy_loss + settings.value_weight * value_loss - settings.entropy_at(progress) * entropy
-            return losses.detach(), torch.autograd.grad(loss, parameters, allow_unused=True)
-
         self.network.train()
-        figures = []
-        for chosen, links in (each for _ in range(settings.epochs) for each in self.minibatches(data)):
-            shares = side_by_side(functools.partial(gradients, links, len(chosen)), self.shares(chosen))
-            losses, by_thread = zip(*shares, strict=True)
-            figures.append(torch.stack(losses).sum(dim=0))
-            optimizer.descend(self.optimizer, parameters, by_thread, settings.max_grad_norm)
+        for chosen, links in minibatches:
+            wanted = {name: seen.tensor(array[chosen]) for name, array in targets.items()}
+            losses = self.losses(seen[targets["numbers"][chosen]], links, wanted)
+            policy_loss, value_loss, entropy = losses[:3]
+            loss = policy_loss + self.settings.value_weight * value_loss - entropy_bonus * entropy
+            optimizer.descend(self.optimizer, parameters, loss, self.settings.max_grad_norm)
+            figures.append(losses.detach())
         self.network.eval()
         with torch.no_grad():
             check_outputs(*self.network(seen[targets["numbers"][chosen[:CHECKED_DECISIONS]]])[:2])
-        explained = 1 - advantages.var() / variance if (variance := targets["returns"].var()) else 0
-        return [*torch.stack(figures).mean(dim=0).tolist(), float(explained)]
+        return torch.stack(figures).cpu().numpy()
 
-    def minibatches(self, data: Experience) -> list[tuple[Array, list[Array]]]:
+    def minibatches(self, data: Experience) -> list[Minibatch]:
         """Each one's decisions. For a network with memory, they are whole sequences, and have links."""
         if self.network.header.memory:
             return sequences(data, self.settings.minibatches, self.rng)
@@ -183,9 +189,6 @@ class SelfPlay:
     def policy_loss(self, log_policy: Tensor, ratio: Tensor, targets: dict[str, Tensor]) -> Tensor:
         clipped = ratio.clamp(1 - self.settings.clip_range, 1 + self.settings.clip_range)
         return -torch.minimum(ratio * targets["advantages"], clipped * targets["advantages"]).mean()
-
-    def shares(self, rows: Array) -> list[Array]:
-        return np.array_split(rows, max(min(self.threads, len(rows) // SMALLEST_SHARE), 1))
 
     def weights(self) -> Weights:
         return self.network.weights()

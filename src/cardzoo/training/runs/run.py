@@ -18,10 +18,11 @@ from cardzoo.support.progress import progress_display
 from cardzoo.training.algorithms.imitation import Imitation
 from cardzoo.training.algorithms.learner import Learner
 from cardzoo.training.algorithms.maskable_ppo import MaskablePpo
-from cardzoo.training.algorithms.networks import GridScorer, Mlp, Network, Scorer
+from cardzoo.training.algorithms.networks import BuiltIn, GridScorer, Mlp, Network, Scorer
 from cardzoo.training.algorithms.own_network import OwnNetwork
 from cardzoo.training.algorithms.selfplay import SelfPlay
 from cardzoo.training.algorithms.warm_start import grown
+from cardzoo.training.compiled.selfplay import CompiledSelfPlay, can_compile
 from cardzoo.training.runs.config import RunConfig
 from cardzoo.training.runs.folder import RunFolder
 from cardzoo.training.runs.loop import Loop, Watch
@@ -48,7 +49,8 @@ def carry_out(
         with global_generators_kept(settings.device):
             measured(loop)
 
-    with global_generators_kept(settings.device), _threads(1 if settings.shares_out else settings.threads):
+    # Compiled self-play gives each thread a whole share. Torch splits each operation among its own.
+    with global_generators_kept(settings.device), _threads(1 if can_compile(settings) else settings.threads):
         learner = make_learner(config, origins.teacher or origins.opponent)
         if origins.init is not None:
             learner.set_weights(grown(origins.init, learner.weights()))
@@ -99,6 +101,8 @@ def make_learner(config: RunConfig, other: Agent) -> Learner:
     if values.pop("teacher", None):
         return Imitation(spec, SelfPlaySettings(**values, entropy=0, final_entropy=0), other, network)
     values.setdefault("opponent_share", 1)  # a best response meets its opponent in every game
+    if can_compile(settings):
+        return CompiledSelfPlay(spec, SelfPlaySettings(**values), other, cast(BuiltIn, network))
     return SelfPlay(spec, SelfPlaySettings(**values), other, network)
 
 

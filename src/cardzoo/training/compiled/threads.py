@@ -8,14 +8,13 @@ from typing import TypeVar
 
 import torch
 
-T = TypeVar("T")
 R = TypeVar("R")
 
 
-def side_by_side(work: Callable[[T], R], shares: Sequence[T]) -> list[R]:
-    """`work` for each share, in their order. This thread does the first."""
-    futures = [_pool(len(shares) - 1, os.getpid()).submit(work, share) for share in shares[1:]]
-    return [work(shares[0]), *(future.result() for future in futures)]
+def side_by_side(work: Callable[..., R], shares: Sequence[object], *arguments: object) -> list[R]:
+    """`work(share, *arguments)` for each share, in their order. This thread does the first."""
+    futures = [_pool(len(shares) - 1, os.getpid()).submit(work, share, *arguments) for share in shares[1:]]
+    return [work(shares[0], *arguments), *(future.result() for future in futures)]
 
 
 @functools.cache
