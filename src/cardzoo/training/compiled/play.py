@@ -94,10 +94,10 @@ def play(
                 table, other = state.table, players.others[int(row >= games.against_opponent)]
                 if step.is_ours:
                     action = table.legal[step.choices]
+                elif other[0] == _NO_CODE:
+                    action = games.others_moves[row]
                 else:
-                    action = (
-                        games.others_moves[row] if other[0] == _NO_CODE else seated_move(rules, other, state)
-                    )
+                    action = seated_move(rules, other, state)
                 logged.play(rules, history, state, action, log)
                 for seat in range(table.players):
                     step.rewards[seat] = table.rewards[seat]

@@ -27,6 +27,8 @@ from cardzoo.training.compiled.soap import CompiledSoap
 from cardzoo.training.compiled.threads import side_by_side
 from cardzoo.training.settings import BestResponseSettings, SelfPlaySettings, Settings
 
+MOVES_AT_ONCE = 2**18  # in all games together: Ctrl-C is heard only between two calls
+
 
 def can_compile(settings: Settings) -> bool:
     if not isinstance(settings, BestResponseSettings) or settings.model or settings.grid:
@@ -120,7 +122,8 @@ class CompiledSelfPlay(SelfPlay):
         bots = [NOT_COMPILED if agent is None else agent.compiled(self.spec) for agent in others]
         # Python has work between two steps only if it plays for another agent, or if a log may fill up.
         asks_others = not all(bots)
-        for some in np.split(steps, count if asks_others or games.history_kept == WHOLE_DEAL else 1):
+        at_once = 1 if asks_others or games.history_kept == WHOLE_DEAL else MOVES_AT_ONCE // len(games.rows)
+        for some in np.split(steps, range(at_once, count, at_once)):
             moves = self.others_moves(past_self) if asks_others else games.rows
             arrays = games.states, games.logs, games.episodes, self.is_learner
             given = Games(games.key, *arrays, self.against_opponent, moves, self.hidden_columns)

@@ -69,7 +69,8 @@ class CompiledSoap(soap.Soap):
 def _arrays_of(parameter: Any, state: soap.State) -> Arrays:
     room = torch.empty_like(parameter), torch.empty_like(parameter)
     like = parameter.detach(), parameter.grad, state["momentum"], state["exp_avg_sq"], *room
-    sides = ("left", "right") if parameter.is_contiguous() else ("right", "left")
+    by_output = parameter.is_contiguous() and parameter.shape[-1] > 1  # one column counts as both layouts
+    sides = ("left", "right") if by_output else ("right", "left")
     rows, columns = (state.get(f"{side}_basis", torch.empty(0, 0)) for side in sides)
     bases = (each.contiguous().numpy() for each in (rows, columns, columns.T))
     return Arrays(*(each.numpy().ravel("K") for each in like), *bases)
