@@ -9,11 +9,12 @@ import numpy as np
 from cardzoo.envs.core import flow
 from cardzoo.envs.core import history as logged
 from cardzoo.envs.core.game import Game, History, Rules
-from cardzoo.envs.core.table import NOBODY
+from cardzoo.envs.core.table import NOBODY, is_legal
 from cardzoo.envs.engine.engine import Engine
 from cardzoo.envs.jit.calls import address_of, call
 from cardzoo.envs.jit.compiler import compiled, kernel
 from cardzoo.envs.jit.structs import Array
+from cardzoo.support.errors import CardzooError
 
 T = TypeVar("T")
 
@@ -83,7 +84,12 @@ def ask(rules: Rules, bot: Running, state: Any, noise: int) -> int:
 @compiled
 def seated_move(rules: Rules, bot: Running, state: Any) -> int:
     table = state.table
-    return table.legal[0] if table.num_legal == 1 else ask(rules, bot, state, flow.bots_noise(table))
+    action = table.legal[0] if table.num_legal == 1 else ask(rules, bot, state, flow.bots_noise(table))
+    if not is_legal(table, action):
+        raise CardzooError(
+            "the game's `greedy` or `heuristic` chose an illegal action: check_game shows where"
+        )
+    return action
 
 
 @kernel

@@ -15,8 +15,8 @@ from cardzoo.envs.jit.compiler import JIT_ENABLED, in_place_of
 from cardzoo.envs.jit.structs import Array
 
 BITS = 64  # numbers that are tested at once
-LANES = 32  # numbers in a vector, which LLVM splits into whatever the processor has
-BLOCKS = (96, 64, 32)  # so many sums can stay in AVX2's registers
+LANES = 16  # numbers in a vector, which LLVM splits into whatever the processor has
+BLOCKS = (96, 64, 32, 16)  # so many sums can stay in AVX2's registers
 # Rows of sums that take in a row of numbers together: AVX-512's registers hold four times as much.
 TOGETHER = 4 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 1
 

@@ -43,6 +43,11 @@ def test_a_planted_fault_is_named_with_its_contract_and_position(fault, contract
     assert f'"hands": {caught.value.position["hands"]}'.replace("'", '"') in str(caught.value)
 
 
+def test_a_tournament_refuses_a_heuristics_illegal_move():
+    with pytest.raises(cardzoo.CardzooError, match="chose an illegal action: check_game shows where"):
+        cardzoo.evaluate("faulty", ["heuristic", "random"], 4, fault="illegal_bot")
+
+
 def test_the_position_of_a_failure_shows_it_again():
     with pytest.raises(cardzoo.ContractError) as caught:
         cardzoo.check_game("faulty", episodes=16, rules={"fault": "bound"})

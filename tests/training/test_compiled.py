@@ -30,7 +30,7 @@ def trained(monkeypatch, out, **settings):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"scorer": [96, 32], "clip_range": 0.01, "opponent_share": 0.3, "past_share": 0.3, "threads": 3},
+        {"scorer": [96, 48], "clip_range": 0.01, "opponent_share": 0.3, "past_share": 0.3, "threads": 3},
         {
             "scorer": [32],
             "opponent": {"random": 1, "greedy": 2},
@@ -80,6 +80,28 @@ def test_two_threads_resume_exactly(monkeypatch, optimizer):
     stopped_early(monkeypatch, "cut", threads=2, **settings)
     two = train("two", threads=2, **settings)
     assert weights(train("cut", resume=True, **settings)) == weights(two)
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "soap"])
+def test_it_goes_on_from_a_checkpoint_that_torch_made(monkeypatch, optimizer):
+    settings = WIDE | {"steps": 5000, "optimizer": optimizer}
+    with monkeypatch.context() as patch:
+        patch.setattr("cardzoo.training.runs.run.can_compile", lambda settings: False)
+        stopped_early(patch, "cut", **settings)
+        plain = train("plain", **settings)
+    assert train("cut", resume=True, **settings).metrics["value_loss"] == pytest.approx(
+        plain.metrics["value_loss"], rel=1e-3
+    )
+
+
+class Cheating(cardzoo.Agent):
+    def decide(self, games, rows, noise):
+        return games.tables["legal"][rows, 0] + (1000 if len(games.rows) == WIDE["num_envs"] else 0)
+
+
+def test_an_opponents_illegal_move_is_refused():
+    with pytest.raises(ValueError, match=r"action 10\d\d is outside"):
+        train("run", algo="best-response", opponent=Cheating("cheat"), **WIDE)
 
 
 def test_more_threads_than_games_do_no_harm():

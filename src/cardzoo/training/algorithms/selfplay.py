@@ -84,6 +84,8 @@ class SelfPlay:
         for agent, rows in zip((self.opponent, past_self), groups, strict=True):
             if agent is not None and len(rows):
                 actions[rows] = agent.choose(games, rows, games.bots_noise(rows))
+        if illegal := games.illegal_moves(theirs, actions[theirs]):
+            raise games.illegal_action_error(*illegal[0])
         return actions
 
     def play(self, rollout: Rollout, past_self: Agent | None) -> int:

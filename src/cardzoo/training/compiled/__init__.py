@@ -1,1 +1,1 @@
-"""Self-play's work on a built-in network in compiled code, which needs no torch and frees the GIL."""
+"""Self-play with a built-in network in a few long compiled calls, which free the GIL."""

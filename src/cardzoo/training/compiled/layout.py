@@ -24,16 +24,18 @@ def lay_out(network: BuiltIn, threads: int) -> tuple[Any, list[Work]]:
     shape = np.zeros(1, Shape.dtype)[0]
     shape.head, shape.critic, shape.depth = len(parts.trunk), len(layers) - len(parts.critic), len(layers)
     starts = [0, *accumulate(_padded(part.numel()) for each in layers for part in (each.weight, each.bias))]
-    # These read no layer's outputs, but a row of their own: the learned inputs of each.
-    firsts = {0: 0, shape.critic: policy[0].in_features} | ({shape.head + 1: 0} if has_scorer else {})
+    # The trunk, the scorer and the critic start from inputs that are gathered for them.
+    firsts = [0, shape.critic, shape.head + 1] if has_scorer else [0, shape.critic]
     room = TILE_ACTIONS
     for index, (layer, place) in enumerate(zip(layers, shape.layers, strict=False)):
         place.inputs, place.outputs = layer.in_features, layer.out_features
-        place.learned = firsts.get(index, layer.in_features)
         place.weight, place.bias = starts[2 * index : 2 * index + 2]
-        place.source, place.target = 2 * index - (index not in firsts), 2 * index + 1
+        place.source, place.target = 2 * index, 2 * index + 1
+        if index not in firsts:
+            place.source, place.learned = shape.layers[index - 1].target, layer.in_features
         count = TILE_ACTIONS if shape.head < index < shape.critic else TILE
         room = max(room, count * layer.in_features, count * layer.out_features)
+    shape.layers[shape.critic].learned = parts.trunk[-1].out_features
 
     size, tile = starts[-1], (2 * len(layers), room)
     parameters = _zeros(size)

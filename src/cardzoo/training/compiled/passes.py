@@ -244,9 +244,9 @@ def _slopes_of_loss(
         for action in range(start, stop):
             entropy -= tile.policy[action] * tile.log_policy[action]
         for action in range(start, stop):
-            evening = loss.entropy * (tile.log_policy[action] + entropy)
+            of_entropy = loss.entropy * (tile.log_policy[action] + entropy)
             of_logits[action] = loss.share * (
-                tile.policy[action] * (pull + evening) - pull * (action == chosen)
+                tile.policy[action] * (pull + of_entropy) - pull * (action == chosen)
             )
         error = work.values[values, row] - targets.returns[first + row]
         work.slopes[values, row] = loss.share * loss.value_weight * 2 * error

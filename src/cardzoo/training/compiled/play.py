@@ -60,12 +60,12 @@ def play(
 
         Returns how many steps and decisions there are.
         """
-        for done in range(len(steps)):
-            row_of_steps, count, actions = steps[done], 0, 0
+        for played in range(len(steps)):
+            row_of_steps, count, actions = steps[played], 0, 0
             for row in share.rows:
                 actions += games.states[row].table.num_legal
             if kept + len(share.rows) > len(seen.hidden) or seen.bounds[kept] + actions > len(seen.features):
-                return done, kept
+                return played, kept
 
             for row in share.rows:
                 state, step = games.states[row], row_of_steps[row]

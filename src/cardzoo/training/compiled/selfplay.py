@@ -27,7 +27,7 @@ from cardzoo.training.compiled.soap import CompiledSoap
 from cardzoo.training.compiled.threads import side_by_side
 from cardzoo.training.settings import BestResponseSettings, SelfPlaySettings, Settings
 
-MOVES_AT_ONCE = 2**18  # in all games together: Ctrl-C is heard only between two calls
+MOVES_AT_ONCE = 2**18  # in all games together: a second Ctrl-C is heard only between two calls
 
 
 def can_compile(settings: Settings) -> bool:
@@ -64,8 +64,8 @@ class _Thread:
     def play(self, games: Games, others: list[CompiledBot], steps: Array) -> None:
         players = Players(self.sample, self.shape, self.work, tuple(bot.running() for bot in others))
         while True:
-            done, self.kept = self.loop(games, self.share, players, self.seen, self.kept, steps)
-            if not len(steps := steps[done:]):
+            played, self.kept = self.loop(games, self.share, players, self.seen, self.kept, steps)
+            if not len(steps := steps[played:]):
                 return
             self.make_room(games.states["table"]["num_legal"][self.share.rows])
 
@@ -119,15 +119,16 @@ class CompiledSelfPlay(SelfPlay):
         steps = np.zeros((count, len(games.rows)), Step.dtype)
         steps["uniform"] = self.rng.random(steps.shape)
         others = self.opponent if self.against_opponent else None, past_self
-        bots = [NOT_COMPILED if agent is None else agent.compiled(self.spec) for agent in others]
-        # Python has work between two steps only if it plays for another agent, or if a log may fill up.
-        asks_others = not all(bots)
+        found = [NOT_COMPILED if agent is None else agent.compiled(self.spec) for agent in others]
+        asks_others = not all(found)
+        bots = [NOT_COMPILED] * len(others) if asks_others else found
+        # Python has work between two steps only if it plays for the others, or if a log may fill up.
         at_once = 1 if asks_others or games.history_kept == WHOLE_DEAL else MOVES_AT_ONCE // len(games.rows)
         for some in np.split(steps, range(at_once, count, at_once)):
             moves = self.others_moves(past_self) if asks_others else games.rows
             arrays = games.states, games.logs, games.episodes, self.is_learner
             given = Games(games.key, *arrays, self.against_opponent, moves, self.hidden_columns)
-            side_by_side(_Thread.play, self.threads, given, [bot or NOT_COMPILED for bot in bots], some)
+            side_by_side(_Thread.play, self.threads, given, bots, some)
             games.memories.forget(some["done"][-1])
             if games.history_kept == WHOLE_DEAL:
                 games.make_room()
@@ -150,7 +151,8 @@ class CompiledSelfPlay(SelfPlay):
             figures.append(sum(side_by_side(_Thread.learn, self.threads, Loss(*map(float, weights)))))
             for thread in self.threads[1:]:  # in a fixed order, so that a run repeats
                 gradients += thread.work.gradients
-            gradients *= min(settings.max_grad_norm / (float(np.linalg.norm(gradients)) + 1e-6), 1)
+            with np.errstate(all="ignore"):  # `check` says so if training diverges
+                gradients *= min(settings.max_grad_norm / (float(np.linalg.norm(gradients)) + 1e-6), 1)
             self.optimizer.step()
         max(self.threads, key=lambda thread: thread.kept).check()
         return np.array(figures)

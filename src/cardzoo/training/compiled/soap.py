@@ -50,9 +50,9 @@ class CompiledSoap(soap.Soap):
             self.state[parameter]["step"].numpy()[()] = step
             if parameter not in self._arrays:
                 self._arrays[parameter] = _arrays_of(parameter, self.state[parameter])
-        side_by_side(self._move, self._shares, step, soap.sizes_at(step, group["lr"]))
+        side_by_side(self._step_share, self._shares, step, soap.sizes_at(step, group["lr"]))
 
-    def _move(self, parameters: list[Any], step: int, sizes: tuple[float, float]) -> None:
+    def _step_share(self, parameters: list[Any], step: int, sizes: tuple[float, float]) -> None:
         for parameter in parameters:
             _move()(self._arrays[parameter], *sizes)
         for parameter in parameters if soap.renews_at(step) else ():

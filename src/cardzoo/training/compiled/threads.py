@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 import torch
@@ -14,7 +14,12 @@ R = TypeVar("R")
 def side_by_side(work: Callable[..., R], shares: Sequence[object], *arguments: object) -> list[R]:
     """`work(share, *arguments)` for each share, in their order. This thread does the first."""
     futures = [_pool(len(shares) - 1, os.getpid()).submit(work, share, *arguments) for share in shares[1:]]
-    return [work(shares[0], *arguments), *(future.result() for future in futures)]
+    try:
+        first = work(shares[0], *arguments)
+    except Exception:
+        wait(futures)  # so that no work outlives the run
+        raise
+    return [first, *(future.result() for future in futures)]
 
 
 @functools.cache
