@@ -43,7 +43,9 @@ def train(game, seed, steps, deals, **settings):
 @click.option("--deals", default=1000)
 @click.option("--threads", default=1, help="Of this version. The other has one.")
 def main(other, games, seeds, steps, deals, threads):
-    print("| Game | Seed | Decisions/s | The other's | Ratio | Margin | The other's |\n|" + " --- |" * 7)
+    columns = ["Game", "Seed", "Decisions/s", "The other's", "Ratio", "Margin", "The other's"]
+    columns += ["Two runs at once"] * (threads > 1)
+    print("| " + " | ".join(columns) + " |\n|" + " --- |" * len(columns))
     spawn = multiprocessing.get_context("spawn")
     with (
         ProcessPoolExecutor(1, spawn, prepare, (None, threads > 1)) as ours,
@@ -56,7 +58,11 @@ def main(other, games, seeds, steps, deals, threads):
                 rate, margin = ours.submit(train, game, seed, steps, deals, threads=threads).result()
                 their_rate, their_margin = theirs.submit(train, game, seed, steps, deals).result()
                 rates = f"{rate:,.0f} | {their_rate:,.0f} | {rate / their_rate:.2f}"
-                print(f"| {game} | {seed} | {rates} | {margin:+.2f} | {their_margin:+.2f} |", flush=True)
+                line = f"| {game} | {seed} | {rates} | {margin:+.2f} | {their_margin:+.2f} |"
+                if threads > 1:  # the most that this machine's second core can give
+                    both = [each.submit(train, game, seed, steps, 2) for each in (ours, theirs)]
+                    line += f" {sum(each.result()[0] for each in both) / their_rate:.2f} |"
+                print(line, flush=True)
 
 
 if __name__ == "__main__":

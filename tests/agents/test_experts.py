@@ -1,5 +1,6 @@
 """The shipped experts."""
 
+import functools
 import pickle
 import runpy
 import subprocess
@@ -175,7 +176,7 @@ def test_a_best_response_starts_from_the_experts_own_weights(tmp_path):
 def test_the_script_has_a_recipe_for_each_network_that_ships_and_packs_it_alike(tmp_path):
     script, name = ROOT / "scripts" / "train_experts.py", "v2/spite_and_malice/default"
     shipped = ROOT / "agents" / "networks" / "experts"
-    recipes = runpy.run_path(script)["RECIPES"]
+    recipes = (names := runpy.run_path(script))["RECIPES"]
     assert {shipped / f"{each}.safetensors" for each in recipes} == set(shipped.glob("v[1-9]/*/*"))
     for each, recipe in recipes.items():
         for stage in recipe.stages:
@@ -183,12 +184,12 @@ def test_the_script_has_a_recipe_for_each_network_that_ships_and_packs_it_alike(
                 find_game(game := each.split("/")[1]), None, ROOT / "configs" / game / f"{stage}.toml", {}
             )
 
-    command = [sys.executable, script, tmp_path, name, "--share=1e-6"]
-    subprocess.run(command, check=True)
+    train = functools.partial(names["main"], [str(tmp_path), name, "--share=1e-6"], standalone_mode=False)
+    train()
     network = tmp_path / "networks" / f"{name}.safetensors"
     assert network.stat().st_size == pytest.approx((shipped / f"{name}.safetensors").stat().st_size, rel=0.01)
     assert cardzoo.evaluate(name.split("/")[1], [network, "greedy"], 100).results[0].points_ci[0] > 5
 
     before = network.stat().st_mtime_ns
-    subprocess.run(command, check=True)
+    train()
     assert network.stat().st_mtime_ns == before

@@ -180,7 +180,7 @@ def test_self_play_uses_no_operation_that_apples_gpus_lack(monkeypatch):
     for check in ("_has_foreach_support", "_device_has_foreach_support"):
         monkeypatch.setattr(torch.nn.utils.clip_grad, check, lambda *_: False)
     with Listener():
-        train("run", steps=128)
+        train("run", steps=128, trunk=[8])  # too narrow for compiled code
     assert "addmm" in used and not used & {"take", "_foreach_norm"}
 
 

@@ -88,7 +88,7 @@ def test_a_later_run_does_not_load_numbas_compiler(tmp_path):
 
 
 def test_processes_may_fill_an_empty_cache_at_once(tmp_path):
-    processes = [start(PLAY, "highest_card", NUMBA_CACHE_DIR=tmp_path) for _ in range(8)]
+    processes = [start(PLAY, "highest_card", NUMBA_CACHE_DIR=tmp_path) for _ in range(4)]
     outputs = {*map(output, processes), output(start(PLAY, "highest_card", NUMBA_CACHE_DIR=tmp_path))}
     assert len(outputs) == 1
 

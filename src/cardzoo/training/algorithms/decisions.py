@@ -85,7 +85,7 @@ class Store:
     """Collects decisions, in memory that one rollout after another uses."""
 
     def __init__(self) -> None:
-        self._arrays: dict[str, Array] = {}
+        self._tensors: dict[str, Tensor] = {}
         self.clear()
 
     def __len__(self) -> int:
@@ -95,19 +95,19 @@ class Store:
         self._filled: dict[str, int] = {}
         self._num_legal: list[Array] = []
 
-    def add(self, inputs: dict[str, Array], num_legal: Array) -> None:
-        for name, rows in inputs.items():
-            start, array = self._filled.get(name, 0), self._arrays.get(name, rows[:0])
+    def add(self, decisions: Decisions) -> None:
+        for name, rows in decisions.inputs.items():
+            start, tensor = self._filled.get(name, 0), self._tensors.get(name, rows[:0])
             stop = self._filled[name] = start + len(rows)
-            if stop > len(array) or name not in self._arrays:
-                self._arrays[name] = np.empty((2 * stop, *rows.shape[1:]), rows.dtype)
-                self._arrays[name][:start] = array[:start]
-            self._arrays[name][start:stop] = rows
-        self._num_legal.append(num_legal)
+            if stop > len(tensor):
+                self._tensors[name] = rows.new_empty(2 * stop, *rows.shape[1:])
+                self._tensors[name][:start] = tensor[:start]
+            self._tensors[name][start:stop] = rows
+        self._num_legal.append(decisions.num_legal)
 
-    def contents(self) -> tuple[dict[str, Array], Array]:
-        inputs = {name: self._arrays[name][:stop] for name, stop in self._filled.items()}
-        return inputs, np.concatenate(self._num_legal)
+    def decisions(self) -> Decisions:
+        inputs = {name: self._tensors[name][:stop] for name, stop in self._filled.items()}
+        return Decisions(inputs, np.concatenate(self._num_legal), str(inputs["observations"].device))
 
 
 def sequences(data: Experience, count: int, rng: np.random.Generator) -> list[Minibatch]:

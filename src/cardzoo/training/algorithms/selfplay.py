@@ -107,19 +107,17 @@ class SelfPlay:
         rollout.add(np.where(decides, seats, -1), rewards, done, **drawn)
         return int(ours.sum())
 
-    def observe(self, rows: Array) -> tuple[dict[str, Array], Array]:
-        """The network's inputs, and the number of legal actions."""
+    def observe(self, rows: Array) -> Decisions:
         games, batch = self.games, self.batch
         inputs = {"observations": batch.observations[rows], **self.network.inputs(games, rows)}
         if self.network.header.memory:
             inputs["memory"] = self.player.memory_in(games)[rows, batch.seats[rows]]
-        return inputs, games.tables["num_legal"][rows]
+        return Decisions.of(inputs, games.tables["num_legal"][rows], self.settings.device)
 
     def sample(self, rows: Array, uniform: Array, drawn: dict[str, Array]) -> None:
         """Decides in those games, keeps what it saw, and writes the DRAWN."""
         drawn["numbers"][rows] = len(self.seen) + np.arange(len(rows))
-        self.seen.add(*(seen := self.observe(rows)))
-        decisions = Decisions.of(*seen, self.settings.device)
+        self.seen.add(decisions := self.observe(rows))
         with self.network.watching(self.games, rows), torch.no_grad():
             logits, values, memory = (output.detach().cpu() for output in self.network(decisions))
             self.network.check(logits, values)
@@ -152,7 +150,7 @@ class SelfPlay:
 
     def descend(self, minibatches: list[Minibatch], targets: dict[str, Array], entropy_bonus: float) -> Array:
         """Takes a step for each minibatch, and returns their `losses`."""
-        seen, figures = Decisions.of(*self.seen.contents(), self.settings.device), []
+        seen, figures = self.seen.decisions(), []
         parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         self.network.train()
         for chosen, links in minibatches:
