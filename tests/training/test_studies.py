@@ -224,8 +224,12 @@ def test_the_curves_have_bands_over_seeds(left_alone):
 
 def test_the_selected_step_is_named_and_untrained_weights_stand_out(monkeypatch):
     monkeypatch.setattr("cardzoo.training.runs.loop.Loop._best_beats", lambda *_: True)
-    Path("wild.toml").write_text(TINY + "learning_rate = 0.1\nentropy = 10\nfinal_entropy = 10")
-    found = cardzoo.study("six", "wild.toml", range(8), deals=2, out="study")
+    monkeypatch.setattr(  # with seed 1, no new score reaches the first measurement
+        "cardzoo.training.runs.loop.Loop._goal",
+        lambda loop, result: loop.config.settings.seed * (result is loop.measurements[0]),
+    )
+    Path("wild.toml").write_text(TINY)
+    found = cardzoo.study("six", "wild.toml", range(2), deals=2, out="study")
     for each in found.selected:
         best, latest = (
             Path(f"study/wild/seed-{each.seed}/{name}.safetensors") for name in ("best", "latest")
@@ -235,7 +239,7 @@ def test_the_selected_step_is_named_and_untrained_weights_stand_out(monkeypatch)
     assert {0} < {each.steps for each in found.selected}
     for file in Path("study").glob("*/*/result.json"):  # as the first release stored it
         file.write_text(json.dumps({**json.loads(file.read_text()), "selected_steps": None}))
-    assert cardzoo.study("six", "wild.toml", range(8), deals=2, out="study").selected == found.selected
+    assert cardzoo.study("six", "wild.toml", range(2), deals=2, out="study").selected == found.selected
 
 
 def test_the_curves_and_tables_are_saved_for_a_paper(left_alone):
