@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/python train.py six --minutes 1
 
 test: .venv/installed
-	$(BIN)/python -m pytest -n 2 --dist loadfile
+	$(BIN)/python -m pytest -n 2 --dist loadfile --max-worker-restart 0
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -19,15 +19,16 @@ from cardzoo.cli import main
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"
 
-# Says on standard error when 50 deals, with two rotations each, are behind it.
-TALKATIVE_BOT = """
-import sys
+# Says on standard error when 50 deals, with two rotations each, are behind it. It writes once:
+# unbuffered, `print` writes the newline apart, and two workers' lines can run together.
+TALKATIVE_BOT = r"""
+import os
 episodes = 0
 
 def bot(view, legal_actions):
     global episodes
     if not any(view["face_up"][view["to_play"]]) and (episodes := episodes + 1) == 100:
-        print("under way", file=sys.stderr, flush=True)
+        os.write(2, b"under way\n")
     return legal_actions[0]
 """
 
