@@ -1,6 +1,6 @@
 """Trains each expert's own networks on from the version before, and packs them into FOLDER/networks.
 
-It takes five to eight hours on one core. Run it again to go on. Name some NETWORKS, such as
+It takes about six hours on one core. Run it again to go on. Name some NETWORKS, such as
 v1/krambambuli/romme, to train only those.
 """
 
@@ -22,22 +22,18 @@ SAMPLE_GAMES, SAMPLE_STEPS = 512, 600
 
 
 class Recipe(NamedTuple):
-    stages: dict[str, int]  # the decisions under each of the game's configs, in order
+    stages: list[tuple[str, int]]  # one of the game's configs, and millions of decisions under it
     options: dict[str, Any]
 
 
 RECIPES = {
-    "v1/krambambuli/default": Recipe(
-        {"expert": 56_000_000, "expert-second": 64_000_000, "expert-third": 90_000_000}, {}
-    ),
-    "v1/la_malilla/default": Recipe(
-        {"expert": 50_000_000, "expert-second": 71_000_000, "expert-third": 110_000_000}, {}
-    ),
-    "v1/spite_and_malice/default": Recipe({"expert": 16_000_000}, {}),
-    "v1/krambambuli/romme": Recipe({"expert": 6_000_000}, {"melds": "romme"}),
-    "v2/spite_and_malice/default": Recipe({"expert-v2": 44_000_000}, {}),
-    "v2/krambambuli/default": Recipe({"expert-second": 123_000_000}, {}),
-    "v2/la_malilla/default": Recipe({"expert-third": 103_000_000}, {}),
+    "v1/krambambuli/default": Recipe([("expert", 56), ("expert-second", 64), ("expert-third", 90)], {}),
+    "v1/la_malilla/default": Recipe([("expert", 50), ("expert-second", 71), ("expert-third", 110)], {}),
+    "v1/spite_and_malice/default": Recipe([("expert", 16)], {}),
+    "v1/krambambuli/romme": Recipe([("expert", 6)], {"melds": "romme"}),
+    "v2/spite_and_malice/default": Recipe([("expert-v2", 44), ("expert-v2", 215), ("expert-last", 93)], {}),
+    "v2/krambambuli/default": Recipe([("expert-second", 123), ("expert-second", 215)], {}),
+    "v2/la_malilla/default": Recipe([("expert-third", 103), ("expert-third", 299), ("expert-last", 258)], {}),
 }
 
 
@@ -45,15 +41,16 @@ def train(name: str, share: float, folder: Path) -> Path:
     """Each stage starts from the last one's final weights, since the best measured were picked by noise."""
     (version, game, _), recipe = name.split("/"), RECIPES[name]
     start = before = EXPERTS[EXPERTS.index(f"expert-{version}") - 1]
-    for stage, decisions in recipe.stages.items():
-        run, result = folder / stage, folder / f"{stage}.safetensors"
+    for number, (config, millions) in enumerate(recipe.stages):
+        run, result = folder / f"stage-{number}", folder / f"stage-{number}.safetensors"
         if not result.exists():
             cardzoo.train(
                 game,
-                config=CONFIGS / game / f"{stage}.toml",
+                config=CONFIGS / game / f"{config}.toml",
                 init=start,
                 opponent=before,
-                steps=math.ceil(share * decisions),
+                seed=number,  # so that each stage has new deals
+                steps=math.ceil(share * millions * 1e6),
                 selection_deals=max(2, round(share * 1000)),
                 out=run,
                 resume=(run / "config.toml").exists(),

@@ -179,7 +179,7 @@ def test_the_script_has_a_recipe_for_each_network_that_ships_and_packs_it_alike(
     recipes = (names := runpy.run_path(script))["RECIPES"]
     assert {shipped / f"{each}.safetensors" for each in recipes} == set(shipped.glob("v[1-9]/*/*"))
     for each, recipe in recipes.items():
-        for stage in recipe.stages:
+        for stage, _ in recipe.stages:
             resolve_config(
                 find_game(game := each.split("/")[1]), None, ROOT / "configs" / game / f"{stage}.toml", {}
             )
