@@ -3,7 +3,7 @@
 import csv
 import json
 import math
-import multiprocessing
+import multiprocessing.connection
 import threading
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -105,7 +105,10 @@ def test_processes_and_other_executors_give_the_same_figures():
     agents = {"lambda": lambda view, legal, rng: rng.choice(legal), "random": "random"}
     alone = figures(cardzoo.evaluate("six", agents, deals=50))
     assert figures(cardzoo.evaluate("six", agents, deals=50, workers=2)) == alone
-    assert not multiprocessing.active_children()
+    # A worker that has ended stays listed until the executor's thread has collected it.
+    assert all(
+        multiprocessing.connection.wait([each.sentinel], 0) for each in multiprocessing.active_children()
+    )
     with ThreadPoolExecutor(2) as executor:
         assert figures(cardzoo.evaluate("six", agents, deals=50, workers=executor)) == alone
         assert executor.submit(abs, -1).result() == 1
