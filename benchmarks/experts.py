@@ -30,7 +30,7 @@ QUICK_PAIRS = [
 QUICK_DEALS = {"six": 20_000, "spite_and_malice": 10_000, "krambambuli": 40_000, "la_malilla": 40_000}
 SEARCH_DEALS = {  # by the agent that searches
     "heuristic": {"six": 200, "spite_and_malice": 44, "krambambuli": 100, "la_malilla": 130},
-    "expert": {"six": 60, "spite_and_malice": 36, "krambambuli": 180, "la_malilla": 100},
+    "expert": {"six": 60, "spite_and_malice": 50, "krambambuli": 180, "la_malilla": 160},
 }
 
 games_argument = click.argument("games", nargs=-1, type=click.Choice(cardzoo.GAMES))
